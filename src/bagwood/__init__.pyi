@@ -1,0 +1,33 @@
+from . import plot as plot
+from .bagging import aggregators as aggregators
+from .bagging import samplers as samplers
+from .cluster import distributed as distributed
+from .estimators import BaggingClassifier as BaggingClassifier
+from .estimators import BaggingRegressor as BaggingRegressor
+from .estimators import DecisionTreeClassifier as DecisionTreeClassifier
+from .estimators import DecisionTreeRegressor as DecisionTreeRegressor
+from .estimators import ExtraTreesClassifier as ExtraTreesClassifier
+from .estimators import ExtraTreesRegressor as ExtraTreesRegressor
+from .estimators import RandomForestClassifier as RandomForestClassifier
+from .estimators import RandomForestRegressor as RandomForestRegressor
+from .inspection.bias_variance import bias_variance as bias_variance
+from .inspection.confusion import confusion as confusion
+from .inspection.importance import oob_importance as oob_importance
+from .inspection.proximity import proximity as proximity
+from .inspection.shap import shap_values as shap_values
+from .inspection.summary import summary as summary
+from .inspection.tuning import tune as tune
+from .io.models import load as load
+from .io.models import save as save
+from .io.tables import read_table as read_table
+from .reporting import report as report
+from .stats import bag as bag
+from .stats import bagged_median as bagged_median
+from .stats import bagged_order_statistic as bagged_order_statistic
+from .stats import bagged_quantile as bagged_quantile
+from .stats import brag as brag
+from .stats import bragged_mean as bragged_mean
+from .stats import hodges_lehmann as hodges_lehmann
+from .stats import robustness as robustness
+
+__version__: str

@@ -1,0 +1,1 @@
+"""What all compiled code shares: Numba's options, the vector type and the random generator."""

@@ -1,0 +1,29 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from benchmarks import datasets
+
+# Seeded, and without deadlines: a first call may compile.
+settings.register_profile(
+    "bagwood",
+    derandomize=True,
+    deadline=None,
+    max_examples=40,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("bagwood")
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    """The folder of public data sets; tests that need it are skipped without it."""
+    if not datasets.FOLDER.is_dir():
+        pytest.skip("no public data sets: set BAGWOOD_DATA to their folder")
+    return datasets.FOLDER
+
+
+@pytest.fixture(scope="session")
+def banana(data_folder):
+    """X_train, X_test, y_train, y_test of the banana quality data."""
+    return datasets.split("banana")
