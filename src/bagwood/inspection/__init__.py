@@ -1,0 +1,1 @@
+"""Judging and explaining fitted models."""
