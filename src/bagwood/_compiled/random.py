@@ -1,0 +1,35 @@
+"""SplitMix64 (Steele, Lea and Flood, 2014), addressed by position.
+
+Number ``i`` of the stream ``key`` depends on nothing else, so there is no state to pass around
+and loops that draw can be vectorised.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from .jit import inline
+
+_GAMMA = np.uint64(0x9E3779B97F4A7C15)
+_FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+
+
+@inline
+def random_bits(key: Any, i: Any) -> Any:
+    """64 random bits, which also serve as the key of a further stream."""
+    z = np.uint64(key) + (np.uint64(i) + np.uint64(1)) * _GAMMA
+    z = (z ^ (z >> np.uint64(30))) * _FIRST
+    z = (z ^ (z >> np.uint64(27))) * _SECOND
+    return z ^ (z >> np.uint64(31))
+
+
+@inline
+def random_unit(key: Any, i: Any) -> Any:
+    """A uniform number in [0, 1)."""
+    return np.int64(random_bits(key, i) >> np.uint64(11)) * 2.0**-53
+
+
+@inline
+def random_below(key: Any, i: Any, n: Any) -> Any:
+    """A uniform integer in 0..n-1."""
+    return np.int64(random_unit(key, i) * n)

@@ -1,0 +1,35 @@
+"""The engine: resample, fit, aggregate. It knows nothing of trees or statistics.
+
+``Resampling`` makes the draws, ``run_members`` maps them to results on an executor, and an
+``Aggregator`` combines those. ``fit_ensemble`` adds out-of-bag results for members that predict.
+"""
+
+from .aggregators import Aggregator, as_aggregator
+from .draws import Draws, RowLists
+from .ensemble import Learner, fit_ensemble, run_members
+from .executors import Executor, Processes, Threads, count_threads, stop_flag, use_executor
+from .out_of_bag import OutOfBag, Outputs, Truth
+from .resampling import Resampling
+from .samplers import Sampler, as_sampler
+
+__all__ = [
+    "Aggregator",
+    "Draws",
+    "Executor",
+    "Learner",
+    "OutOfBag",
+    "Outputs",
+    "Processes",
+    "Resampling",
+    "RowLists",
+    "Sampler",
+    "Threads",
+    "Truth",
+    "as_aggregator",
+    "as_sampler",
+    "count_threads",
+    "fit_ensemble",
+    "run_members",
+    "stop_flag",
+    "use_executor",
+]

@@ -1,0 +1,147 @@
+"""The one loop over members, and fitting an ensemble with it."""
+
+import math
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .aggregators import Aggregator, Mean
+from .draws import Draws, RowLists
+from .executors import Executor, Threads, plugged_in
+from .out_of_bag import MaskedPass, OutOfBag, Outputs, RunningTally, Truth, start_tally
+from .resampling import Resampling
+
+T = TypeVar("T")
+Members = TypeVar("Members")
+
+_PROGRESS_DELAY = 2.0  # Seconds before a bar appears.
+
+
+def run_members(
+    task: Callable[[Draws], T],
+    resampling: Resampling,
+    members: range,
+    *,
+    batch_size: int,
+    executor: Executor,
+    unit: str = "members",
+) -> Iterator[T]:
+    """The task's results on batches of draws, in the members' order.
+
+    An executor that is plugged in takes the place of the one given, so the task must be
+    picklable. Its result for a member must not depend on the batch that the member is in.
+    """
+    executor = plugged_in.get() or executor
+    size = max(1, min(batch_size, math.ceil(len(members) / (4 * executor.n_workers))))
+    batches = [members[i : i + size] for i in range(0, len(members), size)]
+    results = executor.map(_OnDraws(task, resampling), batches)
+    watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    if not watched:
+        yield from results
+        return
+    from tqdm import tqdm
+
+    with tqdm(total=len(members), unit=f" {unit}", delay=_PROGRESS_DELAY, leave=False) as bar:
+        for result, batch in zip(results, batches, strict=True):
+            bar.update(len(batch))
+            yield result
+
+
+@dataclass(frozen=True)
+class _OnDraws(Generic[T]):
+    """Draws are made where the task runs: only a range of members travels with each call."""
+
+    task: Callable[[Draws], T]
+    resampling: Resampling
+
+    def __call__(self, members: range) -> T:
+        return self.task(self.resampling.draws(members))
+
+
+class Learner(Protocol[Members]):
+    """Fits members to resamples of the training data, which it holds.
+
+    ``Members`` is any collection of fitted members that has a length and can be sliced.
+    """
+
+    @property
+    def batch_size(self) -> int:
+        """The most members worth fitting in one call."""
+
+    def fit(self, draws: Draws) -> Members:
+        """One member for each draw."""
+
+    def join(self, parts: Iterator[Members]) -> Members:
+        """Consecutive batches as one collection."""
+
+    def predict_held_out(self, members: Members, held_out: RowLists) -> Outputs:
+        """Each member's predictions for its own list of training rows."""
+
+    def predict_training(self, members: Members, rows: slice) -> NDArray[np.float64]:
+        """All members' predictions for a block of training rows: members by rows by outputs."""
+
+
+def fit_ensemble(
+    learner: Learner[Members],
+    resampling: Resampling,
+    n_members: int,
+    *,
+    executor: Executor,
+    truth: Truth | None = None,
+    aggregator: Aggregator = Mean(),  # noqa: B008
+    fitted: Any = None,
+    unit: str = "members",
+) -> tuple[Members, OutOfBag | None]:
+    """Fit members up to ``n_members``, after those already ``fitted``, if any.
+
+    Given the ``truth``, all members, old and new, are also judged on the rows they left out.
+    """
+    tally = None if truth is None else start_tally(truth, aggregator, n_members)
+    n_fitted = 0 if fitted is None else len(fitted)
+
+    def run(members: range, existing: Any) -> Iterator[Members]:
+        task = _FitBatch(learner, existing, type(tally))
+        batches = run_members(
+            task, resampling, members, batch_size=learner.batch_size, executor=executor, unit=unit
+        )
+        for batch, evidence in batches:
+            if tally is not None:
+                tally.add(*evidence)
+            yield batch
+
+    def parts() -> Iterator[Members]:
+        if n_fitted:
+            yield from [fitted] if tally is None else run(range(n_fitted), fitted)
+        yield from run(range(n_fitted, n_members), None)
+
+    ensemble = learner.join(parts())
+    if isinstance(tally, MaskedPass):
+        threads = Threads(executor.n_workers)
+        return ensemble, tally.finish(
+            lambda rows: learner.predict_training(ensemble, rows), threads
+        )
+    return ensemble, None if tally is None else tally.finish()
+
+
+@dataclass(frozen=True)
+class _FitBatch(Generic[Members]):
+    """Fits a batch, and gathers what the out-of-bag tally needs while the draws are at hand."""
+
+    learner: Learner[Members]
+    existing: Any
+    tally: type
+
+    def __call__(self, draws: Draws) -> tuple[Members, tuple[Any, ...]]:
+        if self.existing is None:
+            batch = self.learner.fit(draws)
+        else:
+            batch = self.existing[draws.members.start : draws.members.stop]
+        if self.tally is RunningTally:
+            return batch, (draws.held_out, self.learner.predict_held_out(batch, draws.held_out))
+        if self.tally is MaskedPass:
+            return batch, (np.packbits(draws.out_of_bag, axis=1),)
+        return batch, ()

@@ -1,0 +1,247 @@
+"""Out-of-bag results: each row predicted only by the members that never saw it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._compiled.jit import inline, kernel
+from .aggregators import Aggregator, Floats, Mean, Vote
+from .draws import RowLists
+from .executors import Threads
+
+_CELLS_PER_BLOCK = 2**21  # Members by rows by outputs that a thread holds at once.
+_CURVE_POINTS = 12
+
+
+@dataclass(frozen=True)
+class Truth:
+    """What the members try to predict.
+
+    Attributes
+    ----------
+    y : array
+        Class numbers from 0, or regression targets as rows or as rows by targets.
+    n_classes : int
+        0 for regression.
+    weights : array or None
+        The rows' weights in the error.
+    """
+
+    y: NDArray[Any]
+    n_classes: int = 0
+    weights: Floats | None = None
+
+    @property
+    def n_outputs(self) -> int:
+        """The numbers in one prediction."""
+        return self.n_classes or self.y.size // len(self.y)
+
+    def error_terms(self, predictions: Floats, rows: slice) -> tuple[float, float]:
+        """The weighted loss and the weight of those of these rows that have a prediction."""
+        if self.n_classes:
+            loss = predictions.argmax(axis=1) != self.y[rows]
+        else:
+            loss = ((predictions - self.y[rows].reshape(predictions.shape)) ** 2).mean(axis=1)
+        seen = ~np.isnan(predictions[:, 0])
+        weights = np.ones(seen.sum()) if self.weights is None else self.weights[rows][seen]
+        return float((loss[seen] * weights).sum()), float(weights.sum())
+
+
+class Outputs(NamedTuple):
+    """Members' predictions for lists of rows, end to end.
+
+    Attributes
+    ----------
+    values : array
+        One line of outputs for each row whose class is not certain.
+    classes : array of int32
+        For each row the class that is certain, or -1 for "see the next line of values". It may
+        be empty if none is. This spares a tree's pure leaves a line of hundreds of classes.
+    """
+
+    values: Floats
+    classes: NDArray[np.int32] = np.empty(0, np.int32)
+
+
+@dataclass(frozen=True)
+class OutOfBag:
+    """Out-of-bag results.
+
+    Attributes
+    ----------
+    predictions : array
+        Rows by outputs; NaN for a row that no member left out.
+    counts : array of int
+        How many members left each row out.
+    curve : array
+        The error (misclassified share, or mean squared error) of the first 1, 2, ... members.
+    spread : array or None
+        For regression on one target, the standard deviation of each row's predictions.
+    """
+
+    predictions: Floats
+    counts: NDArray[np.int32]
+    curve: Floats
+    spread: Floats | None
+
+
+def start_tally(
+    truth: Truth, aggregator: Aggregator, n_members: int
+) -> "RunningTally | MaskedPass":
+    """What collects out-of-bag results under this aggregator."""
+    if type(aggregator) in {Mean, Vote}:
+        return RunningTally(truth, type(aggregator) is Vote)
+    return MaskedPass(truth, aggregator, n_members)
+
+
+class MaskedPass:
+    """For any aggregator: keep a bit for each member and row, then aggregate under that mask.
+
+    The curve is exact at a dozen sizes, the last among them, and interpolated in between.
+    """
+
+    def __init__(self, truth: Truth, aggregator: Aggregator, n_members: int) -> None:
+        self.truth, self.aggregator, self.n_members = truth, aggregator, n_members
+        self.masks: list[NDArray[np.uint8]] = []
+
+    def add(self, packed_mask: NDArray[np.uint8]) -> None:
+        """Take in the next members."""
+        self.masks.append(packed_mask)
+
+    def finish(self, predict: Callable[[slice], Floats], threads: Threads) -> OutOfBag:
+        """The results, given all members' predictions for any block of rows."""
+        truth, n_rows = self.truth, len(self.truth.y)
+        sizes = np.unique(np.geomspace(1, self.n_members, _CURVE_POINTS).round()).astype(int)
+        predictions, counts = np.empty((n_rows, truth.n_outputs)), np.empty(n_rows, np.int32)
+        spread = np.empty(n_rows) if _has_spread(truth) else None
+
+        def judge(rows: slice) -> list[tuple[float, float]]:
+            bits = np.concatenate([m[:, rows.start // 8 : -(-rows.stop // 8)] for m in self.masks])
+            mask = np.unpackbits(bits, axis=1, count=rows.stop - rows.start).view(np.bool_)
+            values, terms = predict(rows), []
+            for predictions[rows] in self.aggregator.stages(values, mask, sizes):
+                terms.append(truth.error_terms(predictions[rows], rows))
+            counts[rows] = mask.sum(axis=0)
+            if spread is not None:
+                spread[rows] = values[..., 0].std(axis=0, where=mask | (counts[rows] == 0))
+            return terms
+
+        block_size = 8 * max(1, _CELLS_PER_BLOCK // (8 * self.n_members * truth.n_outputs))
+        loss, weight = np.sum(threads.map_blocks(judge, n_rows, block_size), axis=0).T
+        with np.errstate(invalid="ignore"):
+            curve = np.interp(np.arange(1, self.n_members + 1), sizes, loss / weight)
+        if spread is not None:
+            spread[counts == 0] = np.nan
+        return OutOfBag(predictions, counts, curve, spread)
+
+
+class _Sums(NamedTuple):
+    y: Floats  # Rows by targets; a class is one target.
+    weights: Floats  # Empty if all are equal.
+    outputs: Floats  # Rows by outputs.
+    counts: NDArray[np.int32]
+    leaders: NDArray[np.int32]  # Each row's likeliest class so far; empty for regression.
+    squares: Floats  # Each row's summed squared deviations of the first target.
+    losses: Floats  # Each row's loss so far.
+    totals: Floats  # The weighted loss, and the weight, of all rows seen.
+
+
+class RunningTally:
+    """The shortcut for the mean and the vote: sums that take in one member after another."""
+
+    def __init__(self, truth: Truth, votes: bool) -> None:
+        n_rows = len(truth.y)
+        self.truth, self.votes = truth, votes
+        self.curves: list[Floats] = []
+        self.sums = _Sums(
+            y=np.require(truth.y.reshape(n_rows, -1), np.float64, "CW"),
+            weights=np.require([] if truth.weights is None else truth.weights, np.float64, "CW"),
+            outputs=np.zeros((n_rows, truth.n_outputs)),
+            counts=np.zeros(n_rows, np.int32),
+            leaders=np.zeros(n_rows if truth.n_classes else 0, np.int32),
+            squares=np.zeros(0 if truth.n_classes else n_rows),
+            losses=np.zeros(n_rows),
+            totals=np.zeros(2),
+        )
+
+    def add(self, held_out: RowLists, outputs: Outputs) -> None:
+        """Take in the next members."""
+        values = np.require(outputs.values, np.float64, "CW")
+        classes = np.require(outputs.classes, np.int32, "CW")
+        if self.votes:
+            classes = classes.copy() if len(classes) else np.full(len(values), -1, np.int32)
+            classes[classes < 0] = values.argmax(axis=1)
+        self.curves.append(np.empty(len(held_out.starts) - 1))
+        held_out = RowLists(*(np.require(array, None, "CW") for array in held_out))
+        _add_members(self.sums, held_out, Outputs(values, classes), self.curves[-1])
+
+    def finish(self) -> OutOfBag:
+        """The results."""
+        sums, curve = self.sums, np.concatenate(self.curves)
+        with np.errstate(invalid="ignore", over="ignore"):
+            predictions = np.divide(sums.outputs, sums.counts[:, None], out=sums.outputs)
+            spread = np.sqrt(sums.squares / sums.counts) if _has_spread(self.truth) else None
+            # Afresh, so that the headline figure is free of the running total's rounding.
+            curve[-1] = np.divide(*self.truth.error_terms(predictions, slice(None)))
+        return OutOfBag(predictions, sums.counts, curve, spread)
+
+
+def _has_spread(truth: Truth) -> bool:
+    return not truth.n_classes and truth.n_outputs == 1
+
+
+@kernel
+def _add_members(sums: _Sums, held_out: RowLists, outputs: Outputs, curve: Floats) -> None:
+    line = 0
+    total_loss, total_weight = sums.totals[0], sums.totals[1]
+    for member in range(len(curve)):
+        for i in range(held_out.starts[member], held_out.starts[member + 1]):
+            row = np.uint32(held_out.rows[np.uint64(i)])
+            certain = outputs.classes[np.uint64(i)] if len(outputs.classes) else -1
+            sums.counts[row] += 1
+            if certain >= 0:
+                loss = _add_class(sums, row, np.uint32(certain))
+            elif len(sums.leaders):
+                loss = _add_shares(sums, row, outputs.values[line])
+            else:
+                loss = _add_values(sums, row, outputs.values[line])
+            line += certain < 0
+            weight = sums.weights[row] if len(sums.weights) else 1.0
+            total_loss += weight * (loss - sums.losses[row])
+            total_weight += weight * (sums.counts[row] == 1)
+            sums.losses[row] = loss
+        curve[member] = max(total_loss, 0.0) / total_weight
+    sums.totals[0], sums.totals[1] = total_loss, total_weight
+
+
+@inline
+def _add_class(sums: _Sums, row: Any, label: Any) -> Any:
+    votes, leader = sums.outputs[row], np.uint32(sums.leaders[row])
+    votes[label] += 1
+    overtakes = (votes[label] > votes[leader]) | (votes[label] == votes[leader]) & (label < leader)
+    sums.leaders[row] = label if overtakes else leader
+    return np.float64(sums.leaders[row] != sums.y[row, 0])
+
+
+@inline
+def _add_shares(sums: _Sums, row: Any, shares: Floats) -> Any:
+    votes, leader = sums.outputs[row], 0
+    for label in range(len(shares)):
+        votes[label] += shares[label]
+        leader = label if votes[label] > votes[leader] else leader
+    sums.leaders[row] = leader
+    return np.float64(leader != sums.y[row, 0])
+
+
+@inline
+def _add_values(sums: _Sums, row: Any, values: Floats) -> Any:
+    totals, count, loss = sums.outputs[row], sums.counts[row], 0.0
+    if count > 1:  # Welford's update, which does not cancel when the targets are far from 0.
+        sums.squares[row] += (values[0] - totals[0] / (count - 1)) ** 2 * (count - 1) / count
+    for target in range(len(values)):
+        totals[target] += values[target]
+        loss += (totals[target] / count - sums.y[row, target]) ** 2
+    return loss / len(values)

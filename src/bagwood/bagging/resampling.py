@@ -1,0 +1,179 @@
+"""A sampler bound to one data set and one seed."""
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .draws import Draws, RowLists
+from .population import Population
+from .samplers import Sampler, Stratified
+
+MAX_ROWS = 2**31 - 2**10  # Row numbers are 32-bit, and vector code reads a little past the end.
+
+
+class Resampling:
+    """All the resamples of a fit. Draw ``b`` depends only on these arguments and on ``b``.
+
+    Parameters
+    ----------
+    sampler : Sampler
+    n_rows : int
+    m : int, float or None
+        The resample size, or as a float its share of the units: rows of positive weight or,
+        with ``groups``, groups.
+    seed : int
+    weights : array, optional
+        Finite, non-negative and not all zero. Only their ratios matter.
+    strata : array, optional
+        Labels for a stratifying sampler that has none of its own.
+    groups : array-like, optional
+        Labels of rows that are drawn, and held out, together.
+
+    Attributes
+    ----------
+    population : Population
+        The units on offer.
+    m : int
+        The resample size, in units.
+    group_of_row : array of int or None
+        Groups numbered by first appearance, so that blocks of groups follow the rows' order.
+    carries_weights : bool
+        Whether drawn rows carry the user's weights, not being drawn in proportion to them.
+    """
+
+    def __init__(
+        self,
+        sampler: Sampler,
+        n_rows: int,
+        m: float | None = None,
+        *,
+        seed: int,
+        weights: NDArray[np.float64] | None = None,
+        strata: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> None:
+        if n_rows > MAX_ROWS:
+            raise ValueError(f"{n_rows:,} rows are more than the limit, {MAX_ROWS:,}. Use Dask.")
+        self.sampler, self.n_rows, self.seed = sampler, n_rows, seed
+        self.group_of_row = None if groups is None else _number(groups, n_rows, "groups")
+        self._keys = np.empty((0, 2), np.uint64)
+        self._weights = None if weights is None else weights / weights[weights > 0].mean()
+        rows = None if weights is None else np.flatnonzero(weights)
+        if self.group_of_row is not None:
+            rows = np.arange(n_rows) if rows is None else rows
+            rows = rows[np.argsort(self.group_of_row[rows], kind="stable")]
+            _, starts = np.unique(self.group_of_row[rows], return_index=True)
+            self._group_starts = np.append(starts, len(rows))
+            if len(starts) < 2:
+                raise ValueError(
+                    "All rows are in a single group, so every resample would be the same and "
+                    "none would leave rows out. Give at least two groups, or none."
+                )
+        self._rows = rows  # The rows on offer, group by group; None for all, in order.
+        drawn_by_weight = sampler.draws_by_weight and groups is None
+        self.carries_weights = weights is not None and not drawn_by_weight
+        self.population = Population(
+            len(starts) if groups is not None else n_rows if rows is None else len(rows),
+            self._weights[rows] if self._weights is not None and drawn_by_weight else None,
+            self._strata_of_units(strata) if sampler.stratifies else None,
+        )
+        self.m = self._resample_size(m)
+
+    @property
+    def leaves_rows_out(self) -> bool:
+        """Whether there can be out-of-bag rows."""
+        takes_all = not self.sampler.replaces and self.m == self.population.size
+        return self.sampler.leaves_rows_out and not takes_all
+
+    def draws(self, members: range) -> Draws:
+        """The resamples of these consecutive members."""
+        keys = self._keys
+        if len(keys) < members.stop:  # A longer state starts with the shorter one.
+            state = np.random.SeedSequence(self.seed).generate_state(4 * members.stop, np.uint64)
+            keys = self._keys = state.reshape(-1, 2)
+        draw_keys, seeds = keys[members.start : members.stop].T.copy()
+        units, weights = self.sampler.draw_batch(self.population, self.m, draw_keys)
+        drawn = units
+        if self.group_of_row is not None:
+            drawn, sizes = self._spread_groups(units)
+            weights = None if weights is None else weights.repeat(sizes)
+        if self._rows is not None:
+            drawn = RowLists(self._rows[drawn.rows].astype(np.int32), drawn.starts)
+        if self._weights is not None and self.carries_weights:
+            weights = self._weights[drawn.rows] * (1 if weights is None else weights)
+        return Draws(members, seeds, self.n_rows, drawn, weights, self._barred(drawn))
+
+    def _spread_groups(self, groups: RowLists) -> tuple[RowLists, NDArray[np.intp]]:
+        """The positions of the drawn groups' rows among the rows on offer, and their sizes."""
+        firsts = self._group_starts[groups.rows]
+        sizes = self._group_starts[groups.rows + 1] - firsts
+        ends = np.append(0, np.cumsum(sizes))
+        positions = np.arange(ends[-1]) + (firsts - ends[:-1]).repeat(sizes)
+        return RowLists(positions, ends[groups.starts]), sizes
+
+    def _barred(self, drawn: RowLists) -> NDArray[np.bool_] | None:
+        """Rows that share a group with a drawn row, or lie within the sampler's margin of one."""
+        margin, group = self.sampler.margin(), self.group_of_row
+        if group is None and not margin and not self.carries_weights:
+            return None
+        barred = np.zeros((len(drawn.starts) - 1, self.n_rows), np.bool_)
+        for member, touched in enumerate(barred):
+            touched[drawn.of(member) if group is None else group[drawn.of(member)]] = True
+        if margin:
+            from scipy.ndimage import maximum_filter1d
+
+            barred = maximum_filter1d(barred, 2 * margin + 1, mode="constant")
+        return barred if group is None else np.take(barred, group, axis=1)
+
+    def _strata_of_units(self, strata: ArrayLike | None) -> NDArray[np.intp]:
+        if isinstance(self.sampler, Stratified) and self.sampler.strata is not None:
+            strata = self.sampler.strata
+        if strata is None:
+            name = type(self.sampler).__name__
+            raise ValueError(
+                f"The {name.lower()} sampler needs classes, and there are none here. Give a "
+                f"label for each row: sampler=bw.samplers.{name}(labels)."
+            )
+        codes = _number(strata, self.n_rows, "strata")
+        codes = codes if self._rows is None else codes[self._rows]
+        if self.group_of_row is not None:  # A mixed group counts as its rarest stratum.
+            rarity = np.argsort(np.argsort(np.bincount(codes), kind="stable"))
+            codes = np.minimum.reduceat(rarity[codes], self._group_starts[:-1])
+        return np.unique(codes, return_inverse=True)[1]
+
+    def _resample_size(self, m: Any) -> int:
+        n, name = self.population.size, type(self.sampler).__name__
+        if m is None:
+            return self.sampler.default_size(self.population)
+        if isinstance(m, bool) or not isinstance(m, Real) or not 0 < float(m) < np.inf:
+            raise ValueError(
+                "The resample size (m, or max_samples) must be a count of at least 1 or a "
+                f"positive share of the rows, not {m!r}."
+            )
+        size = int(m) if isinstance(m, Integral) else max(1, round(float(m) * n))
+        if size > (MAX_ROWS if self.sampler.replaces else n):
+            limit = f"at most {MAX_ROWS:,}" if self.sampler.replaces else f"each of {n:,} once"
+            raise ValueError(
+                f"A resample of {size:,} is too large: {name} draws {limit}. Lower m (max_samples)."
+            )
+        return size
+
+
+def _number(labels: ArrayLike, n_rows: int, name: str) -> NDArray[np.intp]:
+    """Labels as numbers from 0, in order of first appearance."""
+    import pandas as pd
+
+    values = np.asarray(labels)
+    if values.shape not in {(n_rows,), (n_rows, 1)}:
+        raise ValueError(
+            f"{name} has shape {values.shape}, but the data has {n_rows:,} rows. "
+            "Give one label for each row."
+        )
+    codes: NDArray[np.intp] = pd.factorize(values.ravel())[0]
+    if codes.min() < 0:
+        raise ValueError(
+            f"{name} is missing in row {codes.argmin()} (counting from 0). Label or drop the row."
+        )
+    return codes

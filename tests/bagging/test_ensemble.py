@@ -1,0 +1,116 @@
+import itertools
+import threading
+
+import numpy as np
+import pytest
+from joblib import Parallel, delayed
+from scipy.stats import trim_mean
+
+from bagwood.bagging import (
+    Outputs,
+    Resampling,
+    Threads,
+    Truth,
+    aggregators,
+    as_aggregator,
+    count_threads,
+    fit_ensemble,
+    samplers,
+    stop_flag,
+)
+
+NAIVE = {
+    "mean": lambda v: v.mean(axis=0),
+    "median": lambda v: np.median(v, axis=0),
+    "trimmed": lambda v: trim_mean(v, 0.2, axis=0),
+    "vote": lambda v: np.bincount(v.argmax(axis=1), minlength=v.shape[1]) / len(v),
+    np.max: lambda v: v.max(axis=0),
+}
+
+
+class Guesser:
+    """A learner whose members are tables of random predictions."""
+
+    batch_size = 4
+
+    def __init__(self, n_outputs):
+        self.shape = 37, n_outputs
+
+    def fit(self, draws):
+        return [np.random.default_rng(seed).random(self.shape) for seed in draws.seeds]
+
+    def join(self, parts):
+        return list(itertools.chain.from_iterable(parts))
+
+    def predict_held_out(self, members, held_out):
+        return Outputs(np.concatenate([m[held_out.of(i)] for i, m in enumerate(members)]))
+
+    def predict_training(self, members, rows):
+        return np.stack(members)[:, rows]
+
+
+RESAMPLING = Resampling(samplers.Bootstrap(), 37, seed=0)
+
+
+def fit(truth, aggregate, n_members, **options):
+    options = {"executor": Threads(2), "aggregator": as_aggregator(aggregate)} | options
+    return fit_ensemble(Guesser(truth.n_outputs), RESAMPLING, n_members, truth=truth, **options)
+
+
+@pytest.mark.parametrize("aggregate", NAIVE)
+@pytest.mark.parametrize("n_members", [2, 25])
+def test_out_of_bag_results_match_a_naive_loop(aggregate, n_members):
+    truth = Truth(np.arange(37) % 3, 3, np.linspace(1, 2, 37))
+    members, oob = fit(truth, aggregate, n_members)
+    mask = RESAMPLING.draws(range(n_members)).out_of_bag
+    seen = mask.any(axis=0)
+    expected = [NAIVE[aggregate](np.stack(members)[mask[:, r], r]) for r in np.flatnonzero(seen)]
+    np.testing.assert_allclose(oob.predictions[seen], expected)
+    assert np.isnan(oob.predictions[~seen]).all()
+    assert np.array_equal(oob.counts, mask.sum(axis=0))
+    wrong = np.argmax(expected, axis=1) != truth.y[seen]
+    assert oob.curve[-1] == pytest.approx(np.average(wrong, weights=truth.weights[seen]))
+
+
+@pytest.mark.parametrize("truth", [Truth(np.linspace(0, 1, 37)), Truth(np.arange(37) % 3, 3)])
+def test_running_sums_equal_the_masked_pass(truth):
+    class GeneralMean(aggregators.Mean):
+        pass
+
+    (_, running), (_, masked) = fit(truth, "mean", 20), fit(truth, GeneralMean(), 20)
+    assert np.array_equal(running.predictions, masked.predictions, equal_nan=True)
+    np.testing.assert_allclose(running.curve[[0, 1, 2, -1]], masked.curve[[0, 1, 2, -1]])
+    if not truth.n_classes:
+        np.testing.assert_allclose(running.spread, masked.spread, atol=1e-12)
+
+
+@pytest.mark.parametrize("aggregate", ["mean", "median"])
+def test_warm_start_and_threads_change_no_bit(aggregate):
+    truth = Truth(np.linspace(0, 1, 37))
+    whole, expected = fit(truth, aggregate, 20)
+    grown, oob = fit(truth, aggregate, 20, fitted=fit(truth, aggregate, 7)[0], executor=Threads(5))
+    assert np.array_equal(whole, grown)
+    assert np.array_equal(expected.predictions, oob.predictions, equal_nan=True)
+    assert np.array_equal(expected.curve, oob.curve)
+
+
+def test_the_mean_of_a_row_does_not_depend_on_the_other_rows():
+    values = np.random.default_rng(0).lognormal(size=(300, 5))
+    assert aggregators.Mean()(values)[0] == aggregators.Mean()(values[:, :1])[0]
+
+
+def test_abandoned_tasks_are_told_to_stop():
+    started, flags = threading.Barrier(2), []
+
+    def task(item):
+        flags.append(stop_flag())
+        started.wait()
+        assert item != 0, "first item"
+
+    with pytest.raises(AssertionError, match="first item"):
+        list(Threads(2).map(task, range(2)))
+    assert [flag[0] for flag in flags] == [True, True]
+
+
+def test_joblib_workers_do_not_each_take_all_cores():
+    assert Parallel(2, prefer="threads")(delayed(count_threads)(None) for _ in range(2)) == [1, 1]
