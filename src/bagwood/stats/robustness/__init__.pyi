@@ -1,0 +1,11 @@
+from .asymptotics import asymptotic_variance as asymptotic_variance
+from .asymptotics import efficiency as efficiency
+from .asymptotics import gross_error_sensitivity as gross_error_sensitivity
+from .asymptotics import influence as influence
+from .breakdown import breakdown_point as breakdown_point
+from .breakdown import breakdown_probability as breakdown_probability
+from .choice import SizeChoice as SizeChoice
+from .choice import choose_m as choose_m
+from .rank_weights import median_weights as median_weights
+from .rank_weights import order_statistic_weights as order_statistic_weights
+from .rank_weights import quantile_weights as quantile_weights

@@ -1,0 +1,82 @@
+"""The weights that a bagged order statistic gives to the sorted sample.
+
+The k-th smallest of m uniform draws has the law Beta(k, m - k + 1). A value's weight is the
+mass that this law puts on the value's n-th of the unit interval.
+"""
+
+import functools
+import math
+from typing import Literal
+
+import numpy as np
+from scipy.special import betainc
+
+from .arguments import Floats, as_count, check_choice
+
+Method = Literal["exact", "kernel"]
+Shape = tuple[float, float]  # of a beta law
+
+_UNDERFLOW = 745  # exp(-745) is the smallest float
+_LARGEST_REMEMBERED = 10_000
+
+
+def median_shape(m: int) -> Shape:
+    """An even m averages two order statistics, which comes to the same as m - 1."""
+    half = (as_count(m, "m") + 1) // 2
+    return half, half
+
+
+def order_statistic_shape(k: int, m: int) -> Shape:
+    """The law of the k-th smallest of m."""
+    k, m = as_count(k, "k"), as_count(m, "m")
+    if k > m:
+        raise ValueError(f"k must lie between 1 and the resample size m = {m}: got {k}")
+    return k, m - k + 1
+
+
+def quantile_shape(q: float, m: int) -> Shape:
+    """The law at k = q(m + 1), which need not be whole."""
+    size = as_count(m, "m") + 1
+    return q * size, (1 - q) * size
+
+
+def weight_window(n: int, shape: Shape, method: Method) -> tuple[int, Floats]:
+    """The first rank that has any weight, and the weights from there to the last such rank."""
+    check_choice(method, "method", ("exact", "kernel"))
+    a, b = shape
+    if a == 0 or b == 0:
+        return (0 if a == 0 else n - 1), np.ones(1)
+    if method == "kernel":
+        return 0, _kernel_weights(n, a, b)
+    return (_remembered_window if n <= _LARGEST_REMEMBERED else _beta_window)(n, a, b)
+
+
+def _beta_window(n: int, a: float, b: float) -> tuple[int, Floats]:
+    # A beta law's tail beyond d is at most exp(-2 (a + b + 1) d²), so nothing is cut that a
+    # float could hold.
+    centre, reach = a / (a + b), math.sqrt(_UNDERFLOW / (2 * (a + b + 1)))
+    first = max(math.floor(n * (centre - reach)), 0)
+    last = min(math.ceil(n * (centre + reach)), n)
+    middle = min(int(n * centre), n - 1)
+    # Each tail is measured from its own end: 1 - (1 - tiny) would lose a weight that matters
+    # beside a huge outlier.
+    below = betainc(a, b, np.arange(first, middle + 1) / n)
+    mirrored = a == b and len(below) >= last - middle and first == n - last
+    if mirrored:
+        above = below[: last - middle][::-1]
+    else:
+        above = betainc(b, a, np.arange(n - middle - 1, n - last - 1, -1) / n)
+    rest = 1 - below[-1] - above[0]
+    return first, np.concatenate([below[1:] - below[:-1], [rest], above[:-1] - above[1:]])
+
+
+# Columns and groups of one size share their weights.
+_remembered_window = functools.lru_cache(maxsize=128)(_beta_window)
+
+
+def _kernel_weights(n: int, a: float, b: float) -> Floats:
+    # Centred on the cells and normalised, without which a shift of the data is not followed.
+    centre = a / (a + b)
+    squares = ((np.arange(n) + 0.5) / n - centre) ** 2
+    weights: Floats = np.exp((squares.min() - squares) * (a + b) / (2 * centre * (1 - centre)))
+    return weights / float(weights.sum())
