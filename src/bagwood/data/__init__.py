@@ -1,0 +1,24 @@
+"""Users' tables, targets and weights, turned into the plain arrays that kernels take."""
+
+from .columns import Kind
+from .fingerprints import Fingerprint, duplicate_share, hash_rows
+from .levels import sort_levels
+from .schema import Schema
+from .tables import Table, read_any
+from .targets import Target, check_weights, encode_groups, read_classes, read_numbers
+
+__all__ = [
+    "Fingerprint",
+    "Kind",
+    "Schema",
+    "Table",
+    "Target",
+    "check_weights",
+    "duplicate_share",
+    "encode_groups",
+    "hash_rows",
+    "read_any",
+    "read_classes",
+    "read_numbers",
+    "sort_levels",
+]

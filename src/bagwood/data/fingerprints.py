@@ -1,0 +1,70 @@
+"""Recognising the training data, and repeated rows in it, without keeping it."""
+
+from __future__ import annotations
+
+import zlib
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._compiled.jit import inline, kernel
+
+_SAMPLED_ROWS = 100_000
+
+
+class Fingerprint(NamedTuple):
+    """The number of training rows, and checksums of the encoded inputs and targets in order."""
+
+    n_rows: int
+    inputs: int
+    targets: int
+
+    @classmethod
+    def of(cls, row_hashes: NDArray[np.uint64], targets: NDArray[Any]) -> Fingerprint:
+        """The fingerprint of rows with these `hash_rows`, and of their encoded targets."""
+        values = np.ascontiguousarray(targets + 0, "<f8")
+        return cls(
+            len(row_hashes), zlib.crc32(row_hashes.astype("<u8").data), zlib.crc32(values.data)
+        )
+
+
+def hash_rows(matrix: NDArray[Any]) -> NDArray[np.uint64]:
+    """A hash of each row of an encoded table, the same for any layout and float width."""
+    hashes = np.zeros(len(matrix), np.uint64)
+    by_row = matrix.flags.c_contiguous
+    lines = (matrix if by_row else matrix.T).view()
+    lines.flags.writeable = False  # One compiled version serves both.
+    _add_hashes(lines, by_row, hashes)
+    return hashes
+
+
+def duplicate_share(row_hashes: NDArray[np.uint64]) -> float:
+    """The share of rows that repeat an earlier one; estimated, in a large table."""
+    # Sampling by hash keeps or drops all the copies of a row together.
+    stride = 1 + len(row_hashes) // _SAMPLED_ROWS
+    kept = row_hashes[row_hashes <= np.uint64((2**64 - 1) // stride)] if stride > 1 else row_hashes
+    distinct = min(len(kept), 1) + np.count_nonzero(np.diff(np.sort(kept)))
+    return max(0.0, 1 - stride * int(distinct) / len(row_hashes))
+
+
+@kernel
+def _add_hashes(lines: NDArray[Any], by_row: bool, hashes: NDArray[np.uint64]) -> None:
+    for a in range(lines.shape[0]):
+        if by_row:
+            total = np.uint64(0)
+            for j in range(lines.shape[1]):
+                total += _hash_cell(lines[a, j], j)
+            hashes[a] = total
+        else:
+            for i in range(lines.shape[1]):
+                hashes[i] += _hash_cell(lines[a, i], a)
+
+
+@inline
+def _hash_cell(value: float, column: int) -> np.uint64:
+    # Adding zero makes -0.0 into 0.0, and every NaN counts as the same.
+    bits = np.float64(np.float64(value) + 0.0).view(np.uint64) if value == value else np.uint64(1)
+    mixed = bits + np.uint64(column + 1) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
+    return mixed ^ (mixed >> np.uint64(29))

@@ -1,0 +1,54 @@
+"""Keeping values apart that float64 would merge: large integers, nanoseconds, long decimals."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .columns import Numbers
+
+
+class Ruler(NamedTuple):
+    """An increasing map to float64 under which a column's training values stay distinct.
+
+    Values are measured from `origin`, which is mostly enough. Where the column spans so much that
+    neighbours still merge, everything from each such `crowded` value upward moves up by `step`.
+    `crowded` has a row (head, tail) for each.
+    """
+
+    origin: float
+    step: float
+    crowded: NDArray[np.float64]
+
+    @classmethod
+    def learn(cls, column: Numbers) -> Ruler | None:
+        """The ruler that a column needs, or None if plain rounding merges no two values."""
+        if column.tail is None:
+            return None
+        finite = np.isfinite(column.head)
+        head, tail = column.head[finite], column.tail[finite]
+        rounded = head + tail
+        order = np.argsort(rounded)
+        lost = ((head - rounded) + tail)[order]
+        if not np.any((np.diff(rounded[order]) == 0) & (np.diff(lost) != 0)):
+            return None
+        distinct = np.unique(head + 1j * tail)  # Complex numbers sort by head, then tail.
+        origin = float(distinct[0].real)
+        measured = (distinct.real - origin) + distinct.imag
+        step = 8 * float(np.spacing(np.abs(measured).max()))
+        crowded = distinct[1:][np.diff(measured) < step]
+        return cls(origin, step, np.column_stack([crowded.real, crowded.imag]))
+
+    def measure(self, column: Numbers) -> NDArray[np.float64]:
+        """The encoded values."""
+        head = column.head.astype(np.float64)
+        tail = 0.0 if column.tail is None else column.tail
+        passed = np.searchsorted(self.crowded @ [1, 1j], head + 1j * tail, side="right")
+        return np.asarray((head - self.origin) + tail + passed * self.step)
+
+    def offsets(self, encoded: NDArray[Any]) -> NDArray[np.float64]:
+        """How far above `origin` the values lie that `measure` takes to `encoded`."""
+        marks = self.measure(Numbers("number", *self.crowded.T))
+        return np.asarray(encoded - np.searchsorted(marks, encoded, side="right") * self.step)

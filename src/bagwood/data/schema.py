@@ -1,0 +1,289 @@
+"""What a model remembers of its inputs, and how it encodes any later table the same way."""
+
+from __future__ import annotations
+
+import difflib
+import numbers
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import narwhals.dependencies as libraries
+import numpy as np
+from numpy.typing import NDArray
+
+from .columns import Column, Kind, Labels, Numbers, as_labels, as_numbers, read_column
+from .levels import Level, as_level, check_one_sort, encode_levels, sort_levels
+from .matrices import FLOATS, as_matrix, stack_columns
+from .rulers import Ruler
+from .tables import Table, from_array, pandas_names, read_any
+
+_FEW_CELLS = 512  # Up to here, a pandas frame is read fastest as one array of objects.
+_PLURALS = {"datetime": "dates", "duration": "durations", "number": "numbers", "boolean": "numbers"}
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """The names and kinds of a table's columns, and the levels of its categories.
+
+    `encode` gives what trees take: a contiguous float32 or float64 matrix with NaN for missing
+    values. A category becomes the position of its level, or NaN for an unseen one. Booleans become
+    0 and 1; dates, seconds since 1970 in UTC (as which dates without a zone are taken).
+
+    Attributes
+    ----------
+    names : tuple of str, or None
+        None if the table had no names; columns are then matched by position.
+    kinds : tuple of {"number", "boolean", "category", "datetime", "duration"}
+    levels : mapping from column position to tuple
+        Each category's levels, in the order of `sort_levels`.
+    rulers : mapping from column position to Ruler
+        For the rare columns whose values float64 would merge.
+
+    Examples
+    --------
+    >>> schema = Schema.learn([[1.5, "oak"], [2.0, "ash"]])
+    >>> schema.kinds, schema.levels
+    (('number', 'category'), {1: ('ash', 'oak')})
+    >>> schema.encode([[None, "oak"], [3, "elm"]]).tolist()
+    [[nan, 1.0], [3.0, nan]]
+    """
+
+    names: tuple[str, ...] | None
+    kinds: tuple[Kind, ...]
+    levels: Mapping[int, tuple[Level, ...]] = field(default_factory=dict)
+    rulers: Mapping[int, Ruler] = field(default_factory=dict)
+
+    @classmethod
+    def learn(cls, X: Any, categorical_features: Any = "auto") -> Schema:
+        """The schema of X. Text and category columns are always categories; more may be named."""
+        return cls.learn_and_encode(X, categorical_features)[0]
+
+    @classmethod
+    def learn_and_encode(
+        cls, X: Any, categorical_features: Any = "auto"
+    ) -> tuple[Schema, NDArray[Any]]:
+        """The schema of X, and X encoded by it, reading each column only once."""
+        table = read_any(X)
+        _check_trainable(table)
+        chosen = _positions(categorical_features, table)
+        if table.block is not None and not chosen:
+            kind: Kind = "boolean" if table.block.dtype == bool else "number"
+            return cls(table.names, (kind,) * table.shape[1]), as_matrix(table.block)
+        kinds: list[Kind] = []
+        levels: dict[int, tuple[Level, ...]] = {}
+        rulers: dict[int, Ruler] = {}
+
+        def learn_column(j: int) -> NDArray[Any]:
+            column = _settle(read_column(table.column(j)), j in chosen)
+            if isinstance(column, Labels):
+                kinds.append("category")
+                levels[j] = sort_levels(column.values)
+                return encode_levels(column, _positions_of(levels[j]))
+            kinds.append(column.kind)
+            if ruler := Ruler.learn(column):
+                rulers[j] = ruler
+            return _encode_numbers(column, ruler)
+
+        matrix = stack_columns(learn_column, table.shape, table.names)
+        return cls(table.names, tuple(kinds), levels, rulers), matrix
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        """The names to show: `names`, or x0, x1, ..."""
+        return self.names or tuple(f"x{j}" for j in range(len(self.kinds)))
+
+    @cached_property
+    def n_levels(self) -> NDArray[np.int32]:
+        """The number of levels of each column; 0 unless it is a category."""
+        counts = np.zeros(len(self.kinds), np.int32)
+        counts[list(self.levels)] = [len(each) for each in self.levels.values()]
+        return counts
+
+    def encode(self, X: Any) -> NDArray[Any]:
+        """X as a matrix for the trees. Columns are matched by name, and others are ignored."""
+        if type(X) is np.ndarray and X.shape[1:] == self._plain_row and X.dtype in FLOATS:
+            flags = X.flags
+            if flags.forc and flags.aligned:
+                return X
+        if libraries.is_pandas_dataframe(X) and X.size <= _FEW_CELLS:
+            X = from_array(X.to_numpy(None if self._plain_row else object), pandas_names(X))
+        table = read_any(X)
+        sources = self.locate(table)
+        if table.block is not None and self._plain_row:
+            return as_matrix(table.block if sources is None else table.block[:, sources])
+
+        def encode_column(j: int) -> NDArray[Any]:
+            return self._encode(j, read_column(table.column(sources[j] if sources else j)))
+
+        return stack_columns(encode_column, (table.shape[0], len(self.kinds)), self.names)
+
+    def locate(self, table: Table) -> list[int] | None:
+        """Where each of the schema's columns stands in `table`; None if they stand in order."""
+        names, given, width = self.names, table.names, len(self.kinds)
+        if (names is None) != (given is None):
+            numbered = tuple(map(str, range(width)))  # pandas' own names, perhaps reordered
+            if table.shape[1] == width and set(names or given or ()) == set(numbered):
+                names, given = names or numbered, given or numbered
+        if names is None or given is None:
+            if table.shape[1] != width:
+                raise ValueError(
+                    f"X has {table.shape[1]} features, but bagwood is expecting {width} features "
+                    "as input. Pass the columns that the model was fitted on."
+                )
+            return None
+        if given == names:
+            return None
+        position = _positions_of(given)
+        if absent := [name for name in names if name not in position]:
+            others = sorted(position.keys() - set(names))
+            raise ValueError(
+                f"X lacks {_listed(absent)}, which the model was fitted on."
+                + _suggestion(absent[0], others)
+            )
+        wanted = set(names)
+        _check_distinct([name for name in given if name in wanted])
+        return [position[name] for name in names]
+
+    def decode(self, j: int, encoded: Any) -> NDArray[Any]:
+        """Encoded values or thresholds of column j in the user's terms, for display."""
+        values = np.asarray(encoded, np.float64)
+        kind = self.kinds[j]
+        if kind == "category":
+            levels = np.array([*self.levels[j], None], object)
+            return np.asarray(levels[np.where(np.isnan(values), -1, values).astype(np.intp)])
+        ruler = self.rulers.get(j)
+        origin, offsets = (ruler.origin, ruler.offsets(values)) if ruler else (0.0, values)
+        if kind in ("number", "boolean"):
+            return np.asarray(origin + offsets)
+        unit, per_second = ("ns", 10**9) if ruler and abs(origin) < 4e9 else ("us", 10**6)
+        ticks = np.where(np.isfinite(offsets), np.round(offsets * per_second), np.nan)
+        start = np.array(int(origin), "M8[s]" if kind == "datetime" else "m8[s]")
+        return np.asarray(start + ticks.astype(f"m8[{unit}]"))
+
+    def to_json(self) -> dict[str, Any]:
+        """The schema as lists, numbers and text."""
+        return {
+            "names": None if self.names is None else list(self.names),
+            "kinds": list(self.kinds),
+            "levels": [[j, list(levels)] for j, levels in self.levels.items()],
+            "rulers": [[j, r.origin, r.step, r.crowded.tolist()] for j, r in self.rulers.items()],
+        }
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Schema:
+        """The inverse of `to_json`."""
+        return cls(
+            None if stored["names"] is None else tuple(stored["names"]),
+            tuple(stored["kinds"]),
+            {j: tuple(levels) for j, levels in stored["levels"]},
+            {
+                j: Ruler(origin, step, np.array(crowded, np.float64).reshape(-1, 2))
+                for j, origin, step, crowded in stored["rulers"]
+            },
+        )
+
+    @cached_property
+    def _plain_row(self) -> tuple[int] | None:
+        """The shape of a row, if rows of floats need no encoding."""
+        plain = not self.rulers and set(self.kinds) <= {"number", "boolean"}
+        return (len(self.kinds),) if plain else None
+
+    @cached_property
+    def _codes(self) -> dict[int, dict[Level, int]]:
+        return {j: _positions_of(levels) for j, levels in self.levels.items()}
+
+    def _encode(self, j: int, column: Column) -> NDArray[Any]:
+        kind = self.kinds[j]
+        if kind == "category":
+            labels = column if isinstance(column, Labels) else as_labels(column)
+            return encode_levels(labels, self._codes[j])
+        if isinstance(column, Labels):
+            try:
+                column = as_numbers(column, kind)
+            except (ValueError, TypeError) as error:
+                cause = str(error).splitlines()[0]
+                raise ValueError(
+                    f"it held {_PLURALS[kind]} at fit, but holds text now ({cause})"
+                ) from None
+        if _PLURALS[column.kind] != _PLURALS[kind] and not np.isnan(column.head).all():
+            raise ValueError(
+                f"it held {_PLURALS[kind]} at fit, but holds {_PLURALS[column.kind]} now"
+            )
+        return _encode_numbers(column, self.rulers.get(j))
+
+
+def _settle(column: Column, categorical: bool) -> Column:
+    """Decide whether a training column counts as numbers or as labels."""
+    if categorical:
+        return column if isinstance(column, Labels) else as_labels(column)
+    if isinstance(column, Labels):
+        check_one_sort(column)
+        if column.untyped:
+            try:
+                return as_numbers(column, "number")
+            except ValueError:
+                return column
+    return column
+
+
+def _encode_numbers(column: Numbers, ruler: Ruler | None) -> NDArray[Any]:
+    if ruler:
+        return ruler.measure(column)
+    return column.head if column.tail is None else column.head + column.tail
+
+
+def _positions_of(values: Iterable[Any]) -> dict[Any, int]:
+    return {value: position for position, value in enumerate(values)}
+
+
+def _check_trainable(table: Table) -> None:
+    for count, noun in zip(table.shape, ("sample", "feature"), strict=True):
+        if count == 0:
+            raise ValueError(
+                f"X has 0 {noun}(s) (shape={table.shape}) while a minimum of 1 is required. "
+                "Check the filter or selection that made it."
+            )
+    _check_distinct(table.names or ())
+
+
+def _check_distinct(names: Sequence[str]) -> None:
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        raise ValueError(f"X holds {_listed(repeated)} more than once. Rename or drop the copies.")
+
+
+def _positions(chosen: Any, table: Table) -> set[int]:
+    """The columns that `categorical_features` picks: by name, by position or by a mask."""
+    if isinstance(chosen, str) and chosen == "auto":
+        return set()
+    width = table.shape[1]
+    items = [as_level(item) for item in chosen]
+    if items and all(isinstance(item, bool | np.bool_) for item in chosen):
+        if len(items) != width:
+            raise ValueError(
+                f"categorical_features is a mask of {len(items)} values, but X has {width} columns."
+            )
+        return {j for j, item in enumerate(items) if item}
+    position = _positions_of(table.names or ())
+    for item in items:
+        if isinstance(item, numbers.Integral) and -width <= int(item) < width:
+            position[item] = int(item) % width
+        elif item not in position:
+            raise ValueError(
+                f"categorical_features holds {item!r}, which is neither the name nor the position "
+                f"of one of X's {width} columns." + _suggestion(str(item), table.names or ())
+            )
+    return {position[item] for item in items}
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+    return f"the column{'s' * (len(names) > 1)} {', '.join(map(repr, names[:5]))}{more}"
+
+
+def _suggestion(name: str, candidates: Sequence[str]) -> str:
+    close = difflib.get_close_matches(name, candidates, 1)
+    return f" Is {close[0]!r} meant?" if close else ""

@@ -1,0 +1,118 @@
+"""Any two-dimensional input, seen as named columns or, where it is one, as a numeric block."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import narwhals as nw
+import narwhals.dependencies as libraries
+import numpy as np
+import psutil
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+
+from .columns import fits_float64
+
+_MANY_COLUMNS = 64  # From here, pandas hands over columns faster in groups than one by one.
+
+
+class Table(NamedTuple):
+    """A view of the user's table.
+
+    ``column(j)`` is something that `read_column` takes. `block` is the whole table, if it holds
+    plain numbers of one type that float64 can hold.
+    """
+
+    shape: tuple[int, int]
+    names: tuple[str, ...] | None
+    column: Callable[[int], Any]
+    block: NDArray[Any] | None = None
+
+
+def read_any(X: Any) -> Table:
+    """View an array, a list of rows, a sparse matrix or a data frame as a `Table`."""
+    if isinstance(X, Table):
+        return X
+    if isinstance(X, np.ndarray):
+        return from_array(X)
+    if libraries.is_pandas_dataframe(X):
+        return _from_pandas(X)
+    if issparse(X):
+        return from_array(_densify(X))
+    if libraries.is_polars_dataframe(X) and {str(t) for t in set(X.dtypes)} in _ONE_FLOAT_TYPE:
+        return from_array(X.to_numpy(), tuple(X.columns))
+    frame = nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError("X is a lazy frame or a query. Collect it into memory first.")
+    if isinstance(frame, nw.DataFrame):
+        arrow = frame.to_arrow()
+        return Table(arrow.shape, tuple(arrow.column_names), arrow.column)
+    return from_array(_from_rows(X))
+
+
+_ONE_FLOAT_TYPE = ({"Float32"}, {"Float64"})
+
+
+def from_array(X: NDArray[Any], names: tuple[str, ...] | None = None) -> Table:
+    """View a NumPy array, which may be masked or structured, as a `Table`."""
+    if (fields := X.dtype.names) and X.ndim == 1:
+        return Table((len(X), len(fields)), fields, lambda j: X[fields[j]])
+    if X.ndim != 2:
+        raise ValueError(
+            f"X must be a table of rows and columns, but has shape {X.shape}. Reshape your data "
+            "with X.reshape(-1, 1) if it is one column, or X.reshape(1, -1) if it is one row."
+        )
+    values = X if np.ma.is_masked(X) else np.asarray(X)
+    plain = type(values) is np.ndarray and X.dtype.kind in "biuf" and fits_float64(values)
+    return Table((X.shape[0], X.shape[1]), names, lambda j: values[:, j], values if plain else None)
+
+
+def pandas_names(frame: Any) -> tuple[str, ...] | None:
+    """A pandas frame's column names as text; None if they only count from 0."""
+    labels = np.asarray(frame.columns).tolist()
+    return None if labels == list(range(len(labels))) else tuple(map(str, labels))
+
+
+def _from_pandas(frame: Any) -> Table:
+    names = pandas_names(frame)
+    groups: dict[Any, list[int]] = {}
+    for j, dtype in enumerate(frame.dtypes.tolist()):
+        plain = isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+        groups.setdefault(dtype if plain else "other", []).append(j)
+    if not groups.pop("other", None) and len(groups) == 1:
+        return from_array(frame.to_numpy(), names)
+    ready: dict[int, Any] = {}
+    for positions in groups.values():
+        if len(positions) >= _MANY_COLUMNS:
+            ready.update(zip(positions, frame.iloc[:, positions].to_numpy().T, strict=True))
+    return Table(frame.shape, names, lambda j: ready[j] if j in ready else frame.iloc[:, j])
+
+
+def _from_rows(rows: Any) -> NDArray[Any]:
+    if not isinstance(rows, list | tuple):
+        return np.asarray(rows)
+    try:
+        array = np.asarray(rows)
+    except ValueError:
+        raise ValueError("The rows of X differ in length. Mark gaps with None or NaN.") from None
+    # NumPy would turn numbers beside text into text, and round large integers beside floats.
+    rounded = array.dtype.kind == "f" and (np.abs(array) >= 2.0**53).any()
+    return np.array(rows, object) if rounded or array.dtype.kind in "US" else array
+
+
+def _densify(X: Any) -> NDArray[Any]:
+    if X.dtype.kind in "iuf" and X.dtype.itemsize > 4:
+        X = X.tocsr()
+        with np.errstate(over="ignore"):
+            narrow = X.astype(np.float32)
+        if fits_float64(X.data) and np.array_equal(narrow.data, X.data, equal_nan=True):
+            X = narrow
+    needed = int(np.prod(X.shape, dtype=object)) * max(4, X.dtype.itemsize)
+    if needed > 2**26 and needed > (free := psutil.virtual_memory().available):
+        raise MemoryError(
+            f"Trees need X dense, and this sparse matrix of shape {X.shape} would take "
+            f"{needed / 1e9:,.1f} GB of the {free / 1e9:,.1f} GB free. Keep fewer columns (for "
+            "example with TruncatedSVD), or pass categories as they are instead of one-hot."
+        )
+    return np.asarray(X.toarray())

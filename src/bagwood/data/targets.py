@@ -1,0 +1,185 @@
+"""What comes with the table: targets, weights and groups."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import narwhals as nw
+import narwhals.dependencies as libraries
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+
+from .columns import Labels, as_labels, as_numbers, read_column
+from .tables import read_any
+
+
+class Target(NamedTuple):
+    """Encoded targets, with a column for each output.
+
+    For classification `values` holds int32 positions in that output's sorted `classes`. For
+    regression it holds float64, and `classes` is empty.
+    """
+
+    values: NDArray[Any]
+    classes: tuple[NDArray[Any], ...] = ()
+
+
+def read_classes(y: Any, n_rows: int | None = None) -> Target:
+    """Encode class labels, which keep their type.
+
+    Examples
+    --------
+    >>> target = read_classes([7, -4, 7])
+    >>> target.classes[0].tolist(), target.values[:, 0].tolist()
+    ([-4, 7], [1, 0, 1])
+    """
+    classes, codes = zip(*map(_encode_labels, _columns(y, "y", n_rows)), strict=True)
+    return Target(np.column_stack(codes).astype(np.int32), classes)
+
+
+def read_numbers(y: Any, n_rows: int | None = None) -> Target:
+    """Read regression targets, which must be finite."""
+    remedy = " Use a classifier if y holds classes."
+    return Target(np.column_stack([_finite(c, "y", remedy) for c in _columns(y, "y", n_rows)]))
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
+    """Row weights as a new float64 array, or None if there are none."""
+    if sample_weight is None:
+        return None
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(n_rows, sample_weight)
+    weights = _finite(_one_column(sample_weight, "sample_weight", n_rows), "sample_weight")
+    if (weights < 0).any():
+        row = int(np.argmax(weights < 0))
+        raise ValueError(
+            f"sample_weight is negative in row {row} ({weights[row]:g}). Use 0 to leave a row out."
+        )
+    if not weights.any():
+        raise ValueError("Every sample_weight is zero. Give some rows a positive weight.")
+    return weights
+
+
+def encode_groups(groups: Any, n_rows: int) -> NDArray[np.intp] | None:
+    """Each row's group as a number from 0, in the order in which groups first appear."""
+    if groups is None:
+        return None
+    column = read_column(_one_column(groups, "groups", n_rows))
+    codes = (column if isinstance(column, Labels) else as_labels(column)).codes
+    _check_present(codes < 0, "groups")
+    _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
+    if len(first) < 2:
+        raise ValueError(
+            "groups holds a single group, so no group could ever be held out. Pass at least two, "
+            "or leave groups out."
+        )
+    return np.argsort(np.argsort(first))[inverse]
+
+
+def _columns(values: Any, name: str, n_rows: int | None) -> list[Any]:
+    """The columns of a vector or a table, each as `read_column` takes it."""
+    if values is None:
+        raise ValueError(f"Fitting requires {name} to be passed, but the target {name} is None.")
+    if issparse(values):
+        raise ValueError(f"A sparse {name} is not supported. Pass {name}.toarray().")
+    if libraries.is_pandas_series(values) or libraries.is_pyarrow_chunked_array(values):
+        columns = [values]
+    elif libraries.is_polars_series(values):
+        columns = [nw.from_native(values, series_only=True).to_arrow()]
+    else:
+        if not libraries.is_into_dataframe(values):
+            array = np.asanyarray(values)
+            if array.dtype.kind in "US" and not isinstance(values, np.ndarray):
+                # NumPy would spell a NaN or a number among text as text.
+                objects = np.array(values, object)
+                array = array if set(map(type, objects.flat)) <= {str, np.str_} else objects
+            if array.ndim not in (1, 2) or 0 in array.shape[1:]:
+                raise ValueError(f"{name} must hold a value per row, but has shape {array.shape}.")
+            columns = [array] if array.ndim == 1 else list(array.T)
+        else:
+            table = read_any(values)
+            columns = [table.column(j) for j in range(table.shape[1])]
+    if n_rows is not None and len(columns[0]) != n_rows:
+        raise ValueError(
+            f"X and {name} have inconsistent numbers of samples: {n_rows:,} rows against "
+            f"{len(columns[0]):,}. Pass one value for each row of X."
+        )
+    return columns
+
+
+def _one_column(values: Any, name: str, n_rows: int) -> Any:
+    column, *others = _columns(values, name, n_rows)
+    if others:
+        raise ValueError(f"{name} must be one column, but has {len(others) + 1}.")
+    return column
+
+
+def _check_present(missing: NDArray[np.bool_], name: str, what: str = "missing (NaN)") -> None:
+    if missing.any():
+        count = int(missing.sum())
+        more = f" and {count - 1:,} more" if count > 1 else ""
+        raise ValueError(
+            f"{name} is {what} in row {int(missing.argmax())}{more} (counting from 0). "
+            "Drop those rows or fill them in."
+        )
+
+
+def _finite(values: Any, name: str, remedy: str = "") -> NDArray[np.float64]:
+    column = read_column(values)
+    if isinstance(column, Labels):
+        labels = column
+        try:
+            column = as_numbers(labels, "number")
+        except (ValueError, TypeError):
+            position = next(i for i, value in enumerate(labels.values) if not _is_number(value))
+            raise ValueError(
+                f"{name} must hold numbers, but row {labels.first_row(position)} holds "
+                f"{labels.values[position]!r}.{remedy}"
+            ) from None
+    if column.kind in ("datetime", "duration"):
+        raise ValueError(f"{name} holds times. Convert them to numbers, such as days.")
+    numbers = np.array(column.head, np.float64)
+    if not np.isfinite(numbers).all():
+        _check_present(np.isnan(numbers), name)
+        _check_present(np.isinf(numbers), name, "infinite")
+    return numbers
+
+
+def _is_number(value: Any) -> bool:
+    try:
+        float(value)
+    except (ValueError, TypeError):
+        return False
+    return True
+
+
+def _encode_labels(values: Any) -> tuple[NDArray[Any], NDArray[Any]]:
+    column = read_column(values)
+    if isinstance(column, Labels):
+        _check_present(column.codes < 0, "y")
+        distinct = np.fromiter(column.values, object)
+        if column.untyped:
+            distinct = distinct.astype(values.dtype)
+        elif all(isinstance(value, int | float) for value in column.values):
+            distinct = np.array(column.values)
+        try:
+            classes, rank = np.unique(distinct, return_inverse=True)
+        except TypeError:
+            types = " and ".join(sorted({type(value).__name__ for value in column.values}))
+            raise ValueError(f"y mixes labels of types {types}. Convert them to one.") from None
+        return classes, rank[column.codes]
+    if column.head.dtype.kind == "f":
+        _check_present(np.isnan(column.head), "y")
+        _check_present(np.isinf(column.head), "y", "infinite")
+        if column.kind == "number" and (fractional := column.head % 1 != 0).any():
+            row = int(fractional.argmax())
+            raise ValueError(
+                f"Unknown label type: y is continuous (row {row} holds {column.head[row]:g}). "
+                "Use a regressor, or convert y to text if these are classes."
+            )
+    labels = np.asarray(values)
+    if labels.dtype == object and column.kind in ("number", "boolean"):
+        labels = np.array(labels.tolist())
+    classes = np.unique(labels)
+    return classes, np.searchsorted(classes, labels)
