@@ -9,3 +9,5 @@ from .choice import choose_m as choose_m
 from .rank_weights import median_weights as median_weights
 from .rank_weights import order_statistic_weights as order_statistic_weights
 from .rank_weights import quantile_weights as quantile_weights
+from .simulation import sensitivity_curve as sensitivity_curve
+from .simulation import simulate_breakdown as simulate_breakdown

@@ -108,9 +108,9 @@ def efficiency(
     """
     check_estimator(estimator)
     size = as_count(n if m is None else m, "m")
+    law = Law(dist)
     if estimator == "bagged_median" and size <= 2:
         return 1.0  # it is the sample mean
-    law = Law(dist)
     variance = law.mean_and_variance()[1]
     if math.isinf(variance):
         return math.inf

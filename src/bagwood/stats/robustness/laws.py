@@ -34,8 +34,8 @@ class Law:
         self.unit = float(isf(0.25) - ppf(0.25))
         if not self.unit > 0:
             raise ValueError("dist has invalid parameters: SciPy gives NaN for its quartiles")
-        # A density's pole is nearly always at the lower end, and floats are finest around 0.
-        self.origin = lowest if self.bounded[0] else float(ppf(0.5))
+        # A density's pole is nearly always at an end, and floats are finest around 0.
+        self.origin = next(filter(math.isfinite, [lowest, highest, float(ppf(0.5))]))
         points = np.concatenate([ppf(TAILS), [ppf(0.5)], isf(TAILS[::-1])])
         self.quantiles = self.standardise(np.clip(points, lowest, highest))
         self.median = float(self.quantiles[len(TAILS)])

@@ -1,0 +1,44 @@
+"""BCa's acceleration, from the statistic with parts of the sample left out."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..bagging import Draws, Resampling, RowLists, samplers
+from .arguments import Floats
+
+# Beyond so many units, they are left out in random folds. That keeps the cost linear, and adds
+# an error of about 0.002 to the acceleration.
+_MOST_SINGLE_UNITS = 1000
+_FOLDS = 250
+
+
+class LeaveOut(Resampling):
+    """Draw ``b`` is the sample without fold ``b`` of the units: rows, groups or blocks."""
+
+    def __init__(self, original: Resampling) -> None:
+        super().__init__(samplers.Everything(), original.n_rows, seed=original.seed)
+        units = np.arange(self.n_rows) if original.group_of_row is None else original.group_of_row
+        if isinstance(original.sampler, samplers.Block):
+            units = units // original.sampler.length
+        self.n_folds = n_units = int(units.max()) + 1
+        if n_units > _MOST_SINGLE_UNITS:
+            self.n_folds = _FOLDS
+            units = (np.random.default_rng(self.seed).permutation(n_units) % _FOLDS)[units]
+        self._fold_of_row = units.astype(np.int16)
+
+    def draws(self, members: range) -> Draws:
+        """All rows, in order, but for one fold each."""
+        kept = RowLists.join([np.flatnonzero(self._fold_of_row != fold) for fold in members])
+        return Draws(members, np.zeros(len(members), np.uint64), self.n_rows, kept)
+
+
+def acceleration(replicate: Callable[[Resampling, int], Floats], original: Resampling) -> Floats:
+    """A sixth of the skewness of the units' influence; 0 where it has none, as on ties."""
+    folds = LeaveOut(original)
+    values = replicate(folds, folds.n_folds)
+    with np.errstate(all="ignore"):
+        influence = (values - values[0]).mean(axis=0) - (values - values[0])
+        influence /= np.abs(influence).max(axis=0)
+        skewness = (influence**3).sum(axis=0) / (influence**2).sum(axis=0) ** 1.5
+    return np.where(np.isfinite(skewness), skewness / 6, 0.0)
