@@ -1,0 +1,104 @@
+"""Keeping the rows of data, and dropping the other rows that spreadsheets hold."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from .cells import BLANKS, Cells, ragged
+from .header import Header
+
+_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
+
+
+def data_rows(blocks: Iterable[Cells], header: Header, notes: list[str]) -> Iterator[Cells]:
+    """The blocks without blank rows, repeated headers and their titles, or a last row of totals."""
+    held = None  # a block waits for the next, which shows what its last row is
+    for block in blocks:
+        block = block.without(_rows_where(block, lambda _, cells: _is_blank(cells)))
+        if not len(block.lines):
+            continue
+        if held is not None:
+            last = len(held.lines) - 1
+            yield _within_header(held.slice(0, last), header, notes)
+            block = Cells.join([held.slice(last, last + 1), block])
+        held = _without_repeated_headers(block, header, notes)
+        held = held if len(held.lines) else None
+    if held is not None:
+        yield _within_header(_without_totals(held, notes), header, notes)
+
+
+def _is_blank(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.fill_null(pc.equal(pc.utf8_trim(cells, BLANKS), ""), True)
+
+
+def _rows_where(
+    block: Cells, test: Callable[[int, pa.ChunkedArray], pa.ChunkedArray], width: int | None = None
+) -> NDArray[np.intp]:
+    """The rows whose first `width` cells all pass. Most are ruled out by the first column."""
+    rows = np.arange(len(block.lines))
+    for index in range(width or block.table.num_columns):
+        cells = block.table.column(index)
+        rows = rows[
+            pc.fill_null(test(index, cells.take(rows) if index else cells), False).to_numpy()
+        ]
+        if not len(rows):
+            break
+    return rows
+
+
+def _filled(block: Cells, row: int) -> list[str]:
+    cells = (column[row].as_py() or "" for column in block.table.columns)
+    return [cell.strip() for cell in cells if cell.strip(BLANKS)]
+
+
+def _without_repeated_headers(block: Cells, header: Header, notes: list[str]) -> Cells:
+    """Tables pasted one below another repeat the header, often under a title of one cell."""
+    if len(header.cells) < 2:
+        return block
+    repeats = _rows_where(
+        block,
+        lambda index, cells: pc.equal(pc.utf8_trim_whitespace(cells), header.cells[index]),
+        len(header.cells),
+    )
+    if not len(repeats):
+        return block
+    titles = [row - 1 for row in repeats if row and len(_filled(block, row - 1)) == 1]
+    notes.append(
+        f"Skipped the header{' and its title' if titles else ''} where it is repeated,"
+        f" first on line {block.lines[repeats[0]]}."
+    )
+    return block.without(np.array([*repeats, *titles]))
+
+
+def _without_totals(block: Cells, notes: list[str]) -> Cells:
+    last = len(block.lines) - 1
+    label, *others = _filled(block, last)
+    if not (_TOTAL.fullmatch(label) and others and not re.search(r"[^\W\deE]", "".join(others))):
+        return block
+    if any(pc.any(pc.equal(column[:last], label)).as_py() for column in block.table.columns):
+        return block  # an ordinary label in this table
+    notes.append(f"Skipped the row of totals on line {block.lines[last]}.")
+    return block.slice(0, last)
+
+
+def _within_header(block: Cells, header: Header, notes: list[str]) -> Cells:
+    """The named columns, once every row is seen to fill them and to end with them."""
+    width = len(header.names)
+    columns = block.table.columns
+    if columns[width - 1].null_count:
+        row = pc.index(pc.is_null(columns[width - 1]), True).as_py()
+        raise ragged(block.lines[row], sum(column[row].is_valid for column in columns), width)
+    for index, column in enumerate(columns[width:], width):
+        row = pc.index(_is_blank(column), False).as_py()
+        if row >= 0 and index == width:  # touching the table: the row may have shifted
+            raise ragged(block.lines[row], width + 1, width)
+        if row >= 0:
+            notes.append(
+                f"Ignored {column[row].as_py()!r} on line {block.lines[row]},"
+                f" in the unnamed column {index + 1} to the right of the table."
+            )
+    return Cells(pa.table(columns[:width], names=header.names), block.lines)
