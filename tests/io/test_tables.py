@@ -86,6 +86,7 @@ SAVED = {
     "blank columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
     "some trailing commas": CLEAN.replace("good\n", "good,\n"),
     "repeated header": "".join([HEADER, *ROWS[:2], "\nPart two\n", HEADER, *ROWS[2:]]),
+    "units": "".join([HEADER, ",,(cm),-,,\n", *ROWS]),
     "totals": CLEAN + "Total,,1233.75,46242,,\n",
     "marks": CLEAN.replace(",,", ",?,"),
     "letter case": CLEAN.replace("true", "TRUE").replace("7,TRUE,good", "7,True,Good"),

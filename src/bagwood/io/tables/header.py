@@ -11,9 +11,9 @@ from .missing import marks
 from .names import distinct, tidy
 from .options import Options, TableError
 
-
 _HEAD_ROWS = 100
 _FIGURE = re.compile(r"[-+−($€£]*[.,]?\d[\d.,:/ T+-]*([eE][-+]?\d+)?[)%€Z]?")  # a number or date
+_UNIT = re.compile(r"-?|\[[^\d\]][^\]]*\]|\([^\d)][^)]*\)")  # nothing, a dash, [kg] or (m/s)
 
 
 class Header(NamedTuple):
@@ -42,6 +42,9 @@ def find_header(rows: Iterator[Row], options: Options, notes: list[str]) -> Head
         start = next((i for i in (below_titles, 0) if _is_header(head[i:], options)), None)
 
     body = head if start is None else head[start + 1 :]
+    if start is not None and body and all(map(_UNIT.fullmatch, body[0].cells)):
+        notes.append(f"Skipped the units on line {body[0].line}.")
+        body = body[1:]
     if not body:
         raise TableError("the table has a header but no rows.")
     width = median_high(len(row.cells) for row in body)
@@ -133,5 +136,6 @@ def _refuse_second_separator(head: list[Row], options: Options) -> None:
         if len(counts) == 1 and counts != {0}:
             raise TableError(
                 f"from line {head[0].line} on, the rows hold {mark!r} as well as another"
-                f" separator. Say which divides the columns, as in {options.spell('separator', mark)}."
+                f" separator. Say which divides the columns, as in"
+                f" {options.spell('separator', mark)}."
             )

@@ -48,7 +48,8 @@ class Reader:
             warnings.warn(
                 f"{mark} recurs far below every other value of {names[0]!r}"
                 f"{f' and {len(names) - 1} more columns' if names[1:] else ''}. It is read as a"
-                f" number; if it means missing, give {self._options.spell('missing', [str(mark)])}.",
+                " number; if it means missing, give"
+                f" {self._options.spell('missing', [str(mark)])}.",
                 stacklevel=2,
             )
         return table

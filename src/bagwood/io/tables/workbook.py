@@ -20,7 +20,7 @@ class Sheet:
             names = book.sheet_names
             if options.table is not None:
                 names = [find_name(options.table, names, "sheet")]
-            sheets = (book.get_sheet_by_name(name) for name in names)
+            sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
             sheet = next((sheet for sheet in sheets if sheet.height), None)
         except CalamineError as error:
             raise TableError(f"this is not a workbook that can be opened ({error}).") from None
