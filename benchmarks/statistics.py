@@ -90,7 +90,7 @@ def quantiles():
             "quantile": partial(stats.quantile, x, q, method="harrell-davis"),
             "hdquantiles": partial(stats.mstats.hdquantiles, x, [q]),
         }
-        seconds = race(runs)
+        seconds = race(runs, 5)
         ours, peer = seconds.pop("ours"), min(seconds.values())
         difference = abs(runs["ours"]() - runs["hdquantiles"]()[0])
         yield name, q, 1e3 * peer, 1e3 * ours, peer / ours, f"{difference:.0e}"
@@ -208,6 +208,7 @@ def coverage():
 SECTIONS = bootstrap, quantiles, bragged_means, small_samples, interfaces, coverage
 
 if __name__ == "__main__":
+    np.seterr(over="ignore")  # hdquantiles squares the outlier, for a variance that it discards
     for section in SECTIONS:
         if section.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             print(section.__doc__, end="\n\n")

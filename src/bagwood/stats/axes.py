@@ -1,4 +1,4 @@
-"""SciPy's ``axis`` and ``nan_policy``, for estimators of one sorted sample."""
+"""SciPy's ``axis`` and ``nan_policy``, for estimators of one sample."""
 
 import math
 import warnings
@@ -18,7 +18,7 @@ NanPolicy = Literal["propagate", "omit", "raise"]
 def along_axis(
     estimator: Callable[[Floats], float], x: ArrayLike, axis: Axis, nan_policy: NanPolicy
 ) -> Any:
-    """Apply an estimator of sorted, finite values to each sample along an axis."""
+    """Estimate each sample along an axis. The estimator gets finite values, to reorder at will."""
     check_choice(nan_policy, "nan_policy", ("propagate", "omit", "raise"))
     values = as_floats(x, "x")
     if values.size == 0:
@@ -34,9 +34,9 @@ def along_axis(
 
 def _estimate(estimator: Callable[[Floats], float], values: Floats, nan_policy: NanPolicy) -> float:
     sample = values.flatten()
-    sample.sort()
-    if math.isnan(sample[-1]):  # NaN sorts last
-        sample = sample[: sample.searchsorted(np.nan)]
+    lowest = float(sample.min())
+    if math.isnan(lowest):
+        sample = sample[~np.isnan(sample)]
         if nan_policy == "raise":
             raise ValueError("x has missing values (NaN): pass nan_policy='omit' to leave them out")
         if nan_policy == "propagate":
@@ -44,7 +44,8 @@ def _estimate(estimator: Callable[[Floats], float], values: Floats, nan_policy: 
         if len(sample) == 0:
             warnings.warn("A sample has only missing values: its estimate is NaN", stacklevel=4)
             return math.nan
-    lowest, highest = float(sample[0]), float(sample[-1])
+        lowest = float(sample.min())
+    highest = float(sample.max())
     if math.isinf(lowest) or math.isinf(highest):
         raise ValueError("x has infinite values: remove them, or replace them with large numbers")
     # Rounding must not carry an estimate outside the data, nor away from a constant.

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any, Literal
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from .arguments import Floats, as_count, check_choice
@@ -93,13 +94,14 @@ def hodges_lehmann(
     (5.5, 3.75)
     """
     check_choice(pairs, "pairs", _DIAGONALS)
-    estimator = partial(median_of_pair_means, diagonal=_DIAGONALS[pairs])
-    return along_axis(estimator, x, axis, nan_policy)
+    diagonal = _DIAGONALS[pairs]
+    return along_axis(lambda v: median_of_pair_means(np.sort(v), diagonal), x, axis, nan_policy)
 
 
 def _bragged_mean(m: int | None, method: str, sample: Floats) -> float:
     n = len(sample)
     m = m or n
+    sample.sort()
     if sample[0] == sample[-1]:
         return float(sample[0])
     if method == "skewness":

@@ -9,8 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._compiled.jit import kernel
 from ..bagging import Draws
 from .arguments import Floats, as_floats
+
+_VALUES_PER_CALL = 2**16  # so that the function's temporary arrays stay in the cache
 
 
 class CallableStatistic:
@@ -34,9 +37,10 @@ class CallableStatistic:
                 "This sampler weights the rows, so the statistic must take `weights`, as "
                 "np.average does. Or pass a name such as 'median'."
             )
-        everything = np.arange(len(data))
+        everything = np.arange(len(data), dtype=np.int32)
         # A copy, since BCa reads the data again when the user may have changed it.
-        self._data, self._weighted = _take(data, everything), weighted
+        self._data = data.copy() if isinstance(data, np.ndarray) else _take(data, everything)
+        self._weighted = weighted
         result = self._call(everything, None, "the whole sample")
         self.labels = result.index if hasattr(result, "iloc") and result.ndim == 1 else None
         self.on_whole_sample = as_floats(result, "The statistic of the whole sample")
@@ -69,9 +73,7 @@ class CallableStatistic:
         drawn, shape = draws.drawn, self.on_whole_sample.shape
         if self._takes_batches and np.ptp(np.diff(drawn.starts)) == 0:
             with suppress(Exception):  # The loop below finds the resample to blame.
-                batch = self._function(self._data.take(drawn.rows).reshape(len(draws), -1), axis=-1)
-                if np.shape(batch) == (*shape, len(draws)):
-                    return np.moveaxis(as_floats(batch, "The statistic"), -1, 0).copy()
+                return self._of_batch(drawn.rows.reshape(len(draws), -1))
         results, starts = np.empty((len(draws), *shape)), drawn.starts.tolist()
         for i, member in enumerate(draws.members):
             span, where = slice(starts[i], starts[i + 1]), f"{noun} {member}"
@@ -80,6 +82,16 @@ class CallableStatistic:
             is_plain = not shape and isinstance(result, float)
             results[i] = result if is_plain else self._checked(result, where)
         return results
+
+    def _of_batch(self, rows: NDArray[np.int32]) -> Floats:
+        results = np.empty((*self.on_whole_sample.shape, len(rows)))
+        step = max(_VALUES_PER_CALL // rows.shape[1], 1)
+        for start in range(0, len(rows), step):
+            resamples = _take(self._data, rows[start : start + step].ravel())
+            values = self._function(resamples.reshape(-1, rows.shape[1]), axis=-1)
+            part = results[..., start : start + step]
+            part[:] = as_floats(values, "The statistic").reshape(part.shape)
+        return np.moveaxis(results, -1, 0)
 
     def _call(self, rows: NDArray[Any], weights: Floats | None, where: str) -> Any:
         resample = _take(self._data, rows)
@@ -112,9 +124,20 @@ class CallableStatistic:
 
 
 def _take(data: Any, rows: NDArray[Any]) -> Any:
+    if type(data) is np.ndarray and data.ndim == 1 and data.dtype == np.float64:
+        resample = np.empty(len(rows))
+        _gather(data, rows, resample)
+        return resample
     if isinstance(data, np.ndarray):
         return data.take(rows, axis=0)
     return data.take(rows) if hasattr(data, "take") else data[rows]  # pandas and Arrow; Polars
+
+
+@kernel
+def _gather(values: Floats, rows: NDArray[np.int32], resample: Floats) -> None:
+    """Quicker than ``take``, which first widens the row numbers and then checks each."""
+    for i in range(len(rows)):
+        resample[i] = values[np.uint32(rows[i])]
 
 
 def _parameters(function: Callable[..., Any]) -> Mapping[str, Any]:

@@ -107,7 +107,8 @@ class _Ranks:
             members = np.arange(len(sizes) + 1) << 32
             keys = members[:-1].repeat(sizes) | self.ranks[drawn.rows]
             keys, counts = np.unique(keys, return_counts=True)
-            runs = self.values[keys.astype(np.uint32)], counts * 1.0, keys.searchsorted(members)
+            values = self.values[keys.astype(np.uint32)]
+            runs = values, counts.astype(np.float64), keys.searchsorted(members)
             _over_drawn_ranks(runs, self.kind, self.levels, np.empty((2, sizes.max())), results)
         return results
 

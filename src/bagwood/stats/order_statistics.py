@@ -145,5 +145,11 @@ def _weighted_sum(
 ) -> float:
     n = len(sample)
     first, weights = weight_window(n, shape(n if m is None else m), method)
+    if 2 * len(weights) < n:  # Only the ranks that have weight need sorting.
+        sample.partition(first)
+        sample[first:].partition(len(weights) - 1)
+        sample[first : first + len(weights)].sort()
+    else:
+        sample.sort()
     # Not a BLAS product, whose threads would make the last digit depend on the machine.
     return float((weights * sample[first : first + len(weights)]).sum())

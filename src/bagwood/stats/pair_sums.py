@@ -1,4 +1,7 @@
-"""The exact median of the sums of all pairs, or of all m-tuples, without listing them."""
+"""The exact median of the sums of all pairs, or of all m-tuples, without listing them.
+
+Samples arrive sorted.
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -23,9 +26,9 @@ class _Sums(NamedTuple):
 
 def median_of_pair_means(sample: Floats, diagonal: int) -> float:
     """The median of (x_i + x_j) / 2 over i < j (diagonal -1), all pairs (0) or i <= j (1)."""
-    n = len(sample)
-    halves, counts_before = sample * 0.5, np.arange(n + 1)
-    low, high = _middle_sums(halves, counts_before, halves, counts_before, True, diagonal)
+    edges = _run_edges(sample)
+    halves = sample[edges[:-1]] * 0.5
+    low, high = _middle_sums(halves, edges, halves, edges, True, diagonal)
     return low / 2 + high / 2
 
 
@@ -35,10 +38,9 @@ def median_of_tuple_means(sample: Floats, m: int) -> float | None:
     A tuple is a pair of half-tuples, so only the sums of those are listed.
     """
     scale = 2.0 ** m.bit_length()  # keeps the sums finite, and rounds nothing
-    starts_run = np.concatenate([[True], sample[1:] != sample[:-1], [True]])
-    if np.count_nonzero(starts_run) ** 2 > max(_BUDGET.values()):
+    edges = _run_edges(sample)
+    if len(edges) ** 2 > max(_BUDGET.values()):
         return None
-    edges = np.flatnonzero(starts_run)
     counts = np.diff(edges) // np.gcd.reduce(edges)
     kind = np.int64 if m * math.log2(counts.sum()) < 61 else object
     budget = _BUDGET[kind]
@@ -59,8 +61,16 @@ def _add(first: _Sums, second: _Sums) -> _Sums:
     values = np.add.outer(second.values, first.values).ravel()
     order = values.argsort()
     values, counts = values[order], np.multiply.outer(second.counts, first.counts).ravel()[order]
-    starts = np.flatnonzero(np.concatenate([[True], values[1:] != values[:-1]]))
+    starts = _run_edges(values)[:-1]
     return _Sums(values[starts], np.add.reduceat(counts, starts))
+
+
+def _run_edges(values: Floats) -> NDArray[np.intp]:
+    """Where each run of equal values starts, and where the last one ends."""
+    is_edge = np.empty(len(values) + 1, np.bool_)
+    is_edge[0] = is_edge[-1] = True
+    np.not_equal(values[1:], values[:-1], out=is_edge[1:-1])
+    return is_edge.nonzero()[0]
 
 
 def _before(sums: _Sums) -> NDArray[Any]:
@@ -74,7 +84,8 @@ def _middle_sums(
     """The lower and the upper median of the sums a[i] + b[j].
 
     Both arrays ascend, and ``a_before[i]`` is the total weight of ``a[:i]``. If they are the
-    ``same``, the pairs (i, i) count ``1 + diagonal`` times. Each probe counts the sums up to it
+    ``same``, a value's pair with itself counts ``1 + diagonal`` times.
+    Each probe counts the sums up to it
     in one walk, and moves an end of the bracket to the nearest sum.
     """
     total = a_before[-1] * b_before[-1] + diagonal * a_before[-1]
@@ -83,7 +94,8 @@ def _middle_sums(
     under, over = -total, total
     lower_median, goal = math.nan, 0  # the lower median is the first sum to reach 0; the upper, 1
     next_sum = high  # the first sum past `high`
-    probe, pull_low, pull_high, step = a[len(a) // 2] + b[len(b) // 2], 1.0, 1.0, 0
+    probe, pull_low, pull_high = a[len(a) // 2] + b[len(b) // 2], 1.0, 1.0
+    step, checkpoint = 0, total
     while True:
         if low >= high:
             if goal == 1 or over > 0:
@@ -91,8 +103,7 @@ def _middle_sums(
             lower_median, goal, under, over = high, 1, over, total
             probe, low, high = next_sum, next_sum, a[-1] + b[-1]
             continue
-        if not low <= probe < high:
-            probe = low
+        probe = max(low, min(probe, np.nextafter(high, low)))
 
         i, j, weight, below, above = 0, len(b), 0, -math.inf, math.inf
         while i < len(a) and j > (i if same else 0):  # the other triangle mirrors this one
@@ -113,14 +124,17 @@ def _middle_sums(
             low, under = above, 2 * weight - total
             pull_low, pull_high = 2.0, pull_high / 2
         step += 1
-        if step % 4:
+        stalled = step % 4 == 0 and over - under > checkpoint // 4
+        checkpoint = checkpoint if step % 4 else over - under
+        if step == 1:  # The pair of quartiles on the median's side shuts out the tails.
+            quarters = 1 if pull_high > pull_low else 3
+            probe = a[len(a) * quarters // 4] + b[len(b) * quarters // 4]
+        elif not stalled:
             share = -under / (over - under)
             near, far = share * min(pull_low, 1.0), (1 - share) * min(pull_high, 1.0)
             share = near / (near + far) if near > 0 else 0.0
             probe = low * (1 - share) + high * share
-        elif (
-            low < 0 < high
-        ):  # Every fourth probe halves the bracket's floats: outliers can't stall.
+        elif low < 0 < high:  # Halve the floats in the bracket, which bounds the steps.
             probe = 0.0
         else:
             probe = math.copysign(math.sqrt(abs(low)) * math.sqrt(abs(high)), low + high)

@@ -18,6 +18,7 @@ Shape = tuple[float, float]  # of a beta law
 
 _UNDERFLOW = 745  # exp(-745) is the smallest float
 _LARGEST_REMEMBERED = 10_000
+_GAUSS_RULE = np.polynomial.legendre.leggauss(5)
 
 
 def median_shape(m: int) -> Shape:
@@ -52,12 +53,29 @@ def weight_window(n: int, shape: Shape, method: Method) -> tuple[int, Floats]:
 
 
 def _beta_window(n: int, a: float, b: float) -> tuple[int, Floats]:
-    # A beta law's tail beyond d is at most exp(-2 (a + b + 1) d²), so nothing is cut that a
-    # float could hold.
-    centre, reach = a / (a + b), math.sqrt(_UNDERFLOW / (2 * (a + b + 1)))
+    # Beyond this reach, a bound of Bernstein's kind leaves less mass than a float can hold.
+    centre, size = a / (a + b), a + b
+    reach = math.sqrt(2 * _UNDERFLOW * centre * (1 - centre) / (size + 1))
+    reach += 4 / 3 * _UNDERFLOW * abs(1 - 2 * centre) / (size + 2)
     first = max(math.floor(n * (centre - reach)), 0)
     last = min(math.ceil(n * (centre + reach)), n)
-    middle = min(int(n * centre), n - 1)
+    # The density is gentle if it changes by less than a factor e from each rank to the next.
+    gentle = all(0 < i < n and abs((a - 1) / i - (b - 1) / (n - i)) < 1 for i in (first, last))
+    return first, (_integrate_density if gentle else _subtract_tails)(n, a, b, first, last)
+
+
+def _integrate_density(n: int, a: float, b: float, first: int, last: int) -> Floats:
+    """As exact as the incomplete beta function, which is slow for large a and b."""
+    below, above = n * a / (a + b), n * b / (a + b)
+    offsets, masses = np.arange(first, last) - below, np.zeros(last - first)
+    for node, weight in zip(*_GAUSS_RULE, strict=True):
+        t = offsets + (node + 1) / 2
+        masses += weight * np.exp((a - 1) * np.log1p(t / below) + (b - 1) * np.log1p(t / -above))
+    return masses / float(masses.sum())
+
+
+def _subtract_tails(n: int, a: float, b: float, first: int, last: int) -> Floats:
+    middle = min(int(n * (a / (a + b))), n - 1)
     # Each tail is measured from its own end: 1 - (1 - tiny) would lose a weight that matters
     # beside a huge outlier.
     below = betainc(a, b, np.arange(first, middle + 1) / n)
@@ -67,7 +85,7 @@ def _beta_window(n: int, a: float, b: float) -> tuple[int, Floats]:
     else:
         above = betainc(b, a, np.arange(n - middle - 1, n - last - 1, -1) / n)
     rest = 1 - below[-1] - above[0]
-    return first, np.concatenate([below[1:] - below[:-1], [rest], above[:-1] - above[1:]])
+    return np.concatenate([below[1:] - below[:-1], [rest], above[:-1] - above[1:]])
 
 
 # Columns and groups of one size share their weights.

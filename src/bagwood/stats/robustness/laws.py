@@ -46,7 +46,7 @@ class Law:
 
     def standardise(self, x: Floats) -> Floats:
         """Points in standard units."""
-        return (x - self.origin) / self.unit
+        return np.asarray((x - self.origin) / self.unit)
 
     def pdf(self, z: Floats | float) -> Floats:
         """The density."""
@@ -74,7 +74,7 @@ class Law:
 
 
 def _is_discrete_or_unfinished(dist: Any) -> bool:
-    if isinstance(dist, type) or getattr(dist, "numargs", 0):
+    if isinstance(dist, type) or getattr(dist, "numargs", False):
         return True
     median = dist.median()
     return bool(np.ndim(median) or (hasattr(dist, "pmf") and dist.pmf(median) > 0))
@@ -95,7 +95,7 @@ class Sum(NamedTuple):
     def quantile(self, level: float) -> float:
         """The point with this mass on its left."""
         edges = self.cdf.edges
-        piece = np.argmax(self.cdf(edges) > level)
+        piece = int(np.argmax(self.cdf(edges) > level))
         ends = edges[max(piece - 2, 0)], edges[piece]
         return float(
             optimize.brentq(lambda s: self.cdf(s) - level, *ends, xtol=1e-300, maxiter=999)
@@ -121,5 +121,5 @@ class Sum(NamedTuple):
 def _ladder(centre: float, spread: float, low: float, high: float) -> Floats:
     """Edges at doubling distances from a centre, strictly between two bounds."""
     steps = spread * 2.0 ** np.arange(math.log2(high - low) - math.log2(spread))
-    edges = centre + np.concatenate([-steps, [0], steps])
+    edges: Floats = centre + np.concatenate([-steps, [0], steps])
     return edges[(edges > low) & (edges < high)]

@@ -1,0 +1,208 @@
+import pickle
+import tracemalloc
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+
+import bagwood as bw
+from bagwood.bagging import use_executor
+
+X = np.random.default_rng(0).lognormal(size=150)
+NAMES = [
+    ("mean", {}, np.mean),
+    ("median", {}, np.median),
+    ("quantile", {"q": [0, 0.37, 1]}, partial(np.quantile, q=[0, 0.37, 1])),
+    ("var", {}, np.var),
+    ("std", {}, np.std),
+    ("mad", {}, stats.median_abs_deviation),
+    ("trimmed_mean", {"share": 0.3}, partial(stats.trim_mean, proportiontocut=0.3)),
+]
+bag = partial(bw.bag, random_state=0)
+
+
+def assert_same(first, second):
+    assert_allclose(first.replicates, second.replicates, rtol=1e-12, atol=1e-12)
+    assert_allclose(first.statistic, second.statistic, rtol=1e-12, atol=1e-12)
+
+
+@pytest.mark.parametrize(("name", "options", "naive"), NAMES)
+@pytest.mark.parametrize(
+    "plan",
+    [{}, {"m": 1}, {"m": 4}, {"m": 401}, {"sampler": "subsample"}, {"groups": X.round(1), "m": 2}],
+)
+def test_names_equal_numpy(name, options, naive, plan):
+    compiled = bag(X, name, statistic_kwargs=options, n_resamples=30, **plan)
+    assert_same(compiled, bag(X, lambda x: naive(x), n_resamples=30, **plan))
+    assert_same(compiled, bag(X, naive, n_resamples=30, **plan))
+
+
+@given(st.lists(st.integers(-3, 3), min_size=1, max_size=40), st.integers(1, 12))
+def test_names_equal_numpy_on_ties(x, m):
+    for name, options, naive in NAMES:
+        compiled = bag(x, name, statistic_kwargs=options, m=m, n_resamples=8)
+        assert_same(compiled, bag(x, naive, m=m, n_resamples=8))
+
+
+def test_ddof_and_offsets():
+    found = bag(X + 1e9, "var", statistic_kwargs={"ddof": 1}).replicates
+    assert_allclose(found, bag(X, np.var, statistic_kwargs={"ddof": 1}).replicates, rtol=1e-6)
+
+
+def test_nears_the_exact_estimates():
+    bagged = bag(X, "median", m=5, n_resamples=20_000)
+    assert abs(bagged.estimate - bw.bagged_median(X, 5)) < 4 * bagged.mc_error < 0.03
+    bragged = bw.brag(X, "mean", m=3, n_resamples=20_000, random_state=0)
+    assert abs(bragged.estimate - bw.bragged_mean(X, 3)) < 4 * bragged.mc_error < 0.04
+    assert bragged.bias == bragged.estimate - bragged.statistic
+
+
+def test_mean_of_the_first_three_draws():
+    result = bag(X, lambda x: x[:3].mean(), n_resamples=20_000)
+    assert result.replicate_std == pytest.approx(X.std() / 3**0.5, rel=0.03)
+    assert abs(result.estimate - X.mean()) < 4 * result.mc_error < 0.03
+
+
+@pytest.mark.parametrize("aggregate", ["mean", "median", "trimmed"])
+def test_mc_error_is_the_spread_over_seeds(aggregate):
+    runs = [bag(X, "mean", m=3, aggregate=aggregate, random_state=seed) for seed in range(200)]
+    claimed = np.mean([run.mc_error for run in runs[:20]])
+    assert claimed == pytest.approx(np.std([run.estimate for run in runs]), rel=0.2)
+
+
+def test_bayesian_weights():
+    assert_same(bag(X, "mean", sampler="bayesian"), bag(X, np.average, sampler="bayesian"))
+    median = bag(X, "median", sampler="bayesian")
+    assert median.replicate_std == pytest.approx(bag(X, "median").replicate_std, rel=0.2)
+    with pytest.raises(TypeError, match="must take `weights`"):
+        bag(X, np.mean, sampler="bayesian")
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_frames_and_series(library):
+    table = np.column_stack([X, X**2])
+    frame = library.DataFrame({"a": X, "b": X**2})
+    plan = {"n_resamples": 20}
+    ratio = bag(frame, lambda rows: rows["a"].sum() / rows["b"].sum(), **plan)
+    assert_same(ratio, bag(table, lambda rows: rows[:, 0].sum() / rows[:, 1].sum(), **plan))
+    assert_same(bag(frame, "median"), bag(table, np.median, statistic_kwargs={"axis": 0}))
+    assert list(bag(frame, "median").to_frame().index) == ["a", "b"]
+    assert_same(bag(frame["a"], lambda s: s.median(), **plan), bag(X, "median", **plan))
+    # A series' std divides by n - 1, so an array must not stand in for it.
+    sample_std = bag(X, "std", statistic_kwargs={"ddof": 1}, **plan)
+    assert_same(bag(frame["a"], lambda s: s.std(), **plan), sample_std)
+
+
+def test_labelled_results_are_aligned():
+    answers = pd.Series(["yes"] * 26 + ["no"] * 24)
+    shares = bag(answers, lambda s: s.value_counts(normalize=True), n_resamples=30)
+    direct = bag(answers, lambda s: np.mean(s == "yes"), n_resamples=30)
+    assert shares.labels == ["yes", "no"]
+    assert_allclose(shares.replicates[:, 0], direct.replicates)
+    with pytest.raises(ValueError, match="has labels"):
+        bag(answers, lambda s: s.value_counts().head(1))
+
+
+def test_a_statistic_may_change_its_input():
+    def smallest(x):
+        x.sort()
+        return x[0]
+
+    data = X.copy()
+    assert_same(bag(data, smallest), bag(X, np.min))
+    assert_array_equal(data, X)
+
+
+def test_a_batch_is_used_only_where_its_axes_are_clear():
+    assert_same(bag(X[:5], np.sort, n_resamples=20), bag(X[:5], sorted, n_resamples=20))
+
+
+@pytest.mark.parametrize("statistic", ["mean", "trimmed_mean", np.std])
+@pytest.mark.parametrize("plan", [{"m": 2000}, {"groups": X.round(1), "m": 1}])
+def test_threads_do_not_change_the_bits(statistic, plan):
+    one, *more = (bag(X, statistic, n_jobs=n, **plan).replicates for n in (1, 2, 5))
+    assert_array_equal(more, [one, one])
+
+
+@pytest.mark.parametrize("statistic", ["mad", np.mean])
+def test_tasks_and_results_can_be_pickled(statistic):
+    class Elsewhere:
+        n_workers = 3
+
+        def map(self, task, items):
+            return map(pickle.loads(pickle.dumps(task)), items)
+
+    expected = bag(X, statistic)
+    with use_executor(Elsewhere()):
+        result = pickle.loads(pickle.dumps(bag(X, statistic)))
+        assert result.interval() == expected.interval()
+    assert_array_equal(result.replicates, expected.replicates)
+
+
+def test_resamples_are_streamed():
+    bag(X, "median")
+    tracemalloc.start()
+    bag(np.arange(10_000), "median", n_resamples=4000, n_jobs=2)  # 160 MB of row numbers
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20e6
+
+
+@pytest.mark.parametrize("name", ["mean", "median", "trimmed_mean"])
+@pytest.mark.parametrize("n", [1, 9])
+def test_constant_data(name, n):
+    result = bag([0.1] * n, name)
+    assert (result.estimate, result.statistic, *result.interval()) == (0.1,) * 4
+    assert result.replicate_std == result.mc_error == 0
+
+
+def test_display():
+    result = bw.brag(X, "quantile", statistic_kwargs={"q": [0.25, 0.75]}, m=50, random_state=0)
+    assert "Bragged quantile: 1,000 resamples of 50 from 150 rows" in repr(result)
+    assert result.to_frame().loc["0.75", "estimate"] == result.estimate[1]
+
+
+def test_a_failing_statistic_names_the_resample():
+    first = np.flatnonzero(bag([0, 1, 2], "mean", m=2).replicates == 0)[0]
+
+    def fussy(x, axis=-1):
+        if (x.max(axis) == 0).any():
+            raise ZeroDivisionError("all zero")
+        return x.mean(axis)
+
+    with pytest.raises(ValueError, match=f"ZeroDivisionError on resample {first}: all zero"):
+        bag([0, 1, 2], fussy, m=2)
+    with pytest.raises(ValueError, match=rf"shape \(2,\) on resample {first}, but \(\)"):
+        bag([0, 1, 2], lambda x: x.sum() or x, m=2)
+    with pytest.raises(TypeError, match=f"resample {first} must hold real numbers"):
+        bag([0, 1, 2], lambda x: x.sum() or None, m=2)
+    with pytest.warns(RuntimeWarning, match=f"first on resample {first},"):
+        bag([0, 1, 2], lambda x: x.sum() or np.nan, m=2)
+
+
+@pytest.mark.parametrize(
+    ("data", "statistic", "options", "message"),
+    [
+        ([], "mean", {}, "empty"),
+        (3, "mean", {}, "must be a list"),
+        ((X, X), "mean", {}, "tuple of samples"),
+        (["a"], "mean", {}, "real numbers"),
+        ([1, None], "median", {}, "missing or infinite in row 1"),
+        (X, "mode", {}, "one of 'mean'"),
+        (X, "mean", {"m": 0.5}, "m must be"),
+        (X, "mean", {"n_resamples": 0}, "n_resamples must be"),
+        (X, "quantile", {}, "needs its level"),
+        (X, "mad", {"statistic_kwargs": {"scale": 2}}, "takes nothing"),
+        (X, "trimmed_mean", {"statistic_kwargs": {"share": 0.5}}, "under 0.5"),
+        (X, str, {}, "real numbers"),
+    ],
+)
+def test_bad_input(data, statistic, options, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        bag(data, statistic, **options)
