@@ -3,7 +3,7 @@
 from .columns import Kind
 from .fingerprints import Fingerprint, duplicate_share, hash_rows
 from .levels import sort_levels
-from .schema import Schema
+from .schema import Schema, pick_columns
 from .tables import Table, read_any
 from .targets import Target, check_weights, encode_groups, read_classes, read_numbers
 
@@ -17,6 +17,7 @@ __all__ = [
     "duplicate_share",
     "encode_groups",
     "hash_rows",
+    "pick_columns",
     "read_any",
     "read_classes",
     "read_numbers",

@@ -68,7 +68,7 @@ class Schema:
         """The schema of X, and X encoded by it, reading each column only once."""
         table = read_any(X)
         _check_trainable(table)
-        chosen = _positions(categorical_features, table)
+        chosen = pick_columns(categorical_features, table)
         if table.block is not None and not chosen:
             kind: Kind = "boolean" if table.block.dtype == bool else "number"
             return cls(table.names, (kind,) * table.shape[1]), as_matrix(table.block)
@@ -255,7 +255,7 @@ def _check_distinct(names: Sequence[str]) -> None:
         raise ValueError(f"X holds {_listed(repeated)} more than once. Rename or drop the copies.")
 
 
-def _positions(chosen: Any, table: Table) -> set[int]:
+def pick_columns(chosen: Any, table: Table) -> set[int]:
     """The columns that `categorical_features` picks: by name, by position or by a mask."""
     if isinstance(chosen, str) and chosen == "auto":
         return set()

@@ -1,0 +1,305 @@
+"""What forests and bagged learners share: resampling, warm starts and out-of-bag results."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+import time
+import warnings
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..bagging import (
+    Aggregator,
+    OutOfBag,
+    Resampling,
+    Sampler,
+    Truth,
+    aggregators,
+    as_aggregator,
+    as_sampler,
+    samplers,
+)
+from .base import Classifier, Floats, Model, Regressor, split_outputs
+from .fitted import Fitted, OutOfBagSummary, Training, fitted_state
+from .parameters import as_seed
+from .scores import scored_rows
+from .training import TrainingData
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a fit is to do: the arguments of the engine's ``fit_ensemble`` that all share."""
+
+    resampling: Resampling
+    n_members: int
+    truth: Truth | None
+    aggregator: Aggregator
+    fitted: Any
+
+
+@dataclass(frozen=True)
+class Shares(Aggregator):
+    """Another aggregator of probabilities, scaled so that they sum to 1 again.
+
+    Where it leaves every class at 0, as a median of divided votes can, the mean stands in.
+    """
+
+    inner: Aggregator
+
+    def combine(self, values: Floats) -> Floats:  # noqa: D102
+        shares = self.inner(values)
+        empty = ~shares.any(axis=-1)
+        shares[empty] = aggregators.Mean()(values[:, empty])
+        return np.asarray(shares / shares.sum(axis=-1, keepdims=True))
+
+
+@dataclass(eq=False, repr=False)
+class Ensemble(Model):
+    """Members fitted to resamples, and aggregated."""
+
+    _: KW_ONLY
+    n_estimators: int = 500
+    max_samples: float | None = None
+    bootstrap: bool = True
+    sampler: Any = None
+    aggregate: Any = "mean"
+    oob_score: Any = "auto"
+    categorical_features: Any = "auto"
+    warm_start: bool = False
+    n_jobs: int | None = None
+    random_state: Any = None
+    verbose: int = 0
+
+    def fit_prepared(self, data: TrainingData, **fit_params: Any) -> Self:
+        """The second half of ``fit``: fit to what ``prepare`` returned."""
+        self._check_parameters()
+        started, earlier = time.perf_counter(), self._continued()
+        sampler, aggregator = self._sampler(), as_aggregator(self.aggregate)
+        self._check_aggregator(aggregator, data)
+        if data.target.classes and type(aggregator) not in (aggregators.Mean, aggregators.Vote):
+            aggregator = Shares(aggregator)
+        seed = as_seed(self.random_state) if earlier is None else earlier.training.seed
+        resampling, training = data.resample(sampler, self.max_samples, seed, self._class_weight())
+        if earlier is not None:
+            training = self._extend(earlier, sampler, training)
+        judged = self._wants_out_of_bag(resampling, training)
+        truth = Truth(data.y, data.n_classes, data.weights) if judged else None
+        plan = Plan(resampling, self.n_estimators, truth, aggregator, earlier and earlier.members)
+        members, oob_rows = self._fit_members(data, plan, **fit_params)
+        self.fitted_ = Fitted(
+            data.schema,
+            data.target.classes,
+            data.target.values.shape[1],
+            members,
+            self._count_features(len(data.schema.kinds)),
+            sampler,
+            aggregator,
+            training,
+            None if oob_rows is None else self._summarise(data, oob_rows),
+            oob_rows,
+            resampling,
+        )
+        if self.verbose:
+            score = f", out-of-bag score {self.oob_score_:.4f}" if judged else ""
+            seconds = time.perf_counter() - started
+            message = f"{len(members):,} members on {data.n_rows:,} rows in {seconds:.2f} s{score}"
+            print(f"[{type(self).__name__}] {message}", file=sys.stderr)
+        return self
+
+    def predict_members(self, X: Any) -> Any:
+        """Each member's prediction: members by rows, then by classes or targets if several."""
+        outputs = self._member_outputs(X)
+        classes = self.fitted_.classes
+        if not classes:
+            return self._predictions(outputs, ())
+        return outputs if len(classes) == 1 else split_outputs(outputs, classes)
+
+    @property
+    def estimators_samples_(self) -> list[NDArray[np.int32]]:
+        """The rows that each member was fitted on, with repeats."""
+        state = fitted_state(self)
+        facts, resampling = state.training, state.resampling
+        if resampling is None and not (facts.weighting or state.sampler.stratifies):
+            n_rows = facts.fingerprint.n_rows
+            resampling = Resampling(state.sampler, n_rows, facts.m, seed=facts.seed)
+        if resampling is None or not facts.repeatable:
+            raise AttributeError(
+                "estimators_samples_ is not known: the model was stored without its rows' "
+                "weights and groups, or was warm-started on other data."
+            )
+        return [resampling.draws(range(b, b + 1)).drawn.rows for b in range(len(state.members))]
+
+    @property
+    def oob_score_(self) -> float:
+        """Out-of-bag accuracy or R², or what a callable ``oob_score`` returned."""
+        return self._oob_summary().score
+
+    @property
+    def oob_curve_(self) -> Floats:
+        """The out-of-bag error (misclassified share, or MSE) of the first 1, 2, ... members."""
+        return self._oob_summary().curve
+
+    def __len__(self) -> int:
+        return len(fitted_state(self).members)
+
+    def __bool__(self) -> bool:
+        return True  # Else Python would ask for the length, which an unfitted model lacks.
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+    def _fit_members(self, data: TrainingData, plan: Plan) -> tuple[Any, OutOfBag | None]:
+        raise NotImplementedError
+
+    def _member_outputs(self, X: Any) -> Floats:
+        """Members by rows by outputs."""
+        raise NotImplementedError
+
+    def _count_features(self, n_features: int) -> int:
+        raise NotImplementedError
+
+    def _check_aggregator(self, aggregator: Aggregator, data: TrainingData) -> None:
+        raise NotImplementedError
+
+    def _class_weight(self) -> Any:
+        """The class weights that rows are drawn by."""
+        return None
+
+    def _sampler(self) -> Sampler:
+        if self.sampler is not None:
+            return as_sampler(self.sampler)
+        if self.bootstrap:
+            return samplers.Bootstrap()
+        return samplers.Everything() if self.max_samples is None else samplers.Subsample()
+
+    def _extend(self, earlier: Fitted, sampler: Sampler, training: Training) -> Training:
+        """Check a warm start, and note whether old and new members come from the same draws."""
+        n_fitted = len(earlier.members)
+        if self.n_estimators < n_fitted:
+            raise ValueError(
+                f"n_estimators={self.n_estimators} must be larger or equal to "
+                f"len(estimators_)={n_fitted} when warm_start==True. Raise it, or set "
+                "warm_start=False to start afresh."
+            )
+        if self.n_estimators == n_fitted:
+            message = "Warm-start fitting without increasing n_estimators does not fit new trees."
+            warnings.warn(message, stacklevel=4)
+        same_data = replace(training, target_name=earlier.training.target_name) == earlier.training
+        same_sampler = type(sampler) is type(earlier.sampler) and all(
+            np.array_equal(value, vars(earlier.sampler).get(name))
+            for name, value in vars(sampler).items()
+        )
+        return replace(training, repeatable=same_data and same_sampler)
+
+    def _wants_out_of_bag(self, resampling: Resampling, training: Training) -> bool:
+        possible = resampling.leaves_rows_out and training.repeatable
+        if self.oob_score == "auto" or not self.oob_score or possible:
+            return bool(self.oob_score) and possible
+        if not training.repeatable:
+            raise ValueError(
+                "oob_score needs all members to be drawn alike from the same data, but this warm "
+                "start changes the data or the sampling. Set oob_score=False or warm_start=False."
+            )
+        raise ValueError(
+            "Out of bag estimation only available if bootstrap=True or the sampler leaves rows "
+            "out, but here every member sees every row. Change that, or set oob_score=False."
+        )
+
+    def _summarise(self, data: TrainingData, oob: OutOfBag) -> OutOfBagSummary:
+        scores = self._scores(data, oob.predictions)
+        score = 1 - scores.error if scores.variance_explained is None else scores.variance_explained
+        if callable(self.oob_score) and scores.n_rows:
+            values, outputs, weights = scored_rows(
+                data.target.values, oob.predictions, data.weights
+            )
+            classes = data.target.classes
+            if classes:
+                values = np.column_stack([c[v] for c, v in zip(classes, values.T, strict=True)])
+            weighs = "sample_weight" in inspect.signature(self.oob_score).parameters
+            score = self.oob_score(
+                values[:, 0] if values.shape[1] == 1 else values,
+                self._predictions(outputs, classes),
+                **({"sample_weight": weights} if weighs and weights is not None else {}),
+            )
+        return OutOfBagSummary(score, scores, oob.curve)
+
+    def _oob_summary(self) -> OutOfBagSummary:
+        summary = fitted_state(self).oob_summary
+        if summary is None:
+            raise AttributeError(
+                "This model has no out-of-bag results. Fit it with oob_score='auto' and a "
+                "sampler that leaves rows out, such as bootstrap=True."
+            )
+        return summary
+
+    def _oob_outputs(self) -> Floats:
+        self._oob_summary()
+        if self.fitted_.oob_rows is None:
+            raise AttributeError("This model was stored without results for its training rows.")
+        return self.fitted_.oob_rows.predictions
+
+
+class EnsembleClassifier(Classifier, Ensemble):
+    """An ensemble that predicts classes."""
+
+    @property
+    def oob_decision_function_(self) -> Any:
+        """Out-of-bag class shares: rows by classes (by outputs); NaN for a row never left out."""
+        shares, classes = self._oob_outputs(), self.fitted_.classes
+        if len(classes) == 1:
+            return shares
+        parts = split_outputs(shares, classes)
+        return np.stack(parts, axis=2) if len(set(map(len, classes))) == 1 else parts
+
+
+class EnsembleRegressor(Regressor, Ensemble):
+    """An ensemble that predicts numbers."""
+
+    @property
+    def oob_prediction_(self) -> Floats:
+        """Out-of-bag predictions; NaN for a row that no member left out."""
+        return self._predictions(self._oob_outputs(), ())
+
+
+def recall_training(
+    model: Any, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
+) -> tuple[TrainingData, Resampling]:
+    """Check that these are a model's training data; return them encoded, with the model's draws.
+
+    Weights and groups are needed only for a model that was stored without them.
+
+    Examples
+    --------
+    >>> import bagwood as bw
+    >>> X, y = [[0], [1], [2]], [0, 1, 2]
+    >>> data, resampling = recall_training(bw.RandomForestRegressor(5).fit(X, y), X, y)
+    >>> data.n_rows, resampling.m
+    (3, 3)
+    """
+    state = fitted_state(model)
+    facts = state.training
+    if not facts.repeatable:
+        raise ValueError(
+            "The model was warm-started on other data or with other sampling, so it has no one "
+            "set of training rows. Fit it afresh."
+        )
+    data = model._read(X, y, sample_weight, groups, state)
+    found, expected = data.fingerprint, facts.fingerprint
+    if found != expected:
+        cause = "X differs" if found.inputs != expected.inputs else "y differs"
+        if found.n_rows != expected.n_rows:
+            cause = f"it had {expected.n_rows:,} rows, not {found.n_rows:,}"
+        raise ValueError(
+            f"This is not the data that the model was fitted on: {cause}. Pass the training "
+            "rows, in the same order."
+        )
+    if state.resampling is not None:
+        return data, state.resampling
+    resampling, rebuilt = data.resample(state.sampler, facts.m, facts.seed, model._class_weight())
+    if rebuilt.weighting != facts.weighting:
+        raise ValueError("Pass the same sample_weight and groups that the model was fitted with.")
+    return data, resampling

@@ -1,0 +1,143 @@
+"""What each parameter may be, checked before any work starts."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Allowed(NamedTuple):
+    """A test for a value, and the same in words."""
+
+    test: Callable[[Any], bool]
+    words: str
+
+    def __or__(self, other: Allowed) -> Allowed:
+        return Allowed(lambda v: self.test(v) or other.test(v), f"{self.words}, or {other.words}")
+
+
+def is_count(value: Any) -> bool:
+    """Whether a value is an integer, and so a count and not a share."""
+    return type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
+
+
+def _count(least: int) -> Allowed:
+    return Allowed(lambda v: is_count(v) and v >= least, f"a whole number from {least} up")
+
+
+def _number(test: Callable[[Any], bool], words: str) -> Allowed:
+    return Allowed(lambda v: isinstance(v, Real) and not isinstance(v, bool) and test(v), words)
+
+
+def _one_of(*words: str) -> Allowed:
+    return Allowed(lambda v: isinstance(v, str) and v in words, " or ".join(map(repr, words)))
+
+
+def _instance(classes: Any, words: str) -> Allowed:
+    return Allowed(lambda v: isinstance(v, classes), words)
+
+
+_NONE = Allowed(lambda v: v is None, "None")
+_FLAG = _instance(bool | np.bool_, "True or False")
+_SHARE = _number(lambda v: not is_count(v) and 0 < v <= 1, "a float above 0 and up to 1.0")
+_NON_NEGATIVE = _number(lambda v: 0 <= v < math.inf, "a number from 0 up")
+_LEARNER = Allowed(
+    lambda v: hasattr(v, "fit") and hasattr(v, "predict") and not isinstance(v, type),
+    "an estimator object with fit and predict",
+)
+
+#: The engine checks sampler, aggregate, max_samples and n_jobs.
+SHARED: Mapping[str, Allowed] = {
+    "bootstrap": _FLAG,
+    "bootstrap_features": _FLAG,
+    "categorical_features": _one_of("auto")
+    | Allowed(
+        lambda v: isinstance(v, Iterable) and not isinstance(v, str),
+        "a list of column names or positions",
+    ),
+    "ccp_alpha": _NON_NEGATIVE,
+    "class_weight": _NONE
+    | _one_of("balanced", "balanced_subsample")
+    | _instance(dict | list, "a dict from class to weight (a list of them for several outputs)"),
+    "estimator": _NONE | _LEARNER,
+    "leaf_value": _one_of("mean", "median"),
+    "max_depth": _NONE | _count(1),
+    "max_features": _NONE | _count(1) | _SHARE | _one_of("sqrt", "log2", "third"),
+    "max_leaf_nodes": _NONE | _count(2),
+    "min_impurity_decrease": _NON_NEGATIVE,
+    "min_samples_leaf": _count(1) | _SHARE,
+    "min_samples_split": _count(2) | _SHARE,
+    "min_weight_fraction_leaf": _number(lambda v: 0 <= v <= 0.5, "a number from 0 to 0.5"),
+    "monotonic_cst": _NONE._replace(words="None, as monotonic constraints are not supported"),
+    "n_combined": _count(1),
+    "n_estimators": _count(1),
+    "oob_score": _one_of("auto") | _FLAG | Allowed(callable, "a function metric(y_true, y_pred)"),
+    "output_noise": _NON_NEGATIVE,
+    "prune": _NONE | _one_of("cv"),
+    "quantiles": _FLAG,
+    "random_state": _NONE
+    | _count(0)
+    | _instance(np.random.RandomState | np.random.Generator, "a NumPy generator"),
+    "splitter": _one_of("best", "random"),
+    "verbose": _FLAG | _count(0),
+    "warm_start": _FLAG,
+}
+CLASSIFICATION: Mapping[str, Allowed] = {
+    **SHARED,
+    "criterion": _one_of("gini", "entropy", "log_loss"),
+    "leaf_value": _one_of("mean")._replace(words="'mean', as classes have no median"),
+    "output_noise": _number(lambda v: 0 <= v < 1, "a share of labels from 0 to under 1"),
+    "prune_loss": _one_of("misclassification", "impurity"),
+}
+REGRESSION: Mapping[str, Allowed] = {
+    **SHARED,
+    # Friedman's criterion ranks splits exactly as squared error does.
+    "criterion": _one_of("squared_error", "friedman_mse")._replace(
+        words="'squared_error', as 'poisson' and 'absolute_error' are not supported (against "
+        "outliers, use a forest with aggregate='median')"
+    ),
+}
+
+
+def check_parameters(estimator: object, rules: Mapping[str, Allowed]) -> None:
+    """Raise a ValueError for the first parameter that breaks its rule."""
+    for name, value in vars(estimator).items():
+        if name in rules and not rules[name].test(value):
+            raise ValueError(
+                f"The {name!r} parameter of {type(estimator).__name__} must be "
+                f"{rules[name].words}. Got {value!r} instead."
+            )
+
+
+def count_features(max_features: Any, n_features: int) -> int:
+    """How many of the inputs `max_features` stands for."""
+    if max_features is None:
+        return n_features
+    if is_count(max_features):
+        if max_features > n_features:
+            raise ValueError(
+                f"max_features={max_features} is more than X has (n_features={n_features}). "
+                "Lower it, or use None for all."
+            )
+        return int(max_features)
+    named = {"sqrt": math.isqrt(n_features), "log2": n_features.bit_length() - 1}
+    named["third"] = n_features // 3
+    count = named[max_features] if isinstance(max_features, str) else max_features * n_features
+    return max(1, int(count))
+
+
+def count_rows(size: float, n_rows: int) -> int:
+    """How many rows a count, or a share of `n_rows`, stands for."""
+    return int(size) if is_count(size) else math.ceil(size * n_rows)
+
+
+def as_seed(random_state: Any) -> int:
+    """The root seed. Without a `random_state` it follows NumPy's global one, as in scikit-learn."""
+    if is_count(random_state):
+        return int(random_state)
+    source = np.random if random_state is None else random_state
+    return int.from_bytes(source.bytes(8), "little") >> 11  # 53 bits survive any JSON reader.
