@@ -30,6 +30,7 @@ class Converter:
     def __init__(self, options: Options, separator: str | None, notes: list[str]) -> None:
         self._options, self._separator, self._notes = options, separator, notes
         self.decimal, self.date_order = options.decimal, options.date_order
+        self._proven: dict[tuple[str, str], str] = {}
         self.marks_seen: Counter[str] = Counter()
         self.suspected_marks: dict[int, list[str]] = {}
 
@@ -103,11 +104,14 @@ class Converter:
     ) -> tuple[str, bool]:
         """The one of two conventions that reads more cells, and whether this column proves it."""
         (first, one), (second, other) = readings.items()
+        if proven := self._proven.get((distinct.column.name, option)):  # by an earlier block
+            return proven, True
         read = distinct.rows(one.is_valid()), distinct.rows(other.is_valid())
         if 2 * max(read) < distinct.rows(texts.is_valid()):
             return first, False
         if read[0] != read[1]:
-            return first if read[0] > read[1] else second, True
+            proven = first if read[0] > read[1] else second
+            return self._proven.setdefault((distinct.column.name, option), proven), True
         differ = pc.fill_null(pc.not_equal(one, other), False) if not one.equals(other) else None
         if differ is None or not differ.true_count or default:
             return default or first, False

@@ -1,0 +1,69 @@
+"""The commands put together, and what becomes of their errors."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from .. import __version__
+from . import console, demo, estimate, evaluate, fit, inspect, predict
+from .arguments import with_option_groups
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
+for command in (
+    demo.demo,
+    inspect.inspect,
+    fit.fit,
+    predict.predict,
+    evaluate.evaluate,
+    estimate.estimate,
+):
+    app.command()(with_option_groups(command))
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        console.show(f"bagwood {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _bagwood(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """From a table to a random forest, its predictions and a report.
+
+    Examples:
+      bagwood demo
+      bagwood fit fruit.csv --target quality -o fruit.bagwood
+      bagwood predict fruit.bagwood new.csv -o predictions.csv
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command and exit. Bad input ends in a short message and the status 1."""
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: console.say(f"Warning: {message}")
+            app(arguments, prog_name="bagwood")
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        _fail(f"{place}{error.strerror or error}")
+    except MemoryError as error:
+        _fail(str(error) or "There is not enough memory. Use fewer trees, rows or columns.")
+    except (ValueError, TypeError, ImportError, NotImplementedError) as error:
+        _fail(str(error))
+
+
+def _fail(message: str) -> None:
+    console.say(f"Error: {message}")
+    sys.exit(1)

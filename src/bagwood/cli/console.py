@@ -1,0 +1,91 @@
+"""Results to standard output, notes to standard error. Users' text stays text in both."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, BinaryIO, TextIO
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def _printable(text: str, stream: TextIO) -> bytes:
+    """Text in which no name or label can steer the terminal."""
+    text = _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+    return f"{text}\n".encode(stream.encoding, "backslashreplace")
+
+
+@contextmanager
+def standard_output() -> Iterator[BinaryIO]:
+    """Standard output, flushed here so that a full disk or a closed pipe is noticed."""
+    try:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        if error.filename:
+            raise
+        # What is still buffered would fail once more when Python exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise OSError(None, error.strerror, "standard output") from None
+
+
+def show(result: object) -> None:
+    """Print a result."""
+    with standard_output() as output:
+        output.write(_printable(str(result), sys.stdout))
+
+
+def show_json(result: Any) -> None:
+    """Print a result as JSON, with null for the numbers that JSON lacks."""
+    finite = json.loads(json.dumps(result, default=str), parse_constant=lambda _: None)
+    show(json.dumps(finite, indent=2))
+
+
+def say(message: str) -> None:
+    """Print a message that is not a result."""
+    sys.stderr.buffer.write(_printable(message, sys.stderr))
+    sys.stderr.buffer.flush()
+
+
+def note(*notes: str) -> None:
+    """Tell what was assumed."""
+    for text in notes:
+        say(f"Note: {text}")
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    """The first few names, quoted."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(repr, names[:most])) + more
+
+
+def counted(count: int, noun: str) -> str:
+    """1 row, 2 rows."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def with_progress(blocks: Iterable[Any]) -> Iterator[Any]:
+    """The blocks, with a count of their rows on a terminal once they have taken two seconds."""
+    from tqdm import tqdm
+
+    with tqdm(unit=" rows", unit_scale=True, delay=2, leave=False, disable=None) as bar:
+        for block in blocks:
+            yield block
+            bar.update(len(block))
+
+
+def show_result(result: Any, as_json: bool) -> None:
+    """Print a result that has ``to_dict``, for people or for programs."""
+    if as_json:
+        show_json(result.to_dict())
+    else:
+        show(result)
+
+
+def figure(value: object) -> str:
+    """A value as a table shows it."""
+    if isinstance(value, float):
+        return f"{value:,.0f}" if 1e6 <= abs(value) < 1e15 else f"{value:,.6g}"
+    return f"{value:,}" if type(value) is int else str(value).removesuffix(" 00:00:00")

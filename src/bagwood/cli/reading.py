@@ -1,0 +1,121 @@
+"""Reading tables for a command: as the user says, and as a fitted model expects."""
+
+import dataclasses
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..io.tables.options import Kind, Options, TableError
+from ..io.tables.reader import Reader, Wanted, open_table
+from . import console
+from .arguments import Reading
+
+# These say what the values mean, so they hold for every later table of a model.
+REMEMBERED = ("missing", "not_missing", "date_order")
+_KINDS: dict[str, Kind] = {"number": "number", "boolean": "boolean", "datetime": "date"}
+
+
+class _Flags(Options):
+    """Options whose remedies are spelt for the command line."""
+
+    def spell(self, option: str, value: object) -> str:
+        if isinstance(value, dict):
+            option, value = "type", [f"{name}={kind}" for name, kind in value.items()]
+        text = str(value[0] if isinstance(value, list) else value).replace("\t", "tab")
+        return f"--{option.replace('_', '-')} {shlex.quote(text)}"
+
+
+def table_options(reading: Reading, model: Any = None) -> Options:
+    """The options given, on top of those that the model was fitted with."""
+    given = {name: value for name, value in vars(reading).items() if value is not None}
+    remembered = getattr(model, "metadata_", {}).get("reading", {})
+    for name, value in remembered.items():
+        given[name] = (
+            [*value, *given.get(name, [])] if isinstance(value, list) else given.get(name, value)
+        )
+    if given.get("separator") in ("tab", r"\t"):
+        given["separator"] = "\t"
+    for pair in reading.types or []:
+        if "=" not in pair:
+            raise ValueError(
+                f"--type takes a column and a type, as in {shlex.quote(pair + '=text')}."
+            )
+    given["types"] = dict(pair.rsplit("=", 1) for pair in reading.types or [])
+    return _Flags(**given)
+
+
+def model_inputs(model: Any, reader: Reader) -> list[Wanted]:
+    """The columns that a model takes, with the types and labels that it was fitted on."""
+    schema = model.schema_
+    if schema.names is None and len(reader.names) != len(schema.kinds):
+        raise TableError(
+            f"the model was fitted on {len(schema.kinds)} columns without names, and this table"
+            f" has {len(reader.names)}. Give it the same columns in the same order."
+        )
+    return [
+        _labelled(name, schema.levels[j]) if j in schema.levels else Wanted(name, _KINDS.get(kind))
+        for j, (name, kind) in enumerate(
+            zip(schema.names or reader.names, schema.kinds, strict=True)
+        )
+    ]
+
+
+def _labelled(name: str, labels: Any) -> Wanted:
+    if all(isinstance(label, str) for label in labels):
+        return Wanted(name, "text", frozenset(labels))
+    return Wanted(name, "boolean" if isinstance(labels[0], bool) else "number")
+
+
+def count_unseen(table: pa.Table, inputs: list[Wanted]) -> dict[str, int]:
+    """For each input, the rows that hold a label that the model has not seen."""
+    return {
+        name: sum(
+            count
+            for label, count in (pair.values() for pair in pc.value_counts(table[name]).to_pylist())
+            if label is not None and label not in labels
+        )
+        for name, _, labels in inputs
+        if labels is not None
+    }
+
+
+def note_unseen(counts: Mapping[str, int]) -> None:
+    """Tell of labels that the model has not seen."""
+    unseen = [f"{name!r} ({console.counted(n, 'row')})" for name, n in counts.items() if n]
+    if unseen:
+        console.note(f"Labels that the model has not seen count as missing: {', '.join(unseen)}.")
+
+
+def with_target(table: pa.Table, target: str, source: str) -> pa.Table:
+    """The rows whose target is known."""
+    missing = pc.is_null(table[target], nan_is_null=True)
+    count = pc.sum(missing).as_py()
+    if count == len(table):
+        raise ValueError(f"{source}: the target {target!r} has no values.")
+    if count:
+        console.note(f"Dropped {console.counted(count, 'row')} of {source} with no {target!r}.")
+    return table.filter(pc.invert(missing)) if count else table
+
+
+def read_test(source: str, reading: Reading, model: Any, target: str) -> tuple[pa.Table, Any]:
+    """The inputs and the true targets on which to judge a model."""
+    options = table_options(reading, model)
+    with open_table(source, options) as reader:
+        column = reader.find(target)
+        reader.names = [name for name in reader.names if name != column]
+        inputs = model_inputs(model, reader)
+        classes = getattr(model, "classes_", None)
+        truth = Wanted(target, "number") if classes is None else _labelled(target, classes.tolist())
+        table = reader.read([*inputs, truth])
+        console.note(*(f"{source}: {text}" for text in reader.notes()))
+    note_unseen(count_unseen(table, inputs))
+    table = with_target(table, target, source)
+    return table.drop_columns(target), table[target]
+
+
+def for_test_table(reading: Reading, table: str | None, query: str | None) -> Reading:
+    """How to read the test table. Its types come from the model."""
+    return dataclasses.replace(reading, table=table, query=query, types=None)

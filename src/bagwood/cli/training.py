@@ -1,0 +1,95 @@
+"""From a table and the roles of its columns to the arguments of ``fit``."""
+
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..io.tables.options import TableError
+from ..io.tables.reader import Reader, Wanted, open_table
+from ..io.tables.values import kind_of
+from . import console
+from .arguments import Reading
+from .reading import table_options, with_target
+from .recipe import Columns
+from .roles import MOST_NUMBERED_CLASSES, choose_inputs, choose_task
+
+
+class Training(NamedTuple):
+    """What to fit. `extras` holds the weights and groups, as keyword arguments."""
+
+    X: Any
+    y: Any
+    extras: dict[str, Any]
+    target: str
+    task: str
+
+
+class _Names(NamedTuple):
+    """The columns that the user named, as the table spells them."""
+
+    target: str
+    extras: dict[str, str]
+    used: set[str]
+    candidates: list[str]
+
+
+def _find_names(reader: Reader, columns: Columns) -> _Names:
+    target = reader.find(columns.target)
+    given = {"sample_weight": columns.weights, "groups": columns.groups}
+    extras = {role: reader.find(name) for role, name in given.items() if name is not None}
+    if target in extras.values():
+        raise TableError(f"the target {target!r} cannot also give the weights or the groups.")
+    used = set(map(reader.find, columns.use or []))
+    aside = {target, *map(reader.find, columns.ignore or []), *(set(extras.values()) - used)}
+    return _Names(target, extras, used, [name for name in reader.names if name not in aside])
+
+
+def read_training(source: str, reading: Reading, columns: Columns) -> Training:
+    """Read a whole table into memory."""
+    with open_table(source, table_options(reading)) as reader:
+        names = _find_names(reader, columns)
+        numeric = {names.extras.get("sample_weight"), columns.task == "regression" and names.target}
+        wanted = dict.fromkeys([*names.candidates, names.target, *names.extras.values()])
+        table = reader.read(Wanted(name, "number" if name in numeric else None) for name in wanted)
+        console.note(*reader.notes())
+    table = with_target(table, names.target, source)
+    for name in names.extras.values():
+        if gaps := table[name].null_count:
+            raise ValueError(f"{name!r} is missing in {console.counted(gaps, 'row')}. Fill it in.")
+    y = table[names.target]
+    task = choose_task(names.target, y, columns.task, len(y))
+    if task == "classification" and kind_of(y.type) == "number":
+        y = pc.cast(y, pa.int64())
+    X = table.select(choose_inputs(table.select(names.candidates), names.used))
+    extras = {role: table[name] for role, name in names.extras.items()}
+    return Training(X, y.to_pandas().rename(names.target), extras, names.target, task)
+
+
+def lazy_training(source: str, reading: Reading, columns: Columns) -> Training:
+    """Leave Parquet files for the workers of a cluster to read."""
+    import dask.dataframe as dd
+
+    from ..io.tables.sources import matching_files
+
+    if reading != Reading():
+        raise ValueError("A cluster reads Parquet files as they are, with no reading options.")
+    with open_table(source, table_options(reading)) as reader:
+        names = _find_names(reader, columns)
+        first_rows = next(reader.blocks()).table.select(names.candidates)
+    frame = dd.read_parquet([str(path.absolute()) for path in matching_files(source)])
+    known = frame.dropna(subset=[names.target])
+    y = known[names.target]
+    rows, examples = len(y), y.map_partitions(_examples).compute()
+    if dropped := len(frame) - rows:
+        console.note(f"Dropped {console.counted(dropped, 'row')} with no {names.target!r}.")
+    task = choose_task(names.target, pa.chunked_array([pa.array(examples)]), columns.task, rows)
+    X = known[choose_inputs(first_rows, names.used, whole=False)]
+    extras = {role: known[name] for role, name in names.extras.items()}
+    return Training(X, y, extras, names.target, task)
+
+
+def _examples(target: Any) -> Any:
+    """Enough of a partition's distinct targets to tell classes from amounts."""
+    distinct = target.drop_duplicates()
+    return distinct.head(MOST_NUMBERED_CLASSES + 1) if target.dtype.kind in "iuf" else distinct
