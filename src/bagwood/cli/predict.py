@@ -111,7 +111,7 @@ def predict(
     unseen: Counter[str] = Counter()
 
     with open_table(source, table_options(reading, model)) as reader:
-        inputs = model_inputs(model, reader)
+        inputs = model_inputs(model, reader.names)
         kept = [reader.find(name) for name in keep or []]
 
         def predictions() -> Iterator[pa.Table]:

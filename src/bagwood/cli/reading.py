@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..io.tables.options import Kind, Options, TableError
-from ..io.tables.reader import Reader, Wanted, open_table
+from ..io.tables.reader import Wanted, open_table
 from . import console
 from .arguments import Reading
 
@@ -47,19 +47,17 @@ def table_options(reading: Reading, model: Any = None) -> Options:
     return _Flags(**given)
 
 
-def model_inputs(model: Any, reader: Reader) -> list[Wanted]:
+def model_inputs(model: Any, names: list[str]) -> list[Wanted]:
     """The columns that a model takes, with the types and labels that it was fitted on."""
     schema = model.schema_
-    if schema.names is None and len(reader.names) != len(schema.kinds):
+    if schema.names is None and len(names) != len(schema.kinds):
         raise TableError(
             f"the model was fitted on {len(schema.kinds)} columns without names, and this table"
-            f" has {len(reader.names)}. Give it the same columns in the same order."
+            f" has {len(names)}. Give it the same columns in the same order."
         )
     return [
         _labelled(name, schema.levels[j]) if j in schema.levels else Wanted(name, _KINDS.get(kind))
-        for j, (name, kind) in enumerate(
-            zip(schema.names or reader.names, schema.kinds, strict=True)
-        )
+        for j, (name, kind) in enumerate(zip(schema.names or names, schema.kinds, strict=True))
     ]
 
 
@@ -105,8 +103,7 @@ def read_test(source: str, reading: Reading, model: Any, target: str) -> tuple[p
     options = table_options(reading, model)
     with open_table(source, options) as reader:
         column = reader.find(target)
-        reader.names = [name for name in reader.names if name != column]
-        inputs = model_inputs(model, reader)
+        inputs = model_inputs(model, [name for name in reader.names if name != column])
         classes = getattr(model, "classes_", None)
         truth = Wanted(target, "number") if classes is None else _labelled(target, classes.tolist())
         table = reader.read([*inputs, truth])
