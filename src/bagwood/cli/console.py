@@ -1,7 +1,7 @@
 """Results to standard output, notes to standard error. Users' text stays text in both."""
 
+import errno
 import json
-import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,16 +19,14 @@ def _printable(text: str, stream: TextIO) -> bytes:
 
 @contextmanager
 def standard_output() -> Iterator[BinaryIO]:
-    """Standard output, flushed here so that a full disk or a closed pipe is noticed."""
+    """Standard output, with a buffer of its own, so that a full disk is noticed before the exit."""
     try:
-        yield sys.stdout.buffer
-        sys.stdout.buffer.flush()
+        with open(sys.stdout.fileno(), "wb", closefd=False) as output:
+            yield output
     except OSError as error:
-        if error.filename:
-            raise
-        # What is still buffered would fail once more when Python exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        raise OSError(None, error.strerror, "standard output") from None
+        if error.errno in (errno.ENOSPC, errno.EPIPE) and not error.filename:
+            error.filename = "standard output"
+        raise
 
 
 def show(result: object) -> None:

@@ -25,7 +25,7 @@ def distinct_count(column: pa.ChunkedArray) -> int:
 
 def is_identifier(name: str, column: pa.ChunkedArray) -> bool:
     """Whether a column names rows. In a sorted file, a row number would give the target away."""
-    filled = len(column) - column.null_count
+    filled: int = len(column) - column.null_count
     if filled < _FEW_ROWS:
         return False
     if kind_of(column.type) == "text":
