@@ -163,7 +163,7 @@ def interfaces():
         "bagged_median, m = 21": exact(partial(bw.bagged_median, m=21), 0.5),
         "bagged_quantile": exact(partial(bw.bagged_quantile, q=0.9), 0.9),
         "bagged_order_statistic": exact(partial(bw.bagged_order_statistic, k=9, m=9), 0.9),
-        "hodges_lehmann": lambda x, count: (
+        "hodges_lehmann (the peer gets 3,000 values at most)": lambda x, count: (
             (partial(bw.hodges_lehmann, x), partial(pairwise_median, x[:3000]))
             if len(x) <= 10_000
             else None

@@ -105,3 +105,7 @@ def test_large_m_meets_the_expansion(m):
 def test_exact_refuses_what_it_cannot_list():
     with pytest.raises(ValueError, match="too many distinct sums"):
         bw.bragged_mean(np.random.default_rng(0).normal(size=5000), 3, method="exact")
+
+
+def test_sums_near_the_largest_float():
+    assert bw.bragged_mean([1.6e308, 1.7e308], 7) == pytest.approx(1.65e308)

@@ -94,9 +94,13 @@ def test_frames_and_series(library):
     assert_same(bag(frame, "median"), bag(table, np.median, statistic_kwargs={"axis": 0}))
     assert list(bag(frame, "median").to_frame().index) == ["a", "b"]
     assert_same(bag(frame["a"], lambda s: s.median(), **plan), bag(X, "median", **plan))
+    assert_same(bag(frame["a"], np.mean, **plan), bag(X, "mean", **plan))
     # A series' std divides by n - 1, so an array must not stand in for it.
     sample_std = bag(X, "std", statistic_kwargs={"ddof": 1}, **plan)
     assert_same(bag(frame["a"], lambda s: s.std(), **plan), sample_std)
+    rounded = bag(frame["a"], lambda s: round(s.std(), 1), n_resamples=200)
+    assert_same(rounded, bag(X, lambda x: round(x.std(ddof=1), 1), n_resamples=200))
+    assert round(X.std(), 1) == round(X.std(ddof=1), 1)
 
 
 def test_labelled_results_are_aligned():
@@ -125,7 +129,8 @@ def test_a_batch_is_used_only_where_its_axes_are_clear():
 
 @pytest.mark.parametrize("statistic", ["mean", "trimmed_mean", np.std])
 @pytest.mark.parametrize("plan", [{"m": 2000}, {"groups": X.round(1), "m": 1}])
-def test_threads_do_not_change_the_bits(statistic, plan):
+def test_threads_do_not_change_the_bits(statistic, plan, monkeypatch):
+    monkeypatch.setattr("bagwood.stats.monte_carlo._ROWS_PER_BATCH", 3000)
     one, *more = (bag(X, statistic, n_jobs=n, **plan).replicates for n in (1, 2, 5))
     assert_array_equal(more, [one, one])
 
@@ -200,6 +205,7 @@ def test_a_failing_statistic_names_the_resample():
         (X, "quantile", {}, "needs its level"),
         (X, "mad", {"statistic_kwargs": {"scale": 2}}, "takes nothing"),
         (X, "trimmed_mean", {"statistic_kwargs": {"share": 0.5}}, "under 0.5"),
+        (X, "mean", {"aggregate": "vote"}, "A vote needs"),
         (X, str, {}, "real numbers"),
     ],
 )

@@ -53,6 +53,9 @@ class BaggedStatistic(Result):
     _resampling: Resampling
     _jackknife: Callable[[Resampling, int], Floats]
 
+    def __post_init__(self) -> None:
+        _ = self.estimate  # An aggregator that cannot serve must fail at the call.
+
     @property
     def m(self) -> int:
         """The resample size, in rows or groups."""
@@ -69,7 +72,8 @@ class BaggedStatistic(Result):
         combined = self._aggregator(self.replicates)
         if isinstance(self._aggregator, aggregators.Mean | aggregators.Trimmed):
             # A sum's rounding must not move the mean of a constant.
-            combined = combined.clip(self.replicates.min(axis=0), self.replicates.max(axis=0))
+            first = self.replicates[0]
+            combined = np.where((self.replicates == first).all(axis=0), first, combined)
         return plain(combined)
 
     @property

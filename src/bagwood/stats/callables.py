@@ -41,7 +41,13 @@ class CallableStatistic:
         # A copy, since BCa reads the data again when the user may have changed it.
         self._data = data.copy() if isinstance(data, np.ndarray) else _take(data, everything)
         self._weighted = weighted
-        result = self._call(everything, None, "the whole sample")
+        try:
+            result = self._call(everything, None, "the whole sample")
+        except ValueError as error:
+            if len(data.shape) > 1 or not isinstance(error.__cause__, TypeError):
+                raise
+            self._data = np.array(self._data, subok=True)  # np.mean refuses a Polars series.
+            result = self._call(everything, None, "the whole sample")
         self.labels = result.index if hasattr(result, "iloc") and result.ndim == 1 else None
         self.on_whole_sample = as_floats(result, "The statistic of the whole sample")
         self._takes_batches = False
@@ -57,7 +63,9 @@ class CallableStatistic:
         with suppress(Exception):  # Whatever fails here only rules a shortcut out.
             array = np.array(self._data, subok=True)
             if not isinstance(self._data, np.ndarray):
-                if self.labels is not None or not agrees(self._function(array.copy())):
+                if self.labels is not None or np.isnan(array).any():  # A series skips NaN.
+                    return
+                if not agrees(self._function(array.copy().view(_StandIn))):
                     return
                 self._data = array
             if has_axis:
@@ -121,6 +129,16 @@ class CallableStatistic:
                 f"{list(self.labels)} on the whole sample. Return the same labels, or an array."
             )
         return as_floats(result[self.labels], f"The statistic of {where}")
+
+
+class _StandIn(np.ndarray[Any, Any]):
+    """An array on trial in place of a series. It fails where their defaults for ddof differ."""
+
+    def std(self, *args: Any, ddof: float, **options: Any) -> Any:  # type: ignore[override]
+        return np.asarray(self).std(*args, ddof=ddof, **options)
+
+    def var(self, *args: Any, ddof: float, **options: Any) -> Any:  # type: ignore[override]
+        return np.asarray(self).var(*args, ddof=ddof, **options)
 
 
 def _take(data: Any, rows: NDArray[Any]) -> Any:

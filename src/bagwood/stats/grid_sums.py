@@ -36,7 +36,7 @@ def approximate_median_of_tuple_means(sample: Floats, m: int) -> float:
     ]
 
     def cdf(t: float) -> float:
-        return at_centre * (t >= 0) + sum(layer(t) for layer in layers)
+        return float(at_centre * (t >= 0) + sum(layer(t) for layer in layers))
 
     low, high = _first_to_reach(cdf, 0.5 - _NOISE), _first_to_reach(cdf, 0.5 + _NOISE)
     return float(4 * (centre + (low + high) / 2))

@@ -1,6 +1,7 @@
 """BCa's acceleration, from the statistic with parts of the sample left out."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -29,8 +30,12 @@ class LeaveOut(Resampling):
 
     def draws(self, members: range) -> Draws:
         """All rows, in order, but for one fold each."""
-        kept = RowLists.join([np.flatnonzero(self._fold_of_row != fold) for fold in members])
-        return Draws(members, np.zeros(len(members), np.uint64), self.n_rows, kept)
+        in_fold = self._fold_of_row == np.array(members, np.int16)[:, None]
+        nothing = RowLists.join(np.empty((len(members), 0)))
+        folds = Draws(
+            members, np.zeros(len(members), np.uint64), self.n_rows, nothing, barred=in_fold
+        )
+        return replace(folds, drawn=folds.held_out, barred=None)
 
 
 def acceleration(replicate: Callable[[Resampling, int], Floats], original: Resampling) -> Floats:

@@ -1,7 +1,7 @@
 """Bagging and bragging any statistic, by random resamples from the engine."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -139,10 +139,19 @@ def brag(data: Any, statistic: str | Callable[..., Any], **options: Any) -> Bagg
     return bag(data, statistic, aggregate="median", **options)
 
 
+class _CallersThread:
+    """An executor for small jobs, which end before a thread could start, and for users' code."""
+
+    n_workers = 1
+
+    def map(self, task: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
+        return map(task, items)
+
+
 def _replicate(task: Task, threads: int, resampling: Resampling, count: int) -> Floats:
     rows_each = max(resampling.m * resampling.n_rows // resampling.population.size, 1)
     batch_size = max(_ROWS_PER_BATCH // rows_each, 1)
-    executor = Threads(threads if count > batch_size else 1)
+    executor = Threads(threads) if threads > 1 and count > batch_size else _CallersThread()
     batches = run_members(
         task, resampling, range(count), batch_size=batch_size, executor=executor, unit="resamples"
     )

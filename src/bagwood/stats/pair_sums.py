@@ -13,7 +13,7 @@ from .._compiled.jit import kernel
 from .arguments import Floats
 
 # How many partial sums are worth listing, with machine integers and with Python's own.
-_BUDGET = {np.int64: 2_000_000, object: 200_000}
+_BUDGET = {np.int64: 2_000_000, object: 500_000}
 _STEP_COST = 100  # what one more draw costs however few the sums are, in the same unit
 
 
@@ -45,16 +45,17 @@ def median_of_tuple_means(sample: Floats, m: int) -> float | None:
     kind = np.int64 if m * math.log2(counts.sum()) < 61 else object
     budget = _BUDGET[kind]
     shorter = longer = single = _Sums(sample[edges[:-1]] / scale, counts.astype(kind))
-    for _ in range((m - 1) // 2):
-        budget -= len(longer.values) * len(single.values) + _STEP_COST
-        if budget < 0:
+    for draws_left in range((m - 1) // 2, 0, -1):
+        cost = len(longer.values) * len(single.values) + _STEP_COST
+        if cost * draws_left > budget:  # No later draw is cheaper.
             return None
+        budget -= cost
         shorter, longer = longer, _add(longer, single)
     left, right = (shorter if m % 2 else longer), longer
     # The kernel's source also runs uncompiled, on integers of any size.
     search = _middle_sums if kind is np.int64 else _middle_sums.py_func  # type: ignore[attr-defined]
     low, high = search(left.values, _before(left), right.values, _before(right), m % 2 == 0, 0)
-    return float((low + high) / m * (scale / 2))
+    return float((low / 2 + high / 2) / m * scale)
 
 
 def _add(first: _Sums, second: _Sums) -> _Sums:

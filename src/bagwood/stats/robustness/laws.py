@@ -50,7 +50,7 @@ class Law:
 
     def pdf(self, z: Floats | float) -> Floats:
         """The density."""
-        return np.asarray(self._dist.pdf(self.origin + self.unit * z)) * self.unit
+        return np.asarray(self._dist.pdf(self.origin + self.unit * z) * self.unit)
 
     def cdf(self, z: Floats) -> Floats:
         """The mass on the left."""
