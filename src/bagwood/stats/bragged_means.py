@@ -48,9 +48,9 @@ def bragged_mean(
 
     Notes
     -----
-    The grids move a resample's mean by under 1e-4 of its own farthest distance from the sample
-    median, so an outlier blurs only the resamples that hold it. On continuous data the errors
-    cancel, to under 1e-5 of the interquartile range.
+    The grids round each resample only in proportion to its own farthest value, so the size of an
+    outlier does not matter. The error is below 1e-5 of the interquartile range on smooth data,
+    and 1e-4 on rounded data. It is larger where many outliers of opposite sign cancel.
 
     Examples
     --------
