@@ -65,9 +65,9 @@ class Draws:
         return len(self.members)
 
     @cached_property
-    def counts(self) -> NDArray[np.float32]:
+    def counts(self) -> NDArray[np.floating]:
         """Members by rows: how often each row was drawn, times the weight that it carries."""
-        counts = np.zeros((len(self), self.n_rows), np.float32)
+        counts = np.zeros((len(self), self.n_rows), "f4" if self.weights is None else "f8")
         _count(self.drawn, np.empty(0) if self.weights is None else self.weights, counts)
         return counts
 
@@ -86,11 +86,11 @@ class Draws:
 
 
 @kernel
-def _count(drawn: RowLists, weights: NDArray[np.float64], counts: NDArray[np.float32]) -> None:
+def _count(drawn: RowLists, weights: NDArray[np.float64], counts: Any) -> None:
     for member in range(len(counts)):
         for i in range(drawn.starts[member], drawn.starts[member + 1]):
             row = np.uint32(drawn.rows[np.uint64(i)])
-            counts[member, row] += np.float32(weights[i] if len(weights) else 1)
+            counts[member, row] += weights[i] if len(weights) else counts.dtype.type(1)
 
 
 @kernel

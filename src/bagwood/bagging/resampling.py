@@ -25,7 +25,7 @@ class Resampling:
         with ``groups``, groups.
     seed : int
     weights : array, optional
-        Finite, non-negative and not all zero. Only their ratios matter.
+        Finite, non-negative and not all zero.
     strata : array, optional
         Labels for a stratifying sampler that has none of its own.
     groups : array-like, optional
@@ -59,7 +59,7 @@ class Resampling:
         self.sampler, self.n_rows, self.seed = sampler, n_rows, seed
         self.group_of_row = None if groups is None else _number(groups, n_rows, "groups")
         self._keys = np.empty((0, 2), np.uint64)
-        self._weights = None if weights is None else weights / weights[weights > 0].mean()
+        self._weights = weights
         rows = None if weights is None else np.flatnonzero(weights)
         if self.group_of_row is not None:
             rows = np.arange(n_rows) if rows is None else rows

@@ -1,0 +1,327 @@
+"""``Lanes``: sixteen numbers that kernels treat as one, in vector registers.
+
+This is generic LLVM code, which becomes AVX-512, AVX2 or NEON as the processor allows.
+Arithmetic and comparisons use Python's operators. A scalar beside lanes stands for sixteen
+copies of itself, in the lanes' type. The functions here work only inside kernels.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import intrinsic, lower_builtin, models, register_model
+
+from .spans import address
+
+LANES = 16
+Lanes: TypeAlias = Any  # For annotations.
+
+# Only AVX-512 can pack chosen lanes in one step; elsewhere a scalar loop is faster.
+CAN_COMPRESS = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+
+_I32, _I64 = ir.IntType(32), ir.IntType(64)
+_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
+
+
+class LanesType(types.Type):  # type: ignore[misc]
+    """The Numba type of lanes."""
+
+    def __init__(self, dtype: Any) -> None:
+        self.dtype, self.is_float = dtype, isinstance(dtype, types.Float)
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(LanesType)
+class _Model(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, lanes: LanesType) -> None:
+        item = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(item, LANES))
+
+
+_MASK, _INTS = LanesType(types.boolean), LanesType(types.int32)
+
+
+def _ints(values: Any) -> Any:
+    return ir.Constant(ir.VectorType(_I32, LANES), list(values))
+
+
+def _spread(builder: Any, scalar: Any) -> Any:
+    empty = ir.Constant(ir.VectorType(scalar.type, LANES), ir.Undefined)
+    one = builder.insert_element(empty, scalar, _I32(0))
+    return builder.shuffle_vector(one, empty, _ints([0] * LANES))
+
+
+def _operands(context: Any, builder: Any, kinds: Any, values: Any) -> list[Any]:
+    """The values, with scalars spread over the lanes."""
+    dtype = _lanes_among(kinds).dtype
+    return [
+        v if isinstance(k, LanesType) else _spread(builder, context.cast(builder, v, k, dtype))
+        for k, v in zip(kinds, values, strict=True)
+    ]
+
+
+def _lanes_among(kinds: Any) -> Any:
+    """The one type of lanes among these types, or None."""
+    found = {kind for kind in kinds if isinstance(kind, LanesType)}
+    return found.pop() if len(found) == 1 else None
+
+
+def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
+    vector = next(arg.type for arg in args if isinstance(arg.type, ir.VectorType))
+    kind = ir.FunctionType(result, [arg.type for arg in args])
+    full_name = f"llvm.{name}.v{LANES}{vector.element.intrinsic_name}"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), args)
+
+
+def _compare(builder: Any, sign: str, a: Any, b: Any) -> Any:
+    if isinstance(a.type.element, ir.IntType):
+        return builder.icmp_signed(sign, a, b)
+    return (builder.fcmp_unordered if sign == "!=" else builder.fcmp_ordered)(sign, a, b)
+
+
+def _define_operator(function: Any, instruction: str) -> None:
+    compares = not instruction[0].isalpha()
+
+    class Typing(AbstractTemplate):  # type: ignore[misc]
+        def generic(self, args: Any, keywords: Any) -> Any:
+            lanes = _lanes_among(args)
+            return lanes and (_MASK if compares else lanes)(*args)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        a, b = _operands(context, builder, signature.args, args)
+        if compares:
+            return _compare(builder, instruction, a, b)
+        return getattr(builder, "f" * signature.return_type.is_float + instruction)(a, b)
+
+    infer_global(function)(Typing)
+    for pair in (LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType):
+        lower_builtin(function, *pair)(emit)
+
+
+_ARITHMETIC = {"add": "add", "sub": "sub", "mul": "mul", "truediv": "div"}
+_BITWISE = {"and": "and_", "or": "or_", "xor": "xor", "rshift": "lshr", "lshift": "shl"}
+for _name, _instruction in (_ARITHMETIC | _BITWISE).items():
+    _define_operator(getattr(operator, f"__{_name}__"), _instruction)
+    _define_operator(getattr(operator, f"__i{_name}__"), _instruction)
+for _name, _sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}.items():
+    _define_operator(getattr(operator, _name), _sign)
+
+
+def _dtype(like: Any) -> Any:
+    """The number type of a span, of lanes, or that a class such as ``np.int32`` stands for."""
+    return getattr(like, "instance_type", None) or like.dtype
+
+
+@_intrinsic
+def fill(_: Any, value: Any, like: Any) -> Any:
+    """A scalar in every lane, in the number type of ``like``."""
+    dtype = _dtype(like)
+    return LanesType(dtype)(dtype, like), lambda c, builder, s, args: _spread(builder, args[0])
+
+
+@_intrinsic
+def lane_numbers(_: Any) -> Any:
+    """0, 1, ..., 15."""
+    return _INTS(), lambda *_: _ints(range(LANES))
+
+
+@_intrinsic
+def convert(_: Any, lanes: Any, like: Any) -> Any:
+    """The lanes in the number type of ``like``."""
+    result = LanesType(_dtype(like))
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        wider = result.dtype.bitwidth > lanes.dtype.bitwidth
+        instruction = {
+            (True, True): builder.fpext if wider else builder.fptrunc,
+            (True, False): builder.fptosi,
+            (False, True): builder.sitofp,
+            (False, False): builder.sext if wider else builder.trunc,
+        }[lanes.is_float, result.is_float]
+        return instruction(args[0], context.get_value_type(result))
+
+    return result(lanes, like), emit
+
+
+def _lanes_at(context: Any, builder: Any, span: Any, index: Any) -> Any:
+    item = address(context, builder, span, index, LANES)
+    return builder.bitcast(item, ir.VectorType(item.type.pointee, LANES).as_pointer())
+
+
+@_intrinsic
+def load(_: Any, span: Any, index: Any) -> Any:
+    """``span[index:index + 16]``."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_lanes_at(context, builder, *args), align=1)
+
+    return LanesType(span.dtype)(span, types.intp), emit
+
+
+@_intrinsic
+def store(_: Any, span: Any, index: Any, lanes: Any) -> Any:
+    """Write lanes to ``span[index:index + 16]``."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], _lanes_at(context, builder, *args[:2]), align=1)
+
+    return types.none(span, types.intp, LanesType(span.dtype)), emit
+
+
+@_intrinsic
+def store_chosen(_: Any, span: Any, index: Any, lanes: Any, chosen: Any) -> Any:
+    """Write only the chosen lanes, next to each other, from ``span[index]`` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        at, vector, mask = _lanes_at(context, builder, *args[:2]), args[2], args[3]
+        # Packing in a register first: packing straight to memory is very slow on AMD's Zen 4.
+        blank = ir.Constant(vector.type, None)
+        packed = _call(builder, "experimental.vector.compress", vector.type, vector, mask, blank)
+        front = builder.icmp_signed(
+            "<", _ints(range(LANES)), _spread(builder, _count(builder, mask))
+        )
+        _call(builder, "masked.store", ir.VoidType(), packed, at, _I32(1), front)
+
+    return types.none(span, types.intp, LanesType(span.dtype), _MASK), emit
+
+
+def _gather(context: Any, builder: Any, args: Any, item: Any, extent: int) -> Any:
+    # Sixteen plain loads: as fast as a gather instruction where that is fast, and never slow.
+    span, indices, start, stride = args
+    vector = ir.Constant(ir.VectorType(item, LANES), ir.Undefined)
+    for lane in range(LANES):
+        index = builder.load(address(context, builder, indices, builder.add(start, _I64(lane))))
+        at = address(context, builder, span, builder.mul(builder.zext(index, _I64), stride), extent)
+        value = builder.load(builder.bitcast(at, item.as_pointer()), align=1)
+        vector = builder.insert_element(vector, value, _I32(lane))
+    return vector
+
+
+@_intrinsic
+def gather(_: Any, span: Any, indices: Any, start: Any, stride: Any) -> Any:
+    """``span[indices[start:start + 16] * stride]``."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _gather(context, builder, args, context.get_data_type(span.dtype), 1)
+
+    return LanesType(span.dtype)(span, indices, types.intp, types.intp), emit
+
+
+@_intrinsic
+def gather_words(_: Any, span: Any, indices: Any, start: Any, stride: Any) -> Any:
+    """Like ``gather`` on a span of bytes, but reading an int32 at each place."""
+    signature = _INTS(span, indices, types.intp, types.intp)
+    return signature, lambda context, builder, s, args: _gather(context, builder, args, _I32, 4)
+
+
+@_intrinsic
+def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
+    """``a`` in the lanes that the mask marks, and ``b`` in the others."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(args[0], *_operands(context, builder, (a, b), args[1:]))
+
+    return _lanes_among((a, b))(mask, a, b), emit
+
+
+def _extreme(sign: str) -> Any:
+    def choose(_: Any, a: Any, b: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            x, y = _operands(context, builder, (a, b), args)
+            return builder.select(_compare(builder, sign, x, y), x, y)
+
+        return _lanes_among((a, b))(a, b), emit
+
+    return _intrinsic(choose)
+
+
+# Lane by lane. Where the first argument is NaN, they give the second.
+minimum, maximum = _extreme("<"), _extreme(">")
+
+
+def _reduction(combine: Callable[[Any, Any, Any], Any]) -> Any:
+    def reduce(_: Any, lanes: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            vector = args[0]
+            for step in 8, 4, 2, 1:  # A fixed order, so that every processor rounds alike.
+                halves = [
+                    ir.Constant(ir.VectorType(_I32, step), [*range(i, i + step)]) for i in (0, step)
+                ]
+                vector = combine(
+                    builder, *(builder.shuffle_vector(vector, vector, h) for h in halves)
+                )
+            return builder.extract_element(vector, _I32(0))
+
+        return lanes.dtype(lanes), emit
+
+    return _intrinsic(reduce)
+
+
+# Across the lanes.
+smallest = _reduction(lambda builder, a, b: builder.select(_compare(builder, "<", a, b), a, b))
+largest = _reduction(lambda builder, a, b: builder.select(_compare(builder, ">", a, b), a, b))
+total = _reduction(lambda builder, a, b: builder.fadd(a, b))
+
+
+def _count(builder: Any, mask: Any) -> Any:
+    return builder.ctpop(builder.zext(builder.bitcast(mask, ir.IntType(LANES)), _I32))
+
+
+@_intrinsic
+def count(_: Any, mask: Any) -> Any:
+    """How many lanes the mask marks."""
+    return types.intp(_MASK), lambda c, builder, s, args: builder.zext(_count(builder, *args), _I64)
+
+
+@_intrinsic
+def running_sum(_: Any, lanes: Any) -> Any:
+    """In each lane, the sum of the lanes up to it."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector, zeros = args[0], ir.Constant(args[0].type, None)
+        for step in 1, 2, 4, 8:
+            moved = builder.shuffle_vector(
+                zeros, vector, _ints(range(LANES - step, 2 * LANES - step))
+            )
+            vector = builder.fadd(vector, moved)
+        return vector
+
+    return lanes(lanes), emit
+
+
+@_intrinsic
+def last(_: Any, lanes: Any) -> Any:
+    """The last lane's value, in every lane."""
+    lane = _ints([LANES - 1] * LANES)
+    return lanes(lanes), lambda c, builder, s, args: builder.shuffle_vector(args[0], args[0], lane)
+
+
+@_intrinsic
+def log(_: Any, lanes: Any) -> Any:
+    """The natural logarithm of positive numbers, to the precision of their type."""
+    bits = lanes.dtype.bitwidth
+    fraction_bits, n_terms = {32: (23, 4), 64: (52, 10)}[bits]
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        floats, ints = args[0].type, ir.VectorType(ir.IntType(bits), LANES)
+        one, shift = floats([1.0] * LANES), ints([fraction_bits] * LANES)
+        # x = 2**e * m with m between √½ and √2, and log m = 2 atanh((m - 1) / (m + 1)).
+        x, root_half = (builder.bitcast(v, ints) for v in (args[0], floats([0.5**0.5] * LANES)))
+        e = builder.ashr(builder.sub(x, root_half), shift)
+        m = builder.bitcast(builder.sub(x, builder.shl(e, shift)), floats)
+        s = builder.fdiv(builder.fsub(m, one), builder.fadd(m, one))
+        series, square = floats(None), builder.fmul(s, s)
+        for k in reversed(range(n_terms)):
+            series = builder.fadd(builder.fmul(series, square), floats([2 / (2 * k + 1)] * LANES))
+        whole = builder.sitofp(builder.trunc(e, ir.VectorType(_I32, LANES)), floats)
+        return builder.fadd(
+            builder.fmul(whole, floats([math.log(2)] * LANES)), builder.fmul(s, series)
+        )
+
+    return lanes(lanes), emit

@@ -1,0 +1,149 @@
+"""Fitted trees, as plain arrays."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..bagging import Outputs, RowLists, Threads, count_threads
+from .layout import NODE, Trees, as_matrix
+from .leaves import LeafNotes
+from .predicting import LEAVES, MEAN, MEMBERS, VOTE, read_leaves, traverse
+from .routing import WALKERS, route_lists
+
+Table = NDArray[Any]  # Contiguous float32 or float64, encoded as the training table was.
+
+_WALKS_WORTH_A_THREAD = 2**14
+_WALKS_PER_BLOCK = 2**21  # Soon done, so that Ctrl-C is heard.
+_BYTES_PER_BLOCK = 2**19  # The rows of a block stay in the cache while all trees pass.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Forest:
+    """One or more trees, end to end. ``layout`` explains the arrays; a slice is a forest too."""
+
+    nodes: NDArray[Any]
+    node_starts: NDArray[np.int64]
+    pool: NDArray[np.float64]
+    pool_starts: NDArray[np.int64]
+    notes: LeafNotes
+    n_features: int
+    n_classes: int
+    n_outputs: int
+    criterion: str
+
+    def __len__(self) -> int:
+        return len(self.node_starts) - 1
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def __getitem__(self, trees: slice) -> "Forest":
+        first, stop, _ = trees.indices(len(self))
+        nodes, pool, leaves, deviations = (
+            slice(starts[first], starts[stop])
+            for starts in (self.node_starts, self.pool_starts, *self._note_starts)
+        )
+        notes = self.notes
+        return replace(
+            self,
+            nodes=self.nodes[nodes],
+            node_starts=self.node_starts[first : stop + 1] - nodes.start,
+            pool=self.pool[pool],
+            pool_starts=self.pool_starts[first : stop + 1] - pool.start,
+            notes=LeafNotes(
+                notes.rows[leaves], notes.weights[leaves], notes.deviations[deviations]
+            ),
+        )
+
+    @cached_property
+    def _note_starts(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        leaf_starts = (self.node_starts + np.arange(len(self) + 1)) // 2
+        several = np.add.reduceat(self.notes.rows > 1, leaf_starts[:-1], dtype=np.int64)
+        return leaf_starts, np.append(0, several.cumsum())
+
+    @staticmethod
+    def join(parts: Iterable["Forest"]) -> "Forest":
+        """Forests as one. Each is let go once copied, so the trees are never held twice."""
+        nodes, pool = np.empty(0, np.uint8), np.empty(0, np.uint8)
+        node_starts, pool_starts, notes = [np.zeros(1, np.int64)], [np.zeros(1, np.int64)], []
+        for part in parts:
+            for whole, more in (nodes, part.nodes), (pool, part.pool):
+                end = len(whole)
+                whole.resize(end + more.nbytes, refcheck=False)
+                whole[end:] = more.view(np.uint8)
+            node_starts.append(part.node_starts[1:] + node_starts[-1][-1])
+            pool_starts.append(part.pool_starts[1:] + pool_starts[-1][-1])
+            notes.append(part.notes)
+        return replace(
+            part,
+            nodes=nodes.view(NODE),
+            node_starts=np.concatenate(node_starts),
+            pool=pool.view(np.float64),
+            pool_starts=np.concatenate(pool_starts),
+            notes=LeafNotes.join(notes),
+        )
+
+    @cached_property
+    def trees(self) -> Trees:
+        """The forest as kernels take it."""
+        arrays = [a.view() for a in (self.nodes, self.node_starts, self.pool, self.pool_starts)]
+        for array in arrays:  # So that a memory-mapped forest is no new type to compile for.
+            array.flags.writeable = False
+        return Trees(*arrays, self.n_features, self.n_classes, self.n_outputs)  # type: ignore[call-arg,arg-type]
+
+    def predict(self, X: Table, n_jobs: int | None = 1, *, votes: bool = False) -> NDArray[Any]:
+        """The mean of the trees' predictions, or of their votes: rows by outputs."""
+        output = np.zeros((1, len(X), self.n_outputs))
+        return self._traverse(X, VOTE if votes else MEAN, output, n_jobs)[0]  # type: ignore[no-any-return]
+
+    def predict_members(self, X: Table, n_jobs: int | None = 1) -> NDArray[Any]:
+        """Each tree's predictions: trees by rows by outputs."""
+        return self._traverse(X, MEMBERS, np.zeros((len(self), len(X), self.n_outputs)), n_jobs)
+
+    def apply(self, X: Table, n_jobs: int | None = 1) -> NDArray[np.intp]:
+        """The leaf that each row reaches, numbered within its tree: trees by rows."""
+        leaves = self._traverse(X, LEAVES, np.zeros((len(self), len(X), 1)), n_jobs)
+        return leaves[..., 0].astype(np.intp)
+
+    def leaves_of_lists(self, X: Table, lists: RowLists) -> NDArray[np.int64]:
+        """For each tree's own list of rows, the leaves reached, as indices of ``nodes``."""
+        leaves, scratch = np.empty(len(lists.rows), np.int64), np.empty(4 * WALKERS, np.int64)
+        route_lists(self.trees, as_matrix(X), lists.rows, lists.starts, scratch, leaves)
+        return leaves
+
+    def predict_lists(self, X: Table, lists: RowLists) -> Outputs:
+        """Each tree's predictions for its own list of rows."""
+        leaves = self.leaves_of_lists(X, lists)
+        classes = np.empty(len(leaves) if self.n_classes else 0, np.int32)
+        values = np.zeros((len(leaves), self.n_outputs))  # Pure leaves leave it untouched.
+        return Outputs(
+            values[: read_leaves(self.trees, leaves, lists.starts, classes, values)], classes
+        )
+
+    def _traverse(
+        self, X: Table, mode: int, output: NDArray[Any], n_jobs: int | None
+    ) -> NDArray[Any]:
+        n_rows, n_features = X.shape
+        if n_features != self.n_features:
+            raise ValueError(f"X has {n_features} columns, but the trees read {self.n_features}.")
+        matrix = as_matrix(X)
+
+        def run(rows: slice) -> None:
+            scratch = np.empty(4 * WALKERS, np.int64)
+            traverse(self.trees, matrix, rows.start, rows.stop, mode, scratch, output)
+
+        if n_rows * len(self) >= 2 * _WALKS_WORTH_A_THREAD:
+            n_threads = count_threads(n_jobs)
+            block_size = min(
+                -(-n_rows // n_threads),
+                max(WALKERS, _BYTES_PER_BLOCK // X[0].nbytes),
+                max(WALKERS, _WALKS_PER_BLOCK // len(self)),
+            )
+            Threads(n_threads).map_blocks(run, n_rows, block_size)
+        elif n_rows:
+            run(slice(0, n_rows))
+        return output

@@ -1,0 +1,132 @@
+"""Summing up a node's rows as *channels*, so that one search serves every kind of target.
+
+A channel is a run of the node's rows and a value for each; a search totals it left of each cut.
+
+- Classes: rows stay grouped by class, so each class present is a run, valued by weight.
+- Regression: one channel of weights, then for each target one of moments: the weight times the
+  deviation from the node's mean, as a share of the node's range. So float32 is enough.
+- After those comes a channel of ones, which is searched only to enforce a leaf size.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..._compiled.jit import inline
+from ..._compiled.lanes import (
+    LANES,
+    Lanes,
+    convert,
+    count,
+    fill,
+    gather,
+    lane_numbers,
+    largest,
+    load,
+    maximum,
+    store,
+    total,
+    where,
+)
+from .criteria import class_impurity
+from .state import POOL_END, Grown, Node, Rules, Scratch, Training
+
+
+@inline
+def within(at: int, stop: int) -> Lanes:
+    """Which of the sixteen positions from ``at`` lie before ``stop``."""
+    return lane_numbers() < stop - at
+
+
+@inline
+def _weights(work: Scratch, at: int, mask: Lanes) -> Lanes:
+    return convert(where(mask, load(work.values, at), 0), np.float64)
+
+
+@inline
+def _open(work: Scratch, channel: int, start: int, stop: int, values: int) -> Any:
+    record = work.channels[channel]
+    record.start, record.stop, record.values = start, stop, values
+    return record
+
+
+@inline
+def describe(data: Training, rules: Rules, work: Scratch, start: int, n_rows: int) -> Node:
+    """Set up the channels of the node with these rows."""
+    if data.n_targets:
+        node = _describe_targets(data, work, start, n_rows)
+    else:
+        node = _describe_classes(data, rules, work, start, n_rows)
+    _open(work, node.n_channels, 0, n_rows, 2 * work.capacity)
+    return node
+
+
+@inline
+def _describe_classes(data: Training, rules: Rules, work: Scratch, start: int, n_rows: int) -> Node:
+    rows, at, n_channels, weight = work.rows[start:], 0, 0, 0.0
+    while at < n_rows:
+        first, label = at, data.labels[rows[at]]
+        sums, taken = fill(0, np.float64), LANES
+        while taken == LANES:
+            alike = (load(rows, at) < data.class_ends[label]) & within(at, n_rows)
+            sums += _weights(work, start + at, alike)
+            taken = count(alike)
+            at += LANES if taken == LANES else taken  # Not `+= taken`, which must wait for it.
+        channel = _open(work, n_channels, first, at, start)
+        channel.label, channel.mean = label, total(sums)
+        weight += channel.mean
+        n_channels += 1
+    impurity = 0.0
+    for i in range(n_channels):
+        work.channels[i].mean /= weight
+        impurity += class_impurity(rules.criterion, work.channels[i].mean)
+    return Node(start, n_rows, weight, 0, n_channels, n_channels, impurity, 1.0)
+
+
+@inline
+def _describe_targets(data: Training, work: Scratch, start: int, n_rows: int) -> Node:
+    rows, weight, reach = work.rows[start:], 0.0, 0.0
+    _open(work, 0, 0, n_rows, start)
+    for target in range(data.n_targets):
+        y, numbers = (
+            data.targets[target * len(data.ranks.source_rows) :],
+            work.numbers[target * work.capacity :],
+        )
+        origin = y[rows[0]]  # Sums of deviations lose nothing to an offset.
+        weights = sums = farthest = fill(0, np.float64)
+        for at in range(0, n_rows, LANES):
+            inside = within(at, n_rows)
+            deviation = where(inside, gather(y, rows, at, 1) - origin, 0)
+            store(numbers, at, deviation)
+            weights += _weights(work, start + at, inside)
+            sums += _weights(work, start + at, inside) * deviation
+            farthest = maximum(maximum(deviation, 0 - deviation), farthest)
+        weight, reach = total(weights), max(reach, largest(farthest))
+        _open(work, 1 + target, 0, n_rows, (3 + target) * work.capacity).mean = total(sums) / weight
+    scale, squares = min(1 / reach, 1e300), fill(0, np.float64)
+    for target in range(data.n_targets):
+        channel, numbers = work.channels[1 + target], work.numbers[target * work.capacity :]
+        for at in range(0, n_rows, LANES):
+            deviation = (load(numbers, at) - channel.mean) * scale
+            moments = _weights(work, start + at, within(at, n_rows)) * deviation
+            store(work.values, channel.values + at, convert(moments, work.values))
+            squares += moments * deviation
+        channel.mean += data.targets[target * len(data.ranks.source_rows) + rows[0]]
+    unit = reach * reach / data.n_targets
+    return Node(start, n_rows, weight, 1, 1 + data.n_targets, 1, total(squares) / weight, unit)
+
+
+@inline
+def leaf_value(data: Training, node: Node, work: Scratch, grown: Grown) -> Any:
+    """The value that makes the node a leaf, with its outputs put in the pool if need be."""
+    if data.n_targets == 1:
+        return work.channels[1].mean
+    if node.n_channels == 1:
+        return np.float64(work.channels[0].label)
+    start, n_classes = grown.ends[POOL_END], len(data.class_ends)
+    grown.ends[POOL_END] += n_classes + data.n_targets
+    for label in range(n_classes):
+        grown.pool[start + label] = 0
+    for i in range(node.first_signal, node.n_channels):
+        grown.pool[start + (work.channels[i].label if n_classes else i - 1)] = work.channels[i].mean
+    return np.float64(n_classes + start)

@@ -1,0 +1,176 @@
+"""Reading a feature as *keys*: for each row of a node a whole number from 1, or 0 if missing."""
+
+from typing import Any
+
+import numpy as np
+
+from ..._compiled.jit import inline, subroutine
+from ..._compiled.lanes import (
+    LANES,
+    convert,
+    fill,
+    gather,
+    gather_words,
+    largest,
+    load,
+    maximum,
+    minimum,
+    smallest,
+    store,
+    where,
+)
+from ..._compiled.random import random_below, random_unit
+from ..._compiled.spans import Span
+from ..layout import COMBINED, ORDERED, RECIPE_SIZE, cell
+from ..recipes import follow_recipe, shuffled_place
+from .categories import next_recipe, order_for_node, write_recipe
+from .channels import within
+from .state import NO_KEY, Grown, Node, Rules, Scratch, Training
+
+_ROW_WISE_SHARE = 32  # Nodes with under 1/32 of the rows read the row-by-row copy.
+_STEPS = 2**24  # Keys over the range of a combination.
+_LARGEST = np.finfo(np.float64).max
+
+
+@inline
+def read_keys(
+    data: Training,
+    rules: Rules,
+    node: Node,
+    work: Scratch,
+    grown: Grown,
+    feature: int,
+    seed: int,
+    keys: Span,
+) -> tuple[int, int]:
+    """Fill ``keys``, with whole lanes of valid ones; returns the lowest and the highest."""
+    column = data.ranks.columns[feature]
+    if not column.n_levels and (rules.random_cuts or rules.n_combined > 1):
+        _read_numbers(data, rules, node, work, grown, feature, seed)
+        _key_numbers(rules, node, work, seed, keys)
+        return _range_of(keys, node.n_rows)
+    lowest, highest = read_ranks(data, node, work, feature, keys)
+    if not column.n_levels or lowest == highest:
+        return lowest, highest
+    if rules.exact:
+        order_for_node(node, work, keys, feature, column, grown)
+    else:
+        _place_levels(grown.pool, column.recipe, keys, node.n_rows)
+    if rules.random_cuts:
+        for i in range(node.n_rows):
+            work.numbers[i] = keys[i] if keys[i] else np.nan
+        _key_numbers(rules, node, work, seed, keys)
+    return _range_of(keys, node.n_rows)
+
+
+@inline
+def read_ranks(
+    data: Training, node: Node, work: Scratch, feature: int, keys: Span
+) -> tuple[int, int]:
+    """The keys are the feature's ranks."""
+    table, column, rows = data.ranks, data.ranks.columns[feature], work.rows[node.start :]
+    row_wise = node.n_rows * _ROW_WISE_SHARE < len(table.source_rows)
+    ranks = table.data[column.by_row if row_wise else column.by_column :]
+    stride, mask = table.row_width if row_wise else column.width, column.mask
+    whole = (node.n_rows - 1) & -LANES
+    key = gather_words(ranks, rows, whole, stride) & mask
+    inside = within(whole, node.n_rows)
+    lowest, highest = where(inside, key, NO_KEY), where(inside, key, 0)
+    store(keys, whole, lowest)
+    for at in range(0, whole, LANES):
+        key = gather_words(ranks, rows, at, stride) & mask
+        store(keys, at, key)
+        lowest, highest = minimum(key, lowest), maximum(key, highest)
+    return np.int64(smallest(lowest)), np.int64(largest(highest))  # type: ignore[return-value]
+
+
+@inline
+def _range_of(keys: Span, n_rows: int) -> tuple[Any, Any]:
+    lowest, highest = fill(NO_KEY, np.int32), fill(0, np.int32)
+    for at in range(0, n_rows, LANES):
+        key, inside = load(keys, at), within(at, n_rows)
+        store(keys, at, where(inside, key, NO_KEY))
+        lowest = minimum(where(inside, key, NO_KEY), lowest)
+        highest = maximum(where(inside, key, 0), highest)
+    return np.int64(smallest(lowest)), np.int64(largest(highest))
+
+
+@inline
+def move_missing(keys: Span, n_rows: int, highest: int, left: bool, moved: Span) -> tuple[Any, Any]:
+    """Copy keys with the missing ones among the lowest, or else in a bin of their own on top."""
+    least = fill(NO_KEY, np.int32)
+    for at in range(0, n_rows, LANES):
+        least = minimum(where(load(keys, at) == 0, NO_KEY, load(keys, at)), least)
+    lowest = np.int64(smallest(least))
+    place = lowest if left else min(highest + 1 + ((highest - lowest) >> 3), NO_KEY - 1)
+    for at in range(0, n_rows, LANES):
+        store(moved, at, where(load(keys, at) == 0, place, load(keys, at)))
+    return lowest, max(highest, place)
+
+
+@inline
+def _place_levels(pool: Span, recipe: int, keys: Span, n_rows: int) -> None:
+    """Turn codes plus one into their places in the tree's order."""
+    start = int(pool[RECIPE_SIZE * recipe + 2])
+    ordered = pool[RECIPE_SIZE * recipe] == ORDERED
+    for at in range(0, n_rows, LANES):
+        key = where(within(at, n_rows), load(keys, at), 0)
+        if ordered:
+            store(keys, at, key)
+            places = gather(pool[start - 1 :], keys, at, 1)
+            store(keys, at, convert(where(key == 0, 0, places), np.int32))
+        else:
+            store(keys, at, where(key == 0, 0, shuffled_place(key - 1, start)))
+
+
+@subroutine
+def _read_numbers(
+    data: Training, rules: Rules, node: Node, work: Scratch, grown: Grown, feature: int, seed: int
+) -> None:
+    """Read the feature's own values or, as the next recipe, a random combination with others."""
+    rows, source_rows = work.rows[node.start :], data.ranks.source_rows
+    if rules.n_combined <= 1:
+        for i in range(node.n_rows):
+            work.numbers[i] = cell(data.matrix, source_rows[rows[i]], feature)
+        return
+    recipe, n_terms = next_recipe(grown), min(rules.n_combined, len(data.numeric))
+    start = RECIPE_SIZE * (recipe + 1)
+    write_recipe(grown.pool, recipe, COMBINED, feature, start, n_terms)
+    terms, n_chosen, attempt = grown.pool[start:], 0, 1
+    while n_chosen < n_terms:
+        fresh = True
+        for i in range(n_chosen):
+            fresh &= terms[3 * i] != feature
+        if fresh:
+            at, coefficient = 3 * n_chosen, 2 * random_unit(seed, attempt) - 1
+            terms[at], terms[at + 1] = feature, data.centres[feature]
+            terms[at + 2] = coefficient / data.scales[feature]
+            n_chosen += 1
+        feature = data.numeric[random_below(seed, attempt + 1, len(data.numeric))]
+        attempt += 2
+    for i in range(node.n_rows):
+        work.numbers[i] = follow_recipe(grown.pool, recipe, data.matrix, source_rows[rows[i]])
+
+
+@inline
+def _key_numbers(rules: Rules, node: Node, work: Scratch, seed: int, keys: Span) -> None:
+    """Key ``work.numbers`` by their side of a random threshold, or by steps over their range.
+
+    The threshold is left in the last of ``work.numbers``.
+    """
+    low, high = fill(np.inf, np.float64), fill(-np.inf, np.float64)
+    for at in range(0, node.n_rows, LANES):
+        numbers = where(within(at, node.n_rows), load(work.numbers, at), np.nan)
+        low, high = minimum(numbers, low), maximum(numbers, high)
+    lowest, highest = smallest(low), largest(high)
+    bottom, top, share = max(lowest, -_LARGEST), min(highest, _LARGEST), random_unit(seed, 0)
+    threshold = max(bottom * (1 - share) + top * share, lowest)
+    threshold = work.numbers[len(work.numbers) - 1] = threshold if threshold < highest else lowest
+    for at in range(0, node.n_rows, LANES):
+        numbers = load(work.numbers, at)
+        if rules.random_cuts:
+            key = where(numbers > threshold, fill(2, np.int32), 1)
+        else:
+            steps = (numbers * 0.5 - bottom * 0.5) * (_STEPS / (top * 0.5 - bottom * 0.5))
+            key = convert(minimum(maximum(steps, 0), _STEPS), np.int32) + 1
+        store(keys, at, where(numbers == numbers, key, 0))

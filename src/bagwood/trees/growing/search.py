@@ -1,0 +1,166 @@
+"""The best cut of a node's keys: three ways to total the channels left of candidate cuts.
+
+- Few rows or few distinct keys: compare every row with sixteen cuts at once. Exact.
+- Otherwise a histogram over *this node's* range of keys. Bins narrow as nodes shrink, so any two
+  values are separated in the end.
+- For a single tree, sorting instead, where bins would merge keys. Exact.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..._compiled.jit import inline, subroutine
+from ..._compiled.lanes import (
+    LANES,
+    Lanes,
+    convert,
+    fill,
+    gather,
+    lane_numbers,
+    last,
+    load,
+    running_sum,
+    store,
+    where,
+)
+from ..._compiled.spans import Span
+from .channels import within
+from .criteria import score_cuts
+from .sorting import INDEX_MASK, bit_length, sort_by_key
+from .state import MAX_CUTS, NO_KEY, Node, Rules, Scratch
+
+FEW_ROWS = 64
+COPIES = 4  # Of a large node's histogram: adding to one bin twice in a row would stall.
+_STRIP = 2**14  # Rows summed on their own, so that a float32 sum never dwarfs its terms.
+
+
+@inline
+def search(
+    rules: Rules,
+    node: Node,
+    work: Scratch,
+    keys: Span,
+    lowest: int,
+    highest: int,
+    least_weight: float,
+) -> tuple[Lanes, Lanes]:
+    """In each lane, a gain and its cut; the best of all cuts is among them."""
+    n_rows, n_channels = node.n_rows, node.n_channels + (rules.min_rows_in_leaf > 1)
+    narrow = highest - lowest <= LANES and n_rows <= _STRIP
+    if narrow or n_rows <= FEW_ROWS:
+        n_cuts = LANES if narrow else n_rows
+        for at in range(0, n_cuts, LANES):
+            cuts = lane_numbers() + lowest if narrow else load(keys, at)
+            store(work.cuts, at, cuts)
+            for i in range(n_channels):
+                channel = work.channels[i]
+                sums = _sum_up_to(cuts, keys, work.values[channel.values :], channel)
+                store(work.left, i * MAX_CUTS + at, sums)
+    elif rules.exact and highest - lowest >= MAX_CUTS:
+        return _search_sorted(rules, node, work, keys, lowest, highest, least_weight)
+    else:
+        bin_bits = 8 if rules.exact or n_rows >= 1000 else 6 if n_rows >= 128 else 5
+        shift = max(0, bit_length(highest - lowest) - bin_bits)
+        n_cuts = ((highest - lowest) >> shift) + 1
+        for at in range(0, n_cuts, LANES):
+            top_of_bin = ((lane_numbers() + at + 1) << shift) + (lowest - 1)
+            store(work.cuts, at, where(within(at, n_cuts - 1), top_of_bin, NO_KEY))
+        for i in range(n_channels):
+            channel, left = work.channels[i], work.left[i * MAX_CUTS :]
+            _sum_bins(
+                keys, work.values[channel.values :], channel, lowest, shift, n_cuts, work.bins, left
+            )
+    return score_cuts(rules, node, work, n_cuts, highest, least_weight)
+
+
+@inline
+def _sum_up_to(cuts: Lanes, keys: Span, values: Span, channel: Any) -> Lanes:
+    """For each cut, the total value of the rows whose keys are at most it."""
+    a = b = c = d = fill(0, values)
+    at, stop = channel.start, channel.stop
+    while at + 4 <= stop:  # Four sums, so that no addition waits for the one before.
+        a = where(cuts >= keys[at], a + values[at], a)
+        b = where(cuts >= keys[at + 1], b + values[at + 1], b)
+        c = where(cuts >= keys[at + 2], c + values[at + 2], c)
+        d = where(cuts >= keys[at + 3], d + values[at + 3], d)
+        at += 4
+    while at < stop:
+        a = where(cuts >= keys[at], a + values[at], a)
+        at += 1
+    return (a + b) + (c + d)
+
+
+@inline
+def _sum_bins(
+    keys: Span,
+    values: Span,
+    channel: Any,
+    lowest: int,
+    shift: int,
+    n_bins: int,
+    bins: Span,
+    left: Span,
+) -> None:
+    """Fill ``left`` with a channel's cumulative histogram. ``bins`` is zero before and after."""
+    zeros, first, stop = fill(0, bins), channel.start, channel.stop
+    n_copies = COPIES if stop - first > 2 * n_bins else 1
+    step = (MAX_CUTS + LANES) * (n_copies > 1)
+    for start in range(first, stop, _STRIP):
+        at, end = start, min(start + _STRIP, stop)
+        while at + COPIES <= end:
+            for copy in range(COPIES):
+                bins[copy * step + ((keys[at + copy] - lowest) >> shift)] += values[at + copy]
+            at += COPIES
+        for rest in range(at, end):
+            bins[(keys[rest] - lowest) >> shift] += values[rest]
+        before = zeros
+        for at in range(0, n_bins, LANES):
+            sums = zeros
+            for copy in range(n_copies):
+                sums += load(bins, copy * step + at)
+                store(bins, copy * step + at, zeros)
+            sums = running_sum(sums) + before
+            store(left, at, sums if start == first else sums + load(left, at))
+            before = last(sums)
+
+
+@subroutine
+def _search_sorted(
+    rules: Rules,
+    node: Node,
+    work: Scratch,
+    keys: Span,
+    lowest: int,
+    highest: int,
+    least_weight: float,
+) -> tuple[Lanes, Lanes]:
+    n_rows, order = node.n_rows, work.keys[3 * work.capacity :]
+    for i in range(n_rows):
+        work.sortable[i] = (keys[i] - lowest) << 31 | i
+    items = sort_by_key(work.sortable, n_rows, bit_length(highest - lowest))
+    for i in range(n_rows + LANES):
+        items[i] = items[min(i, n_rows - 1)]
+    best_gain, best_cut = fill(-1, work.left), fill(NO_KEY, np.int32)
+    for start in range(0, n_rows, MAX_CUTS):
+        n_cuts = min(MAX_CUTS, n_rows - start)
+        for at in range(0, n_cuts, LANES):
+            cut = convert(load(items, start + at) >> 31, np.int32)
+            following = convert(load(items, start + at + 1) >> 31, np.int32)
+            store(work.cuts, at, where(cut < following, cut + lowest, NO_KEY))
+            store(order, at, convert(load(items, start + at) & INDEX_MASK, np.int32))
+        for i in range(node.n_channels + (rules.min_rows_in_leaf > 1)):
+            channel, left = work.channels[i], work.left[i * MAX_CUTS :]
+            before = fill(left[MAX_CUTS - 1] if start else 0, left)
+            for at in range(0, n_cuts, LANES):
+                inside = (load(order, at) >= channel.start) & (load(order, at) < channel.stop)
+                values = gather(work.values[channel.values :], order, at, 1)
+                sums = running_sum(where(inside, values, 0)) + before
+                store(left, at, sums)
+                before = last(sums)
+        gain, cut = score_cuts(rules, node, work, n_cuts, highest, least_weight)
+        best_gain, best_cut = (
+            where(gain > best_gain, gain, best_gain),
+            where(gain > best_gain, cut, best_cut),
+        )
+    return best_gain, best_cut

@@ -1,0 +1,42 @@
+"""Sorting inside kernels, which cannot allocate."""
+
+from ..._compiled.jit import inline, subroutine
+from ..._compiled.spans import Span
+
+DIGIT_BITS = 11
+INDEX_MASK = 2**31 - 1
+
+
+@inline
+def bit_length(number: int) -> int:
+    """How many bits a non-negative number needs."""
+    bits = 0
+    while number >> bits:
+        bits += 1
+    return bits
+
+
+@subroutine
+def sort_by_key(space: Span, n: int, key_bits: int) -> Span:
+    """Sort the first ``n`` items of ``space``, each ``key << 31 | index``; where they now are.
+
+    ``space`` needs room for ``2 * n + 2**DIGIT_BITS`` items. This is a stable radix sort.
+    """
+    source, target, starts = space, space[n:], space[2 * n :]
+    n_passes = -(-key_bits // max(4, min(bit_length(n), DIGIT_BITS)))
+    digit_bits = -(-key_bits // max(n_passes, 1))
+    mask = (1 << digit_bits) - 1
+    for done in range(n_passes):
+        shift, end = 31 + done * digit_bits, 0
+        for digit in range(mask + 1):
+            starts[digit] = 0
+        for i in range(n):
+            starts[source[i] >> shift & mask] += 1
+        for digit in range(mask + 1):
+            starts[digit], end = end, end + starts[digit]
+        for i in range(n):
+            item = source[i]
+            at = starts[item >> shift & mask]
+            target[at], starts[item >> shift & mask] = item, at + 1
+        source, target = target, source
+    return source

@@ -1,0 +1,86 @@
+"""How trees, and the tables that they read, lie in memory.
+
+A node takes 16 bytes, and names its children by distance, so trees can be cut and joined freely.
+
+=========  ================================================  ================================
+field      in a split                                        in a leaf
+=========  ================================================  ================================
+``skip``   how many nodes on the left child is; right next   0
+``input``  2 * (source + 1), plus 1 if missing values go     0
+           left. A source is a feature's number or, from
+           ``n_features`` on, a recipe's
+``value``  the threshold: values up to it go left            see below
+=========  ================================================  ================================
+
+With one target, a leaf's value is its prediction. Otherwise a value below ``n_classes`` is the
+class of a pure leaf, and any other is ``n_classes`` plus where its outputs start in the pool.
+
+Each tree has a *pool* of floats for whatever has no fixed size. Recipe ``r``, which makes a
+number from a row, is the four from ``pool[4 * r]`` on: its kind, a feature, ``start`` and ``size``.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._compiled.jit import inline
+from .._compiled.spans import Span
+
+NODE = np.dtype([("value", np.float64), ("input", np.uint32), ("skip", np.uint32)], align=True)
+
+RECIPE_SIZE = 4
+# The kinds of recipe. The first three give a category's level its place in some order.
+ORDERED = 0  # pool[start:start + size] holds every level's place.
+SHUFFLED = 1  # The place is a hash of the level and the seed ``start``: nothing is stored.
+LISTED = 2  # From ``start``: ``size`` ascending levels, then their places. Others are missing.
+COMBINED = 3  # From ``start``: ``size`` times a feature, its centre and its coefficient.
+
+MAX_LEVELS = 2**24
+
+
+class Trees(NamedTuple):
+    """Trees end to end: all that prediction reads."""
+
+    nodes: Span
+    node_starts: Span  # Where each tree's root is, and then the end.
+    pool: Span
+    pool_starts: Span
+    n_features: int
+    n_classes: int  # 0 for regression.
+    n_outputs: int
+
+
+class Matrix(NamedTuple):
+    """A table of either float width and either order, as one type: so nothing compiles twice."""
+
+    singles: Span
+    doubles: Span  # One of the two is empty.
+    row_step: int
+    column_step: int
+
+
+_NO_SINGLES, _NO_DOUBLES = np.frombuffer(b"", np.float32), np.frombuffer(b"", np.float64)
+
+
+def as_matrix(X: NDArray[Any]) -> Matrix:
+    """A contiguous float32 or float64 table as kernels take it, without a copy."""
+    steps = (X.shape[1], 1) if X.flags.c_contiguous else (1, len(X))
+    cells = X.ravel("C" if X.flags.c_contiguous else "F")
+    cells.flags.writeable = False
+    if X.itemsize == 4:
+        return Matrix(cells, _NO_DOUBLES, *steps)
+    return Matrix(_NO_SINGLES, cells, *steps)
+
+
+@inline
+def cell(matrix: Matrix, row: int, feature: int) -> Any:
+    """One value of the table."""
+    at = row * matrix.row_step + feature * matrix.column_step
+    return matrix.doubles[at] if len(matrix.doubles) else np.float64(matrix.singles[at])
+
+
+@inline
+def source_of(node: Any) -> Any:
+    """The feature or recipe that a split reads; -1 in a leaf."""
+    return np.int64(node.input >> 1) - 1

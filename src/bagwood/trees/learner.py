@@ -1,0 +1,205 @@
+"""Trees as a learner for the bagging engine."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._compiled.lanes import LANES
+from ..bagging import Draws, Outputs, RowLists, stop_flag
+from .forest import Forest
+from .growing.criteria import CRITERIA
+from .growing.grower import grow_trees
+from .growing.search import COPIES
+from .growing.sorting import DIGIT_BITS
+from .growing.state import CHANNEL, MAX_CUTS, TASK, Grown, Rules, Scratch, Training
+from .layout import NODE, RECIPE_SIZE
+from .leaves import LeafNotes, with_median_leaves
+from .pruning import prune
+from .training import TrainingSet
+
+_ROWS_PER_BATCH = 2**17  # Enough work that Python's share of a call is small.
+_FIRST_POOL = 2**18
+
+
+@dataclass(frozen=True)
+class Growth:
+    """How trees are grown. The caller has checked the values, and turned shares into counts.
+
+    Names that scikit-learn's trees have mean the same here. Row counts are of distinct rows.
+
+    Attributes
+    ----------
+    exact : bool
+        Try every cut in float64, and order a category's levels in each node: a single tree.
+    random_cuts : bool
+        Try one random threshold for each feature: extremely randomised trees.
+    n_combined : int
+        Above 1, numeric splits read a random combination of so many standardised features.
+    output_noise : float
+        For each tree, add normal noise of so many standard deviations to a regression target,
+        or redraw this share of the class labels from the classes' frequencies.
+    median_leaves : bool
+        Leaves predict the weighted median of their rows.
+    balance_bags : bool
+        Weigh the classes equally in each bag: ``class_weight="balanced_subsample"``.
+    """
+
+    max_features: int
+    criterion: str = "squared_error"
+    max_depth: int | None = None
+    min_samples_split: int = 2
+    min_samples_leaf: int = 1
+    min_weight_fraction_leaf: float = 0.0
+    min_impurity_decrease: float = 0.0
+    max_leaf_nodes: int | None = None
+    ccp_alpha: float = 0.0
+    exact: bool = False
+    random_cuts: bool = False
+    n_combined: int = 1
+    output_noise: float = 0.0
+    median_leaves: bool = False
+    balance_bags: bool = False
+
+
+class TreeLearner:
+    """Grows a ``Forest`` from each batch of draws."""
+
+    def __init__(self, training: TrainingSet, growth: Growth) -> None:
+        self.training, self.growth = training, growth
+        self.batch_size = 1 if growth.output_noise else max(1, _ROWS_PER_BATCH // len(training.X))
+        self._scales = training.scales(needed=growth.n_combined > 1)
+        self._dtype = np.float64 if growth.exact else np.float32
+        self._idle: list[tuple[Scratch, Grown]] = []  # Reused: fresh memory is slow to touch.
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_idle": []}
+
+    def fit(self, draws: Draws) -> Forest:
+        """One tree for each draw."""
+        training, growth, counts = self.training, self.growth, draws.counts
+        if growth.output_noise:
+            training = training.with_noise(growth.output_noise, draws.seeds[0])
+        if growth.balance_bags:
+            totals = np.array([np.bincount(training.y, line) for line in counts])
+            shares = totals / totals.sum(axis=1, keepdims=True) * (totals > 0).sum(axis=1)[:, None]
+            counts = counts / np.where(totals > 0, shares, 1)[:, training.y]
+        # A power of two brings any weights into float32's range, and rounds none.
+        unit = 1.0 if draws.weights is None else 2.0 ** (64 * round(np.log2(counts.max()) / 64))
+        weights = np.ascontiguousarray(counts if unit == 1 else counts / unit, self._dtype)
+        forest = self._grow(training.for_kernels(self._scales), weights, draws.seeds, unit)
+        if growth.ccp_alpha:
+            forest = prune(forest, growth.ccp_alpha)
+        if growth.median_leaves:
+            forest = with_median_leaves(forest, training.X, training.y, counts)
+        return forest
+
+    def join(self, parts: Iterator[Forest]) -> Forest:
+        """Consecutive batches as one forest."""
+        forest = Forest.join(parts)
+        self._idle.clear()
+        return forest
+
+    def predict_held_out(self, members: Forest, held_out: RowLists) -> Outputs:
+        """Each tree's predictions for its own list of training rows."""
+        return members.predict_lists(self.training.X, held_out)
+
+    def predict_training(self, members: Forest, rows: slice) -> NDArray[np.float64]:
+        """All trees' predictions for a block of training rows."""
+        return members.predict_members(np.ascontiguousarray(self.training.X[rows]))
+
+    def _grow(self, data: Training, weights: Any, seeds: Any, unit: float) -> Forest:
+        rules, stop = self._rules(), stop_flag()
+        try:
+            work, out = self._idle.pop()
+        except IndexError:
+            work, out = self._scratch(rules), self._output()
+        starts = np.zeros((len(seeds) + 1, 2), np.int64)
+        while not grow_trees(data, rules, work, weights, seeds, stop, out, starts):
+            if stop[0]:
+                raise KeyboardInterrupt
+            out = out._replace(pool=np.empty(4 * len(out.pool) + rules.pool_reserve))
+        node_starts, pool_starts = starts.T.copy()
+        n_leaves = (node_starts[-1] + len(seeds)) // 2
+        forest = Forest(
+            nodes=out.nodes[: node_starts[-1]].view(np.uint8).copy().view(NODE),
+            node_starts=node_starts,
+            pool=out.pool[: pool_starts[-1]].copy(),
+            pool_starts=pool_starts,
+            notes=LeafNotes.compact(
+                out.leaf_rows[:n_leaves],
+                out.leaf_weights[:n_leaves] * np.float64(unit)
+                if unit != 1
+                else out.leaf_weights[:n_leaves],
+                None if self.training.n_classes else out.leaf_impurities[:n_leaves],
+            ),
+            n_features=data.n_features,
+            n_classes=self.training.n_classes,
+            n_outputs=self.training.n_classes or data.n_targets,
+            criterion=self.growth.criterion,
+        )
+        self._idle.append((work, out))
+        return forest
+
+    def _rules(self) -> Rules:
+        growth, training = self.growth, self.training
+        n_rows, levels = len(training.X), training.n_levels
+        limited = growth.max_leaf_nodes is not None and growth.max_leaf_nodes < n_rows
+        recipes = RECIPE_SIZE * (np.count_nonzero(levels) + 2) + 2 * levels.sum()
+        return Rules(
+            criterion=CRITERIA[growth.criterion],
+            max_features=int(growth.max_features),
+            max_depth=int(min(growth.max_depth or n_rows, n_rows)),
+            min_rows_to_split=int(
+                min(max(growth.min_samples_split, 2 * growth.min_samples_leaf), n_rows + 1)
+            ),
+            min_rows_in_leaf=int(min(growth.min_samples_leaf, n_rows)),
+            min_weight_share=float(growth.min_weight_fraction_leaf),
+            min_impurity_decrease=float(growth.min_impurity_decrease),
+            max_leaves=int(growth.max_leaf_nodes or 0) if limited else 0,
+            n_combined=int(growth.n_combined),
+            random_cuts=bool(growth.random_cuts),
+            exact=bool(growth.exact),
+            pool_reserve=int(
+                recipes + 3 * growth.n_combined + training.n_classes + training.n_targets
+            ),
+        )
+
+    def _scratch(self, rules: Rules) -> Scratch:
+        """Sized for the worst case, which costs nothing: untouched pages are not yet memory."""
+        training = self.training
+        n_rows, n_features = training.X.shape
+        capacity, n_levels = n_rows + 2 * LANES, int(training.n_levels.max())
+        n_channels = training.n_classes + training.n_targets + 2
+        values = np.zeros((3 + training.n_targets) * capacity, self._dtype)
+        if rules.min_rows_in_leaf > 1:
+            values[2 * capacity : 3 * capacity] = 1
+        return Scratch(
+            capacity=capacity,
+            rows=np.zeros(2 * capacity, np.int32),
+            values=values,
+            numbers=np.zeros(max(1, training.n_targets) * capacity),
+            keys=np.zeros(3 * capacity + MAX_CUTS, np.int32),
+            channels=np.zeros(n_channels, CHANNEL),
+            cuts=np.zeros(MAX_CUTS, np.int32),
+            left=np.zeros(n_channels * MAX_CUTS, self._dtype),
+            bins=np.zeros(COPIES * (MAX_CUTS + LANES), self._dtype),
+            features=np.zeros(n_features, np.int32),
+            stack=np.zeros(rules.max_depth + 2, TASK),
+            queue=np.zeros(rules.max_leaves, TASK),
+            sortable=np.zeros(2 * max(capacity * rules.exact, n_levels) + 2**DIGIT_BITS, np.int64),
+            level_sums=np.zeros(3 * (n_levels + 1)),
+        )
+
+    def _output(self) -> Grown:
+        most_leaves = self.batch_size * len(self.training.X)
+        return Grown(
+            nodes=np.empty(2 * most_leaves, NODE),
+            pool=np.empty(_FIRST_POOL),
+            leaf_rows=np.empty(most_leaves, np.int32),
+            leaf_weights=np.empty(most_leaves, self._dtype),
+            leaf_impurities=np.empty(most_leaves, self._dtype),
+            ends=np.zeros(2, np.int64),
+        )

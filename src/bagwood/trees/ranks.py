@@ -1,0 +1,187 @@
+"""Ranking the training table, once for all trees.
+
+Growing compares only ranks, which are small whatever the values' type, unit or offset. Rank 0
+means missing. Each rank takes as few bytes as its column needs, and is stored twice: column by
+column for large nodes, and row by row for small ones, whose rows then stay in the cache.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._compiled.jit import inline, kernel
+from .._compiled.spans import Span, spans
+from ..bagging import Threads
+from .layout import Matrix, as_matrix, cell
+
+COLUMN = np.dtype(
+    [
+        ("by_column", np.int64),  # Where its first rank is in either copy.
+        ("by_row", np.int64),
+        ("width", np.int32),  # Bytes for one rank.
+        ("mask", np.int32),  # Keeps those bytes of a 32-bit word.
+        ("n_levels", np.int32),  # Of a category that needs an order; else 0.
+        ("recipe", np.int32),  # Which of a tree's recipes holds that order.
+    ],
+    align=True,
+)
+_CELLS_PER_BLOCK = 2**18
+_BYTE_RANGE = 255
+
+
+class RankTable(NamedTuple):
+    """The ranks of a table whose rows have been put in another order."""
+
+    data: Span
+    columns: Span
+    row_width: int
+    source_rows: Span  # For each row here, its number in the original table.
+
+
+def rank_table(
+    X: NDArray[Any], n_levels: NDArray[Any], source_rows: NDArray[np.int32], threads: Threads
+) -> RankTable:
+    """Rank every column. A category's rank is its code plus one."""
+    n_rows, n_features = X.shape
+    ranks, tops = np.empty((n_features, n_rows), np.int32), np.empty(n_features, np.int64)
+
+    def rank(block: slice) -> None:
+        _rank_columns(X, block.start, n_levels[block], ranks[block], tops[block])
+
+    threads.map_blocks(rank, n_features, max(1, _CELLS_PER_BLOCK // n_rows))
+
+    widths = 1 + np.searchsorted([2**8, 2**16, 2**24], tops, side="right")
+    offsets, row_width = np.cumsum(widths) - widths, int(widths.sum())
+    columns = np.empty(n_features, COLUMN)
+    columns["by_column"], columns["by_row"] = offsets * n_rows, offsets + row_width * n_rows
+    columns["width"], columns["mask"] = widths, np.minimum(256**widths, 2**31) - 1
+    columns["n_levels"] = np.where(n_levels > 2, n_levels, 0)  # Two levels have but one order.
+    columns["recipe"] = np.cumsum(n_levels > 2) - 1
+    table = RankTable(
+        np.zeros(2 * row_width * n_rows + 4, np.uint8), columns, row_width, source_rows
+    )
+    rows_per_block = max(64, _CELLS_PER_BLOCK // n_features)
+    threads.map_blocks(lambda b: _lay_out(ranks, b.start, b.stop, table), n_rows, rows_per_block)
+    return table
+
+
+def reorder(table: RankTable, source_rows: NDArray[np.int32]) -> RankTable:
+    """The same ranks with the rows in another order."""
+    n_rows, size = len(source_rows), len(source_rows) * table.row_width
+    place = np.empty(n_rows, np.intp)
+    place[table.source_rows] = np.arange(n_rows)
+    by_row = table.data[size : 2 * size].reshape(n_rows, -1)[place[source_rows]]
+    columns = np.split(by_row, table.columns["width"].cumsum()[:-1], axis=1)
+    data = np.concatenate([*columns, by_row, table.data[2 * size :]], axis=None)
+    return table._replace(data=data, source_rows=source_rows)
+
+
+def _rank_columns(
+    X: NDArray[Any], first: int, n_levels: NDArray[Any], ranks: NDArray[Any], tops: NDArray[Any]
+) -> None:
+    values = np.empty(ranks.shape)
+    _rank_whole_numbers(as_matrix(X), first, n_levels, values, ranks, tops)
+    if not len(rest := np.flatnonzero(tops < 0)):
+        return
+    # Sorting numbers is three times as fast as sorting indices. So the row number rides in the
+    # low bits of its value, if they are free: in a float32 or a whole number they are.
+    row_bits, packed = (len(X) - 1).bit_length(), np.empty((len(rest), len(X)), np.uint64)
+    if _pack(values, rest, row_bits, packed):
+        packed.sort(axis=1)
+    else:
+        order = np.empty_like(packed)
+        _pack(values, rest, 0, order)
+        _pack_in_order(order, order.argsort(axis=1), row_bits, packed)
+    _unpack(packed, values, rest, row_bits, ranks, tops)
+
+
+@kernel
+def _rank_whole_numbers(
+    matrix: Matrix, first: int, n_levels: Span, values: Any, ranks: Any, tops: Span
+) -> None:
+    """Read columns, and rank without sorting those of codes or of few whole numbers."""
+    table, n_rows = spans(matrix), values.shape[1]
+    for start in range(0, n_rows, 512):  # In strips, so that each cache line is read once.
+        for j in range(len(values)):
+            column = spans(values[j])
+            for row in range(start, min(start + 512, n_rows)):
+                column[row] = cell(table, row, first + j) + 0.0  # Which turns -0.0 into 0.0.
+    for j in range(len(values)):
+        column, rank = spans(values[j]), spans(ranks[j])
+        lowest, tops[j] = 0.0, n_levels[j]
+        if not n_levels[j]:
+            lowest, tops[j] = _whole_range(column, n_rows)
+        for row in range(n_rows if tops[j] >= 0 else 0):
+            offset = column[row] - lowest
+            rank[row] = np.int32(offset + 1 if (offset >= 0) & (offset < tops[j]) else 0.0)
+
+
+@inline
+def _whole_range(column: Span, n_rows: int) -> tuple[float, int]:
+    """The lowest value and the number of steps from it, or -1 unless they are few and whole."""
+    lowest, highest, whole = np.int32(2**30), np.int32(-(2**30)), True
+    for start in range(0, n_rows, 64):
+        for row in range(start, min(start + 64, n_rows)):
+            value = column[row]
+            number = np.int32(value if abs(value) < 2**30 else 0.0)
+            whole &= math.isnan(value) | (number == value)
+            lowest = min(lowest, number) if number == value else lowest
+            highest = max(highest, number) if number == value else highest
+        if not whole or highest - lowest >= _BYTE_RANGE:
+            return 0.0, -1
+    return float(lowest), max(highest - lowest + 1, 0)
+
+
+@kernel
+def _pack(values: Any, chosen: Span, row_bits: int, packed: Any) -> bool:
+    """Integers in the values' order with NaN first, each with its row; whether all fitted."""
+    row_mask, clash = np.int64((1 << row_bits) - 1), 0
+    for j in range(len(chosen)):
+        column, out = spans(values[chosen[j]]), spans(packed[j])
+        for row in range(len(column)):
+            bits = np.float64(column[row]).view(np.int64)
+            key = 0 if math.isnan(column[row]) else -bits if bits < 0 else bits | -(2**63)
+            clash |= key & row_mask
+            out[row] = key | row & row_mask
+    return clash == 0
+
+
+@kernel
+def _pack_in_order(keys: Any, order: Any, row_bits: int, packed: Any) -> None:
+    """What sorting would have made of packed values, from the order of their keys."""
+    for j in range(len(keys)):
+        key, previous, step = spans(keys[j]), keys[j, order[j, 0]], 0
+        for i in range(len(key)):
+            row = order[j, i]
+            step += key[row] != previous
+            packed[j, i], previous = step << row_bits | row, key[row]
+
+
+@kernel
+def _unpack(packed: Any, values: Any, chosen: Span, row_bits: int, ranks: Any, tops: Span) -> None:
+    row_mask = (1 << row_bits) - 1
+    for j in range(len(chosen)):
+        ordered, out = spans(packed[j]), spans(ranks[chosen[j]])
+        previous = np.int64(ordered[0])
+        rank = 0 if math.isnan(values[chosen[j], previous & row_mask]) else 1
+        for i in range(len(ordered)):
+            current = np.int64(ordered[i])
+            rank += (current ^ previous) >> row_bits != 0
+            out[current & row_mask], previous = rank, current
+        tops[chosen[j]] = rank
+
+
+@kernel
+def _lay_out(ranks: Any, start: int, stop: int, table: RankTable) -> None:
+    data, source_rows = spans(table.data), spans(table.source_rows)
+    for j in range(len(ranks)):
+        column, rank = table.columns[j], spans(ranks[j])
+        width, row_width = column.width, table.row_width
+        for byte in range(width):
+            by_column, by_row = data[column.by_column + byte :], data[column.by_row + byte :]
+            for row in range(start, stop):
+                by_column[row * width] = by_row[row * row_width] = (
+                    rank[source_rows[row]] >> 8 * byte
+                )

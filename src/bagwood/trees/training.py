@@ -1,0 +1,100 @@
+"""A training table made ready for the grower."""
+
+from copy import copy
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..bagging import Threads
+from .growing.state import Training
+from .layout import MAX_LEVELS, as_matrix
+from .ranks import rank_table, reorder
+
+_LARGEST_TARGET = 1e150  # Squared errors must not overflow.
+
+
+class TrainingSet:
+    """Inputs and targets, ranked once. Any number of learners can share it.
+
+    Parameters
+    ----------
+    X : array
+        Contiguous float32 or float64, with NaN for missing and categories as codes from 0.
+        It is not copied.
+    n_levels : array of int
+        For each column the number of levels, or 0 if it is numeric.
+    y : array
+        Class numbers from 0, or finite targets as rows or as rows by targets.
+    n_classes : int
+        0 for regression.
+    n_threads : int
+    """
+
+    def __init__(
+        self,
+        X: NDArray[Any],
+        n_levels: NDArray[Any],
+        y: NDArray[Any],
+        n_classes: int,
+        n_threads: int = 1,
+    ) -> None:
+        self.X, self.n_classes = X, n_classes
+        self.n_levels = np.array(n_levels, np.int64)
+        self.n_targets = 0 if n_classes else y.size // len(y)
+        if self.n_levels.max() >= MAX_LEVELS:
+            raise ValueError(
+                f"Column {self.n_levels.argmax()} has more than {MAX_LEVELS - 1:,} levels. It is "
+                "probably an identifier: leave it out."
+            )
+        if not n_classes and max(y.max(), -y.min()) > _LARGEST_TARGET:
+            raise ValueError(f"y goes beyond {_LARGEST_TARGET:g}. Rescale it, or take logarithms.")
+        self._take_targets(y)
+        self._ranks = rank_table(X, self.n_levels, self._order, Threads(n_threads))
+
+    def _take_targets(self, y: NDArray[Any]) -> None:
+        """Set the targets, and the order of rows that keeps classes together."""
+        self.y, self._targets, self._labels = y, np.empty(0), np.empty(0, np.int32)
+        if self.n_classes:
+            labels = y.astype(np.min_scalar_type(self.n_classes))  # Narrow ones sort by radix.
+            self._order = np.argsort(labels, kind="stable").astype(np.int32)
+            self._labels = labels[self._order].astype(np.int32)
+        else:
+            self._order = np.arange(len(y), dtype=np.int32)
+            self._targets = np.require(y.T.ravel(), np.float64, "CW")
+        self._class_ends = np.bincount(self._labels, minlength=self.n_classes).cumsum()
+
+    def with_noise(self, amount: float, seed: Any) -> "TrainingSet":
+        """A copy with randomised targets, as ``Growth.output_noise`` describes."""
+        noisy, y, rng = copy(self), self.y, np.random.default_rng(seed)
+        if self.n_classes:
+            noisy._take_targets(np.where(rng.random(len(y)) < amount, rng.choice(y, len(y)), y))
+            noisy._ranks = reorder(self._ranks, noisy._order)
+        else:
+            noisy._take_targets(y + amount * y.std(axis=0) * rng.standard_normal(y.shape))
+        return noisy
+
+    def for_kernels(self, scales: tuple[NDArray[Any], ...]) -> Training:
+        """The data as the grower takes it."""
+        return Training(
+            self._ranks,
+            as_matrix(self.X),
+            self._labels,
+            self._class_ends,
+            self._targets,
+            self.n_targets,
+            self.X.shape[1],
+            *scales,
+        )
+
+    def scales(self, *, needed: bool) -> tuple[NDArray[Any], ...]:
+        """The numeric features, and every feature's mean and standard deviation."""
+        numeric = np.flatnonzero(self.n_levels <= 2) if needed else np.empty(0, np.intp)
+        centres, scales = np.zeros(self.X.shape[1] * needed), np.ones(self.X.shape[1] * needed)
+        for feature in numeric:
+            values = self.X[:, feature].astype(np.float64)
+            if (values := values[np.isfinite(values)]).any():
+                size = np.abs(values).max()  # Divided out first, so that squares stay in range.
+                centres[feature] = (values / size).mean() * size
+                scales[feature] = (values / size).std() * size or 1.0
+        return numeric, centres, scales
