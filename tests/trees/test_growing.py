@@ -165,12 +165,6 @@ def test_output_noise_has_the_stated_size(grow):
     assert changed.mean() == pytest.approx(0.2, abs=0.03)
 
 
-def test_balanced_bags_weigh_the_classes_equally(grow):
-    X, y = messy()
-    forest = grow(X, (y > 2).astype(int), 2, bootstrap=True, balance_bags=True)
-    np.testing.assert_allclose(node_statistics(forest[1:]).value[0], 0.5, rtol=1e-5)
-
-
 @pytest.mark.parametrize("scale", [1e-200, 1e-30, 1e30, 1e200])
 def test_weights_of_any_size_grow_the_same_tree(grow, scale):
     X, y = messy(200)

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._compiled.jit import kernel
+from .._compiled.random import random_bits
 from .draws import Draws, RowLists
 from .population import Population
 from .samplers import Sampler, Stratified
@@ -58,7 +60,7 @@ class Resampling:
             raise ValueError(f"{n_rows:,} rows are more than the limit, {MAX_ROWS:,}. Use Dask.")
         self.sampler, self.n_rows, self.seed = sampler, n_rows, seed
         self.group_of_row = None if groups is None else _number(groups, n_rows, "groups")
-        self._keys = np.empty((0, 2), np.uint64)
+        self._root = np.random.SeedSequence(seed).generate_state(1, np.uint64)
         self._weights = weights
         rows = None if weights is None else np.flatnonzero(weights)
         if self.group_of_row is not None:
@@ -89,11 +91,8 @@ class Resampling:
 
     def draws(self, members: range) -> Draws:
         """The resamples of these consecutive members."""
-        keys = self._keys
-        if len(keys) < members.stop:  # A longer state starts with the shorter one.
-            state = np.random.SeedSequence(self.seed).generate_state(4 * members.stop, np.uint64)
-            keys = self._keys = state.reshape(-1, 2)
-        draw_keys, seeds = keys[members.start : members.stop].T.copy()
+        draw_keys, seeds = keys = np.empty((2, len(members)), np.uint64)
+        _fill_keys(self._root, members.start, keys)
         units, weights = self.sampler.draw_batch(self.population, self.m, draw_keys)
         drawn = units
         if self.group_of_row is not None:
@@ -159,6 +158,14 @@ class Resampling:
                 f"A resample of {size:,} is too large: {name} draws {limit}. Lower m (max_samples)."
             )
         return size
+
+
+@kernel
+def _fill_keys(root: NDArray[np.uint64], first: int, keys: NDArray[np.uint64]) -> None:
+    """For each member, one key for its draw and one for itself."""
+    for i in range(keys.shape[1]):
+        for use in range(2):
+            keys[use, i] = random_bits(root[0], 2 * (first + i) + use)
 
 
 def _number(labels: ArrayLike, n_rows: int, name: str) -> NDArray[np.intp]:

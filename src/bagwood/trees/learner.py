@@ -43,8 +43,6 @@ class Growth:
         or redraw this share of the class labels from the classes' frequencies.
     median_leaves : bool
         Leaves predict the weighted median of their rows.
-    balance_bags : bool
-        Weigh the classes equally in each bag: ``class_weight="balanced_subsample"``.
     """
 
     max_features: int
@@ -61,7 +59,6 @@ class Growth:
     n_combined: int = 1
     output_noise: float = 0.0
     median_leaves: bool = False
-    balance_bags: bool = False
 
 
 class TreeLearner:
@@ -82,10 +79,6 @@ class TreeLearner:
         training, growth, counts = self.training, self.growth, draws.counts
         if growth.output_noise:
             training = training.with_noise(growth.output_noise, draws.seeds[0])
-        if growth.balance_bags:
-            totals = np.array([np.bincount(training.y, line) for line in counts])
-            shares = totals / totals.sum(axis=1, keepdims=True) * (totals > 0).sum(axis=1)[:, None]
-            counts = counts / np.where(totals > 0, shares, 1)[:, training.y]
         # A power of two brings any weights into float32's range, and rounds none.
         unit = 1.0 if draws.weights is None else 2.0 ** (64 * round(np.log2(counts.max()) / 64))
         weights = np.ascontiguousarray(counts if unit == 1 else counts / unit, self._dtype)

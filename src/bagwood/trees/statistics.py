@@ -124,13 +124,13 @@ def condition(tree: Forest, node: int) -> Condition:
 def _list_leaves(trees: Trees, order: Span) -> None:
     """Walk depth first. Nodes still to visit wait at the end of ``order``: each is a leaf's room."""
     n_listed = 0
-    for root in trees.node_starts[:-1]:
-        order[-1], n_waiting = root, 1
+    for tree in range(len(trees.node_starts) - 1):
+        order[-1], n_waiting = trees.node_starts[tree], 1
         while n_waiting:
             at = order[-n_waiting]
             n_waiting -= 1
-            while skip := trees.nodes[at].skip:
-                at, n_waiting = at + skip, n_waiting + 1
+            while trees.nodes[at].skip:
+                at, n_waiting = at + trees.nodes[at].skip, n_waiting + 1
                 order[-n_waiting] = at + 1
             order[n_listed] = at
             n_listed += 1
