@@ -171,7 +171,18 @@ class Ensemble(Model):
 
     def _sampler(self) -> Sampler:
         if self.sampler is not None:
-            return as_sampler(self.sampler)
+            sampler = as_sampler(self.sampler)
+            # Where False is the class's default, a sampler simply takes its place.
+            if (
+                type(self).bootstrap
+                and not self.bootstrap
+                and isinstance(sampler, samplers.Bootstrap)
+            ):
+                raise ValueError(
+                    f"bootstrap=False contradicts sampler={self.sampler!r}, which draws with "
+                    "replacement. Leave one of them out."
+                )
+            return sampler
         if self.bootstrap:
             return samplers.Bootstrap()
         return samplers.Everything() if self.max_samples is None else samplers.Subsample()

@@ -91,7 +91,7 @@ CLASSIFICATION: Mapping[str, Allowed] = {
     "criterion": _one_of("gini", "entropy", "log_loss"),
     "leaf_value": _one_of("mean")._replace(words="'mean', as classes have no median"),
     "output_noise": _number(lambda v: 0 <= v < 1, "a share of labels from 0 to under 1"),
-    "prune_loss": _one_of("misclassification", "impurity"),
+    "prune_loss": _one_of("misclassification", "deviance"),
 }
 REGRESSION: Mapping[str, Allowed] = {
     **SHARED,

@@ -1,0 +1,399 @@
+"""Bagging any scikit-learn estimator."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import get_config
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metaestimators import available_if
+
+from ..bagging import (
+    Aggregator,
+    Executor,
+    OutOfBag,
+    Processes,
+    Threads,
+    aggregators,
+    as_aggregator,
+    count_threads,
+    fit_ensemble,
+)
+from ..bagging.executors import plugged_in
+from ..data import Schema, Target, pick_columns, read_any
+from .base import Floats
+from .ensemble import Ensemble, EnsembleClassifier, EnsembleRegressor, Plan
+from .fitted import Fitted, fitted_state
+from .learners import Member, OutsideLearner, as_indexable, describe, take, take_parameters
+from .parameters import count_features
+from .single_trees import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor, split_off
+from .training import TrainingData
+from .tree_models import predict_forest, predict_trees
+
+_SECONDS_WORTH_PROCESSES = 4.0  # Starting them takes about a second, mostly for imports.
+_CELLS_PER_BLOCK = 2**23  # Members by rows by outputs held at once.
+_CELLS_WORTH_THREADS = 2**15  # Rows by inputs; below it, a member's predict is mostly Python.
+
+
+@dataclass(eq=False, repr=False)
+class Bagging(Ensemble):
+    """Copies of one estimator, each fitted to a resample of rows and perhaps of columns."""
+
+    estimator: Any = None
+    n_estimators: int = 100
+    _: KW_ONLY
+    max_features: float = 1.0
+    bootstrap_features: bool = False
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, **fit_params: Any
+    ) -> Self:
+        """Fit the members. With `groups`, whole groups are drawn. `fit_params` go to each."""
+        fit_params = self._routed("fit", fit_params)
+        return self.fit_prepared(self.prepare(X, y, sample_weight, groups), **fit_params)
+
+    @property
+    def estimator_(self) -> Any:
+        """The estimator that the members are copies of."""
+        fitted_state(self)
+        return clone(self._template())
+
+    @property
+    def estimators_(self) -> list[Any]:
+        """The members. Each takes its ``estimators_features_``."""
+        state = fitted_state(self)
+        if isinstance(state.members, list):
+            return [member.estimator for member in state.members]
+        return split_off(self._template(), state)
+
+    @property
+    def estimators_features_(self) -> list[NDArray[np.intp]]:
+        """The positions of each member's inputs."""
+        members, everything = fitted_state(self).members, np.arange(self.n_features_in_)
+        if not isinstance(members, list):
+            return [everything] * len(members)
+        return [everything if each.features is None else each.features for each in members]
+
+    def get_metadata_routing(self) -> Any:
+        """Weights and groups shape the draws; other metadata goes to the members."""
+        callee = self._member_method()
+        mapping = MethodMapping().add(caller="fit", callee="fit")
+        mapping.add(caller="decision_function", callee="decision_function")
+        for caller in ("predict", "predict_proba", "predict_log_proba"):
+            mapping.add(caller=caller, callee=callee)
+        router = MetadataRouter(owner=self).add_self_request(self)
+        if isinstance(self._template(), DecisionTree):
+            return router
+        return router.add(estimator=self.estimator, method_mapping=mapping)
+
+    def _template(self) -> Any:
+        if self.estimator is not None:
+            return self.estimator
+        return DecisionTreeClassifier() if is_classifier(self) else DecisionTreeRegressor()
+
+    def _member_method(self) -> str:
+        soft = is_classifier(self) and hasattr(self._template(), "predict_proba")
+        return "predict_proba" if soft else "predict"
+
+    def _routed(self, method: str, params: dict[str, Any]) -> dict[str, Any]:
+        if not params or not get_config()["enable_metadata_routing"]:
+            return params
+        callee = self._member_method() if method.startswith("predict") else method
+        return dict(process_routing(self, method, **params)["estimator"][callee])
+
+    def _grows_forest(self) -> bool:
+        """Whether the members can be grown together from one ranked table."""
+        tree = self._template()
+        if type(tree) not in (DecisionTreeClassifier, DecisionTreeRegressor):
+            return False
+        all_columns = isinstance(self.max_features, float) and self.max_features == 1
+        plain = tree.prune is None and getattr(tree, "class_weight", None) is None
+        return plain and all_columns and not self.bootstrap_features
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        template = self._template()
+        if hasattr(template, "__sklearn_tags__") and (
+            is_regressor(template) if is_classifier(self) else is_classifier(template)
+        ):
+            other = "BaggingRegressor" if is_classifier(self) else "BaggingClassifier"
+            raise ValueError(
+                f"{type(self).__name__} cannot bag {type(template).__name__}. Use {other}."
+            )
+        if isinstance(template, DecisionTree):
+            template._check_parameters()
+        earlier = self._continued()
+        if earlier and isinstance(earlier.members, list) == self._grows_forest():
+            raise ValueError(
+                "A warm start cannot mix trees on all inputs with members of another kind. "
+                "Set warm_start=False."
+            )
+
+    def _categorical(self) -> Any:
+        """The columns named as categories, here or else on the estimator."""
+        if not isinstance(self.categorical_features, str):
+            return self.categorical_features
+        inherited = getattr(self._template(), "categorical_features", None)
+        return "auto" if inherited is None or isinstance(inherited, str) else inherited
+
+    def _read_inputs(self, X: Any, earlier: Fitted | None) -> tuple[Schema, Any, NDArray[Any]]:
+        if self._grows_forest() if earlier is None else not isinstance(earlier.members, list):
+            return super()._read_inputs(X, earlier)
+        X = as_indexable(X) if earlier is None else _aligned(earlier.schema, X)
+        schema, hashes = describe(X)
+        return schema if earlier is None else earlier.schema, X, hashes
+
+    def _count_features(self, n_features: int) -> int:
+        return count_features(self.max_features, n_features)
+
+    def _check_aggregator(self, aggregator: Aggregator, data: TrainingData) -> None:
+        if self._grows_forest():
+            self._template()._check_aggregator(aggregator, data)
+        elif isinstance(aggregator, aggregators.Vote) and not data.n_classes:
+            raise ValueError("aggregate='vote' is for classes. For numbers, use 'median'.")
+
+    def _fit_members(
+        self, data: TrainingData, plan: Plan, **fit_params: Any
+    ) -> tuple[Any, OutOfBag | None]:
+        template, n_workers = self._template(), count_threads(self.n_jobs)
+        if self._grows_forest():
+            return template._grow(data, plan, n_workers, **fit_params)  # type: ignore[no-any-return]
+        learner = OutsideLearner(
+            _with_class_numbers(template, data.target),
+            data.X,
+            data.y if data.y.shape[1:] != (1,) else data.y[:, 0],
+            data.n_classes,
+            self._count_features(data.X.shape[1]),
+            self.bootstrap_features,
+            self._categorical_mask(data.X),
+            fit_params,
+        )
+        executor: Executor = Threads(1)
+        if n_workers > 1 and _releases_the_gil(template):
+            executor = Threads(n_workers)
+        elif n_workers > 1 and (self.n_jobs is not None or plugged_in.get()):
+            executor = Processes(n_workers)
+        elif n_workers > 1 and (done := len(plan.fitted or ())) < plan.n_members:
+            # Nobody asked for processes, so the next member's time decides whether they pay.
+            started = time.perf_counter()
+            first = learner.fit(plan.resampling.draws(range(done, done + 1)))
+            seconds = (time.perf_counter() - started) * (plan.n_members - done - 1)
+            plan = replace(plan, fitted=[*(plan.fitted or ()), *first])
+            if seconds > _SECONDS_WORTH_PROCESSES:
+                executor = Processes(n_workers)
+        return fit_ensemble(learner, executor=executor, **vars(plan))
+
+    def _categorical_mask(self, X: Any) -> NDArray[np.bool_] | None:
+        if isinstance(chosen := self._categorical(), str):
+            return None
+        if not hasattr(self._template(), "categorical_features"):
+            raise ValueError(
+                f"categorical_features means nothing to {type(self.estimator).__name__}. Leave it "
+                "at 'auto', and encode those columns in a Pipeline."
+            )
+        table = read_any(take(X, slice(1)))
+        return np.isin(np.arange(X.shape[1]), list(pick_columns(chosen, table)))
+
+    def _outputs(self, X: Any, **params: Any) -> Floats:
+        state = fitted_state(self)
+        if not isinstance(state.members, list):
+            return predict_forest(state, X, self.n_jobs, **params)
+        return self._over_members(state.members, X, self._ask(state), state.aggregator, params)
+
+    def _member_outputs(self, X: Any) -> Floats:
+        state = fitted_state(self)
+        if not isinstance(state.members, list):
+            return predict_trees(state, X, self.n_jobs)
+        X, ask = _aligned(state.schema, X), self._ask(state)
+        return np.stack([ask(member, X, {}) for member in state.members])
+
+    @staticmethod
+    def _ask(state: Fitted) -> Callable[[Member, Any, Any], Floats]:
+        n_classes = len(state.classes[0]) if state.classes else 0
+        return lambda member, X, params: member.outputs(X, n_classes, params)
+
+    def _over_members(
+        self,
+        members: list[Member],
+        X: Any,
+        ask: Callable[..., Floats],
+        aggregator: Aggregator,
+        params: dict[str, Any],
+    ) -> Floats:
+        """Aggregate ``ask(member, rows, params)`` over the members, a block of rows at a time."""
+        state = self.fitted_
+        X = _aligned(state.schema, X)
+        n_rows, width = X.shape[0], len(state.classes[0]) if state.classes else state.n_outputs
+        size = max(256, _CELLS_PER_BLOCK // (len(members) * width))
+        blocks = []
+        for start in range(0, max(n_rows, 1), size):
+            rows = slice(start, start + size)
+            block = X if n_rows <= size else take(X, rows)
+            task = partial(ask, X=block, params=take_parameters(params, rows, n_rows))
+            if block.shape[0] * block.shape[1] < _CELLS_WORTH_THREADS:
+                values = list(map(task, members))
+            else:
+                values = list(Threads(count_threads(self.n_jobs)).map(task, members))
+            blocks.append(aggregator(values))
+        return np.concatenate(blocks)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if hasattr(self.estimator, "__sklearn_tags__"):
+            inner = get_tags(self.estimator)
+            tags.input_tags.sparse = inner.input_tags.sparse
+            tags.input_tags.allow_nan = inner.input_tags.allow_nan
+            tags.target_tags.multi_output = inner.target_tags.multi_output
+        if tags.classifier_tags:
+            tags.target_tags.multi_output = False
+        return tags
+
+
+class BaggingClassifier(EnsembleClassifier, Bagging):
+    """Bagging for any classifier or Pipeline.
+
+    Parameters
+    ----------
+    estimator : object, optional
+        What to bag. It gets data frames as data frames, classes as their positions in
+        ``classes_``, and a seed of its own. By default, or given a ``DecisionTreeClassifier``,
+        the members are grown as fast as a forest's.
+    n_estimators : int, default 100
+    max_features : int or float, default 1.0
+        The number, or the share, of the inputs that each member gets.
+    bootstrap_features : bool, default False
+        Whether those are drawn with replacement.
+    aggregate : {"mean", "vote", "median", "trimmed"}, Aggregator or callable, default "mean"
+        How the members' probabilities are combined. The result is scaled to sum to 1.
+    n_jobs : int, optional
+        The number of workers; all cores by default. Learners that hold the GIL are fitted in
+        processes: by default only if the fit is long enough to pay for starting them.
+    max_samples, bootstrap, sampler, oob_score, categorical_features, warm_start, \
+random_state, verbose
+        As for `RandomForestClassifier`.
+
+    Attributes
+    ----------
+    estimator_, estimators_, estimators_features_, estimators_samples_
+    classes_, n_classes_, n_features_in_, feature_names_in_
+    oob_score_, oob_decision_function_, oob_curve_
+
+    Examples
+    --------
+    >>> import bagwood as bw
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> X, y = load_iris(return_X_y=True)
+    >>> bw.BaggingClassifier(GaussianNB(), 20, random_state=0).fit(X, y).oob_score_ > 0.9
+    True
+    """
+
+    def predict(self, X: Any, **params: Any) -> NDArray[Any]:
+        """The likeliest class of each row; in a tie, the first in ``classes_``."""
+        shares = self._outputs(X, **self._routed("predict", params))
+        return self._predictions(shares, self.fitted_.classes)
+
+    def predict_proba(self, X: Any, **params: Any) -> Floats:
+        """Rows by classes, in the order of ``classes_``."""
+        return self._outputs(X, **self._routed("predict_proba", params))
+
+    def predict_log_proba(self, X: Any, **params: Any) -> Floats:
+        """The logarithm of ``predict_proba``."""
+        with np.errstate(divide="ignore"):
+            return np.log(self._outputs(X, **self._routed("predict_log_proba", params)))
+
+    @available_if(lambda self: hasattr(self.estimator, "decision_function"))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any, **params: Any) -> Floats:
+        """The aggregated decision functions of the members whose bags held every class."""
+        state = fitted_state(self)
+        complete = [m for m in state.members if len(m.estimator.classes_) == self.n_classes_]
+        if not complete or self.n_classes_ < 2:
+            raise ValueError(
+                "No bag held every class, so the members' decision functions do not line up. "
+                "Use predict_proba, or fit with sampler='stratified'."
+            )
+
+        def ask(member: Member, X: Any, params: Any) -> Floats:
+            X = take(X, columns=member.features)
+            return np.asarray(member.estimator.decision_function(X, **params))
+
+        aggregator = as_aggregator(self.aggregate)
+        if isinstance(aggregator, aggregators.Vote):
+            aggregator = aggregators.Mean()
+        params = self._routed("decision_function", params)
+        return self._over_members(complete, X, ask, aggregator, params)
+
+    def _read_target(self, y: Any, n_rows: int) -> Target:
+        target = super()._read_target(y, n_rows)
+        if len(target.classes) > 1:
+            raise ValueError(
+                f"y should be a 1d array, but has {len(target.classes)} columns. Use a forest, or "
+                "wrap this model in scikit-learn's MultiOutputClassifier."
+            )
+        return target
+
+
+class BaggingRegressor(EnsembleRegressor, Bagging):
+    """Bagging for any regressor or Pipeline.
+
+    Parameters
+    ----------
+    estimator : object, optional
+        What to bag; a ``DecisionTreeRegressor`` by default.
+    n_estimators : int, default 100
+    aggregate : {"mean", "median", "trimmed"}, Aggregator or callable, default "mean"
+        The median is bragging: it ignores members that outliers have led astray.
+    max_samples, max_features, bootstrap, bootstrap_features, sampler, oob_score, \
+categorical_features, warm_start, n_jobs, random_state, verbose
+        As for `BaggingClassifier`.
+
+    Attributes
+    ----------
+    estimator_, estimators_, estimators_features_, estimators_samples_
+    n_features_in_, feature_names_in_, oob_score_, oob_prediction_, oob_curve_
+
+    Examples
+    --------
+    >>> import bagwood as bw
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X, y = [[x] for x in range(40)], [*range(39), 5000]
+    >>> model = bw.BaggingRegressor(LinearRegression(), max_samples=8, aggregate="median")
+    >>> model.set_params(random_state=0).fit(X, y).predict([[20]]).round(6)
+    array([20.])
+    """
+
+    def predict(self, X: Any, **params: Any) -> Floats:
+        """One value for each row; rows by targets, if there are several."""
+        return self._predictions(self._outputs(X, **self._routed("predict", params)), ())
+
+
+def _aligned(schema: Schema, X: Any) -> Any:
+    """X with the training table's columns, in their order."""
+    X = as_indexable(X)
+    sources = schema.locate(read_any(take(X, slice(1))))
+    return X if sources is None else take(X, columns=np.array(sources))
+
+
+def _releases_the_gil(estimator: Any) -> bool:
+    return isinstance(estimator, DecisionTree) or type(estimator).__module__.startswith(
+        "sklearn.tree"
+    )
+
+
+def _with_class_numbers(estimator: Any, target: Target) -> Any:
+    """The estimator with any class weights keyed as its members will see the classes."""
+    position = {label: i for labels in target.classes for i, label in enumerate(labels.tolist())}
+    renamed = {
+        name: {position[label]: weight for label, weight in value.items()}
+        for name, value in estimator.get_params().items()
+        if name.endswith("class_weight") and isinstance(value, dict) and set(value) <= set(position)
+    }
+    return clone(estimator).set_params(**renamed) if renamed else estimator

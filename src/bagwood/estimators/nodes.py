@@ -1,0 +1,252 @@
+"""Fitted trees in the user's terms: as a table of nodes, as rules, and as scikit-learn's arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data import Schema
+from ..trees import Forest, NodeStatistics, condition, node_statistics, split_features
+from .fitted import Fitted
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Integers = NDArray[np.int64]
+Floats = NDArray[np.float64]
+
+_UNDEFINED = -2  # scikit-learn's feature and threshold of a leaf.
+_LEVELS_SHOWN = 12
+
+
+def children(forest: Forest) -> tuple[Integers, Integers]:
+    """Each node's left and right child, as indices of the forest's nodes; -1 in a leaf."""
+    skips = forest.nodes["skip"].astype(np.int64)
+    left = np.where(skips > 0, np.arange(len(skips)) + skips, -1)
+    return left, left + (skips > 0)
+
+
+def parents(forest: Forest) -> Integers:
+    """Each node's parent, as an index of the forest's nodes; -1 for a root."""
+    result = np.full(len(forest.nodes) + 1, -1)
+    for side in children(forest):
+        result[side] = np.arange(len(side))
+    return result[:-1]
+
+
+def ancestry(forest: Forest, leaves: Integers) -> Iterator[tuple[Integers, Integers]]:
+    """Climb from leaves to roots: at each step, who is still climbing, and the nodes reached."""
+    above, climbers = parents(forest), np.arange(len(leaves))
+    while len(leaves):
+        yield climbers, leaves
+        leaves = above[leaves]
+        climbers, leaves = climbers[leaves >= 0], leaves[leaves >= 0]
+
+
+def paths_to(forest: Forest, leaves: Integers) -> Any:
+    """Rows by nodes, as a sparse matrix: 1 on the way to each row's leaf in each tree."""
+    from scipy.sparse import csr_matrix
+
+    steps = [(np.empty(0, np.int64),) * 2]
+    steps += ancestry(forest, (leaves + forest.node_starts[:-1]).ravel())
+    walks, passed = map(np.concatenate, zip(*steps, strict=True))
+    cells = np.ones(len(walks), np.intp), (walks // len(forest), passed)
+    return csr_matrix(cells, shape=(len(leaves), len(forest.nodes)))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TreeView:
+    """One tree in the arrays of scikit-learn's ``tree_``. They are copies.
+
+    Thresholds of dates are in seconds since 1970. A split on a category or on a combination of
+    inputs has none, and shows NaN.
+    """
+
+    node_count: int
+    n_leaves: int
+    max_depth: int
+    n_features: int
+    n_outputs: int
+    n_classes: Integers
+    max_n_classes: int
+    children_left: Integers
+    children_right: Integers
+    feature: Integers
+    threshold: Floats
+    missing_go_to_left: NDArray[np.uint8]
+    impurity: Floats
+    n_node_samples: Integers
+    weighted_n_node_samples: Floats
+    value: Floats
+
+    @classmethod
+    def of(cls, state: Fitted) -> TreeView:
+        """The view of a single tree."""
+        tree, schema = state.members, state.schema
+        statistics, features = _statistics(state, tree), split_features(tree)
+        n_classes = np.array([len(each) for each in state.classes] or [1] * state.n_outputs)
+        value = np.zeros((len(features), state.n_outputs, n_classes.max()))
+        value[:, np.arange(n_classes.max()) < n_classes[:, None]] = statistics.value
+        threshold = np.where(_is_numeric(tree, schema, features), tree.nodes["value"], np.nan)
+        for j, ruler in schema.rulers.items():
+            threshold[features == j] = ruler.origin + ruler.offsets(threshold[features == j])
+        left, right = children(tree)
+        return cls(
+            node_count=len(features),
+            n_leaves=int((features < 0).sum()),
+            max_depth=int(statistics.depth.max()),
+            n_features=tree.n_features,
+            n_outputs=state.n_outputs,
+            n_classes=n_classes,
+            max_n_classes=int(n_classes.max()),
+            children_left=left,
+            children_right=right,
+            feature=np.where(features < 0, _UNDEFINED, features),
+            threshold=np.where(features < 0, _UNDEFINED, threshold),
+            missing_go_to_left=(tree.nodes["input"] & 1).astype(np.uint8),
+            impurity=statistics.impurity,
+            n_node_samples=statistics.rows,
+            weighted_n_node_samples=statistics.weight,
+            value=value,
+        )
+
+
+def to_frame(state: Fitted, predictions: Callable[[Floats], NDArray[Any]]) -> pd.DataFrame:
+    """The table that ``trees_to_frame`` describes."""
+    import pandas as pd
+
+    forest, schema = state.members, state.schema
+    statistics, features = _statistics(state, forest), split_features(forest)
+    trees = np.arange(len(forest)).repeat(np.diff(forest.node_starts))
+    roots, numeric = forest.node_starts[trees], _is_numeric(forest, schema, features)
+    names = np.array([*schema.labels, None], object)[features]
+    threshold = np.where(numeric, forest.nodes["value"], np.nan)
+    sides = np.full((2, len(trees)), None, object)
+    for b in range(len(forest)):
+        first, stop = forest.node_starts[b : b + 2]
+        others = np.flatnonzero(~numeric[first:stop] & (features[first:stop] >= 0))
+        tree, known = forest[b : b + 1], {}
+        for node, (cut, source, _) in zip(others, tree.nodes[others].tolist(), strict=True):
+            if (cut, source) not in known:
+                known[cut, source] = _describe(tree, node, schema)
+            at = first + node
+            names[at], threshold[at], sides[0, at], sides[1, at] = known[cut, source]
+    for j, kind in enumerate(schema.kinds):
+        if j in schema.rulers or kind in ("datetime", "duration"):
+            at = np.flatnonzero(numeric & (features == j) & np.isfinite(forest.nodes["value"]))
+            threshold = threshold.astype(object, copy=False)
+            threshold[at] = pd.Index(schema.decode(j, forest.nodes["value"][at])).astype(object)
+    left, right = (np.where(side < 0, -1, side - roots) for side in children(forest))
+    predicted = predictions(statistics.value)
+    columns = {
+        "tree": trees,
+        "node": np.arange(len(trees)) - roots,
+        "depth": statistics.depth,
+        "left": left,
+        "right": right,
+        "feature": names,
+        "threshold": threshold,
+        "levels_left": sides[0],
+        "levels_right": sides[1],
+        "missing_left": pd.arrays.BooleanArray(forest.nodes["input"] & 1 == 1, features < 0),
+        "rows": statistics.rows,
+        "weight": statistics.weight,
+        "impurity": statistics.impurity,
+        "prediction": predicted if predicted.ndim == 1 else list(map(tuple, predicted.tolist())),
+    }
+    return pd.DataFrame(columns | dict(zip(_value_names(state), statistics.value.T, strict=False)))
+
+
+def as_rules(frame: pd.DataFrame, schema: Schema) -> str:
+    """One tree's `to_frame` as indented conditions, which end in the leaves' predictions."""
+    records, lines = frame.to_dict("records"), []
+    booleans = {n for n, kind in zip(schema.labels, schema.kinds, strict=True) if kind == "boolean"}
+    waiting = [(records[0], "" if len(records) > 1 else "all rows")]
+    while waiting:
+        node, text = waiting.pop()
+        if node["left"] < 0:
+            rows = f"{node['rows']:,} row{'s' * (node['rows'] != 1)}"
+            share = node.get(f"value_{node['prediction']}")
+            purity = "" if share is None else f"{share:.1%} of "
+            text += f": {_show(node['prediction'])} ({purity}{rows})"
+        else:
+            pair = records[node["left"]], records[node["right"]]
+            tests = _conditions(node, node["feature"] in booleans)
+            gaps = 0 if node["missing_left"] else 1
+            if tests is None:
+                tests = [f"{node['feature']} is present"] * 2
+                tests[gaps] = f"{node['feature']} is missing"
+            elif pair[gaps]["weight"] < pair[1 - gaps]["weight"]:
+                tests[gaps] += " or missing"
+            waiting += reversed(list(zip(pair, tests, strict=True)))
+        if text:
+            lines.append("    " * (node["depth"] - 1) + text)
+    return "\n".join(lines)
+
+
+def _conditions(node: dict[str, Any], boolean: bool) -> list[str] | None:
+    """What sends a row left, and right; None if the split only sets missing values apart."""
+    name, threshold = node["feature"], node["threshold"]
+    if node["levels_left"] is not None:
+        sides = node["levels_left"], node["levels_right"]
+        return [f"{name} in {{{_show_levels(side)}}}" for side in sides] if all(sides) else None
+    if threshold == np.inf:
+        return None
+    if boolean:
+        return [f"{name} is False", f"{name} is True"]
+    return [f"{name} {sign} {_show(threshold)}" for sign in ("<=", ">")]
+
+
+def _show(value: Any) -> str:
+    if isinstance(value, tuple):
+        return f"({', '.join(map(_show, value))})"
+    if isinstance(value, float):  # Six digits, but never rounded before the decimal point.
+        return f"{value:.1f}".removesuffix(".0") if 1e5 <= abs(value) < 1e16 else f"{value:.6g}"
+    return str(value).removesuffix(" 00:00:00")
+
+
+def _show_levels(levels: tuple[Any, ...]) -> str:
+    more = f" and {len(levels) - _LEVELS_SHOWN:,} more" if len(levels) > _LEVELS_SHOWN else ""
+    return ", ".join(map(str, levels[:_LEVELS_SHOWN])) + more
+
+
+def _statistics(state: Fitted, forest: Forest) -> NodeStatistics:
+    """Node statistics; for several outputs of classes, with Gini's index as the impurity."""
+    statistics = node_statistics(forest)
+    if len(state.classes) > 1:
+        statistics.impurity[:] *= forest.n_outputs / len(state.classes)
+    return statistics
+
+
+def _is_numeric(forest: Forest, schema: Schema, features: Integers) -> NDArray[np.bool_]:
+    """Which nodes compare one input, not a category, with a threshold."""
+    direct = (features >= 0) & (forest.nodes["input"] >> 1 == features + 1)
+    return np.asarray(direct & (schema.n_levels[features] == 0))
+
+
+def _describe(tree: Forest, node: int, schema: Schema) -> tuple[str, float, Any, Any]:
+    """A split on a category or a combination: its name, threshold and levels on each side."""
+    asked = condition(tree, node)
+    if asked.coefficients is not None:
+        terms = zip(asked.coefficients, asked.features, strict=True)
+        name = " ".join(f"{weight:+.4g} {schema.labels[j]}" for weight, j in terms)
+        return name, asked.threshold + asked.coefficients @ asked.centres, None, None
+    j = int(asked.features[0])
+    levels, codes = schema.levels[j], (asked.left_levels, asked.right_levels)
+    if asked.left_levels is None:
+        goes_left = np.arange(len(levels)) <= asked.threshold
+        codes = np.flatnonzero(goes_left), np.flatnonzero(~goes_left)
+    left, right = (tuple(levels[code] for code in np.sort(np.asarray(side))) for side in codes)
+    return schema.labels[j], np.nan, left, right
+
+
+def _value_names(state: Fitted) -> list[str]:
+    if len(state.classes) == 1:
+        return [f"value_{label}" for label in state.classes[0]]
+    if state.classes:
+        return [f"value_{k}_{label}" for k, each in enumerate(state.classes) for label in each]
+    return [f"value_{k}" for k in range(state.n_outputs) if state.n_outputs > 1]
