@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -10,11 +10,12 @@ import numpy as np
 import psutil
 from numpy.typing import NDArray
 
-from ..bagging import Aggregator, OutOfBag, Threads, count_threads, fit_ensemble
+from ..bagging import Aggregator, Draws, OutOfBag, Threads, count_threads, fit_ensemble
 from ..bagging.aggregators import Mean, Median, Trimmed, Vote
 from ..trees import Forest, Growth, TrainingSet, TreeLearner, impurity_decrease
 from . import nodes
 from .base import Floats, Model
+from .class_weights import balance
 from .ensemble import Plan
 from .fitted import Fitted, fitted_state
 from .parameters import count_features, count_rows
@@ -97,6 +98,9 @@ class TreeModel(Model):
         if n_outputs > 1 and not isinstance(aggregator, Mean):
             raise ValueError("With several outputs of classes, only aggregate='mean' is supported.")
 
+    def _balances_bags(self) -> bool:
+        return getattr(self, "class_weight", None) == "balanced_subsample"
+
     def _growth(self, data: TrainingData, exact: bool) -> Growth:
         """The parameters as the grower takes them. Single trees lack some."""
         n_features, option = len(data.schema.kinds), partial(getattr, self)
@@ -104,9 +108,10 @@ class TreeModel(Model):
             raise ValueError(
                 f"n_combined={self.n_combined} is more than X's {n_features} columns. Lower it."
             )
-        balances = option("class_weight", None) == "balanced_subsample" and not exact
         if len(data.target.classes) > 1 and (
-            self.criterion != "gini" or balances or option("output_noise", 0)
+            self.criterion != "gini"
+            or (self._balances_bags() and not exact)
+            or option("output_noise", 0)
         ):
             raise ValueError(
                 "Several outputs of classes need criterion='gini', and neither output_noise nor "
@@ -130,19 +135,30 @@ class TreeModel(Model):
             n_combined=option("n_combined", 1),
             output_noise=option("output_noise", 0.0),
             median_leaves=option("leaf_value", "mean") == "median",
-            balance_bags=balances,
         )
 
     def _grow(self, data: TrainingData, plan: Plan, n_threads: int) -> tuple[Any, OutOfBag | None]:
         """Grow a tree with these options on each of a plan's resamples."""
         growth, n_new = self._growth(data, exact=False), plan.n_members - len(plan.fitted or ())
         _check_memory(n_new, _BYTES_PER_TREE)
-        learner = TreeLearner(ranked(data, n_threads), growth)
+        kind = _BalancingLearner if self._balances_bags() else TreeLearner
+        learner = kind(ranked(data, n_threads), growth)
         largest = data.n_rows * (40 + 8 * (data.n_classes or data.y[0].size))
         if not _fits(n_new * largest):  # Only a tree can tell how large they will really be.
             tree = next(Threads(1).map(learner.fit, [plan.resampling.draws(range(1))]))
             _check_memory(n_new, tree.nodes.nbytes + tree.pool.nbytes)
         return fit_ensemble(learner, executor=Threads(n_threads), unit="trees", **vars(plan))
+
+
+class _BalancingLearner(TreeLearner):
+    """Gives each class the same weight in each bag."""
+
+    def fit(self, draws: Draws) -> Forest:
+        codes = self.training.y[draws.drawn.rows]
+        weights = np.ones(len(codes)) if draws.weights is None else draws.weights.copy()
+        for bag in map(draws.drawn.span, range(len(draws))):
+            weights[bag] *= balance(codes[bag], weights[bag])[codes[bag]]
+        return super().fit(replace(draws, weights=weights))
 
 
 def ranked(data: TrainingData, n_threads: int) -> TrainingSet:
