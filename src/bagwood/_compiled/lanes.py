@@ -48,7 +48,11 @@ _MASK, _INTS = LanesType(types.boolean), LanesType(types.int32)
 
 
 def _ints(values: Any) -> Any:
-    return ir.Constant(ir.VectorType(_I32, LANES), list(values))
+    return ir.Constant(ir.VectorType(_I32, len(values)), list(values))
+
+
+def _part(builder: Any, vector: Any, first: int, size: int) -> Any:
+    return builder.shuffle_vector(vector, vector, _ints(range(first, first + size)))
 
 
 def _spread(builder: Any, scalar: Any) -> Any:
@@ -75,7 +79,7 @@ def _lanes_among(kinds: Any) -> Any:
 def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
     vector = next(arg.type for arg in args if isinstance(arg.type, ir.VectorType))
     kind = ir.FunctionType(result, [arg.type for arg in args])
-    full_name = f"llvm.{name}.v{LANES}{vector.element.intrinsic_name}"
+    full_name = f"llvm.{name}.v{vector.count}{vector.element.intrinsic_name}"
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, full_name), args)
 
 
@@ -179,14 +183,15 @@ def store_chosen(_: Any, span: Any, index: Any, lanes: Any, chosen: Any) -> Any:
     """Write only the chosen lanes, next to each other, from ``span[index]`` on."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        at, vector, mask = _lanes_at(context, builder, *args[:2]), args[2], args[3]
-        # Packing in a register first: packing straight to memory is very slow on AMD's Zen 4.
-        blank = ir.Constant(vector.type, None)
-        packed = _call(builder, "experimental.vector.compress", vector.type, vector, mask, blank)
-        front = builder.icmp_signed(
-            "<", _ints(range(LANES)), _spread(builder, _count(builder, mask))
-        )
-        _call(builder, "masked.store", ir.VoidType(), packed, at, _I32(1), front)
+        at, size = _lanes_at(context, builder, *args[:2]), 512 // span.dtype.bitwidth
+        for first in range(0, LANES, size):  # By register: LLVM miscompiles a longer vector.
+            vector, mask = (_part(builder, whole, first, size) for whole in args[2:])
+            # Packed in a register first: packing straight to memory is very slow on AMD's Zen 4.
+            name, blank = "experimental.vector.compress", vector.type(None)
+            packed, n = _call(builder, name, vector.type, vector, mask, blank), _count(builder, mask)
+            front = _part(builder, builder.icmp_signed("<", _ints(range(LANES)), _spread(builder, n)), 0, size)
+            _call(builder, "masked.store", ir.VoidType(), packed, at, _I32(1), front)
+            at = builder.bitcast(builder.gep(builder.bitcast(at, vector.type.element.as_pointer()), [n]), at.type)
 
     return types.none(span, types.intp, LanesType(span.dtype), _MASK), emit
 
@@ -250,12 +255,7 @@ def _reduction(combine: Callable[[Any, Any, Any], Any]) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             vector = args[0]
             for step in 8, 4, 2, 1:  # A fixed order, so that every processor rounds alike.
-                halves = [
-                    ir.Constant(ir.VectorType(_I32, step), [*range(i, i + step)]) for i in (0, step)
-                ]
-                vector = combine(
-                    builder, *(builder.shuffle_vector(vector, vector, h) for h in halves)
-                )
+                vector = combine(builder, *(_part(builder, vector, i, step) for i in (0, step)))
             return builder.extract_element(vector, _I32(0))
 
         return lanes.dtype(lanes), emit
@@ -270,7 +270,7 @@ total = _reduction(lambda builder, a, b: builder.fadd(a, b))
 
 
 def _count(builder: Any, mask: Any) -> Any:
-    return builder.ctpop(builder.zext(builder.bitcast(mask, ir.IntType(LANES)), _I32))
+    return builder.ctpop(builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), _I32))
 
 
 @_intrinsic

@@ -142,8 +142,9 @@ def _sum_upward(trees: Trees, criterion: int, nodes: NodeStatistics) -> None:
     for tree in range(len(trees.node_starts) - 1):
         first, stop = trees.node_starts[tree], trees.node_starts[tree + 1]
         for at in range(first, stop):
-            if skip := trees.nodes[at].skip:
-                nodes.depth[at + skip] = nodes.depth[at + skip + 1] = nodes.depth[at] + 1
+            left = at + trees.nodes[at].skip
+            if left != at:
+                nodes.depth[left] = nodes.depth[left + 1] = nodes.depth[at] + 1
         for at in range(stop - 1, first - 1, -1):  # Children come after their parents.
             left, apart = at + trees.nodes[at].skip, 0.0
             if left == at:
