@@ -37,6 +37,10 @@ class Table(NamedTuple):
         return f"<table>{head}<tbody>{body}</tbody></table>"
 
 
+class Verbatim(str):
+    """A paragraph whose lines and indents matter."""
+
+
 class Result(ABC):
     """Base of the result classes, which are ``@dataclass(frozen=True, repr=False, eq=False)``."""
 
@@ -52,6 +56,11 @@ class Result(ABC):
         return "\n\n".join(b if isinstance(b, str) else b.to_text() for b in self.blocks())
 
     def _repr_html_(self) -> str:
-        return "".join(
-            f"<p>{escape(b)}</p>" if isinstance(b, str) else b.to_html() for b in self.blocks()
-        )
+        return "".join(map(_as_html, self.blocks()))
+
+
+def _as_html(block: str | Table) -> str:
+    if isinstance(block, Table):
+        return block.to_html()
+    tag = "pre" if isinstance(block, Verbatim) else "p"
+    return f"<{tag}>{escape(block)}</{tag}>"

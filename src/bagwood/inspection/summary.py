@@ -1,0 +1,293 @@
+"""What a fitted model is and how well it predicts, after the printouts of R's forests and trees."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._results import Result, Table
+from ..bagging import samplers
+from ..data import Fingerprint
+from ..estimators.fitted import Fitted, fitted_state
+from ..estimators.scores import Scores
+from .confusion import MAX_CLASSES_PRINTED
+from .held_out import score_held_out
+from .tree_facts import TreeFacts
+from .wording import format_list, format_number
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MANY_DUPLICATES = 0.1
+_FIGURES = {
+    "error": ("Mean squared error", format_number),
+    "rmse": ("Root mean squared error", format_number),
+    "mae": ("Mean absolute error", format_number),
+    "variance_explained": ("Variance explained", "{:.2%}".format),
+    "log_loss": ("Log loss", "{:.4f}".format),
+    "auc": ("AUC", "{:.4f}".format),
+    "rows": ("Rows", "{:,}".format),
+}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Summary(Result):
+    """What `summary` returns. Whatever does not apply to a model is None.
+
+    Attributes
+    ----------
+    model : str
+        Its kind, such as "Random forest".
+    task : {"classification", "regression"}
+    target : str or None
+    rows, features : int
+        The size of the training table.
+    settings : dict
+        Such as ``trees`` and ``inputs_per_split``.
+    classes : tuple
+        The model's classes, then any that only the test rows hold.
+    oob, test : Scores or None
+        With ``error``; then ``confusion`` (rows are true classes), ``log_loss`` and ``auc``, or
+        ``variance_explained`` and ``mae``.
+    tree : TreeFacts or None
+        For a single tree: ``inputs_used``, ``leaves``, ``residual_mean_deviance``,
+        ``training_error`` and ``rules``.
+    notes : list of str
+        Reasons to doubt the figures, or to fit again.
+    """
+
+    model: str
+    task: str
+    target: str | None
+    rows: int
+    features: int
+    settings: dict[str, Any]
+    classes: tuple[Any, ...]
+    oob: Scores | None
+    test: Scores | None
+    tree: TreeFacts | None
+    notes: list[str]
+
+    @property
+    def oob_error(self) -> float | None:
+        """The out-of-bag misclassified share, or mean squared error."""
+        return None if self.oob is None else self.oob.error
+
+    @property
+    def test_error(self) -> float | None:
+        """The same on the test rows."""
+        return None if self.test is None else self.test.error
+
+    @property
+    def scores(self) -> dict[str, Scores]:
+        """The scores that there are, by their heading."""
+        both = {"Out of bag": self.oob, "Test": self.test}
+        return {heading: scores for heading, scores in both.items() if scores is not None}
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything as plain values for JSON. Scores start with ``oob_`` or ``test_``."""
+        result = {name: getattr(self, name) for name in ("model", "task", "target", "rows")}
+        result |= {"features": self.features, **self.settings, "oob_error": None}
+        if self.classes:
+            result["classes"] = [c if isinstance(c, int | float) else str(c) for c in self.classes]
+        for prefix, scores in (("oob", self.oob), ("test", self.test)):
+            if scores is not None:
+                result |= {f"{prefix}_{name}": value for name, value in _figures(scores).items()}
+                if scores.confusion is not None:
+                    result[f"{prefix}_confusion"] = scores.confusion.tolist()
+        result |= (asdict(self.tree) if self.tree else {}) | {"notes": self.notes}
+        return {
+            name: None if isinstance(value, float) and not math.isfinite(value) else value
+            for name, value in result.items()
+        }
+
+    def to_frame(self) -> pd.DataFrame:
+        """The scores: a row for the out-of-bag rows, and one for the test rows."""
+        import pandas as pd
+
+        return pd.DataFrame(map(_figures, self.scores.values()), index=list(self.scores))
+
+    def scores_table(self) -> Table:
+        """The scores side by side."""
+        columns = [_figures(scores) for scores in self.scores.values()]
+        shown = dict(_FIGURES)
+        if self.task == "classification":
+            shown["error"] = ("Error rate", "{:.2%}".format)
+        rows = [
+            [caption, *(show(each[name]) if name in each else "" for each in columns)]
+            for name, (caption, show) in shown.items()
+            if any(name in each for each in columns)
+        ]
+        return Table(["", *self.scores], rows)
+
+    def blocks(self) -> list[str | Table]:
+        """The model, its scores, their confusion matrices, and the notes."""
+        facts = {"training_rows": self.rows, "inputs": self.features, **self.settings}
+        rows = [
+            (name.replace("_", " ").capitalize(), f"{value:,}" if type(value) is int else value)
+            for name, value in facts.items()
+        ]
+        of = f" of {self.target}" if self.target else ""
+        blocks: list[str | Table] = [f"{self.model}: {self.task}{of}", Table([], rows)]
+        if self.tree:
+            blocks += self.tree.blocks(self.task == "classification")
+        if self.scores:
+            blocks.append(self.scores_table())
+        for heading, scores in self.scores.items():
+            if scores.confusion is not None and len(scores.confusion) <= MAX_CLASSES_PRINTED:
+                blocks += [f"{heading}: confusion matrix", self._confusion_table(scores.confusion)]
+        return blocks + [f"Note: {note}" for note in self.notes]
+
+    def _confusion_table(self, matrix: Any) -> Table:
+        names = [str(label) for label in self.classes[: len(matrix)]]
+        show = "{:,}".format if matrix.dtype.kind == "i" else format_number
+        rows = [
+            [name, *map(show, row), f"{1 - row[k] / row.sum():.2%}" if row.any() else ""]
+            for k, (name, row) in enumerate(zip(names, matrix, strict=True))
+        ]
+        return Table(["True \\ Predicted", *names, "Class error"], rows)
+
+
+def summary(model: Any, X: Any = None, y: Any = None, *, sample_weight: Any = None) -> Summary:
+    """Describe a fitted model, with its out-of-bag scores and those on a test set.
+
+    Parameters
+    ----------
+    model : estimator
+        Any of bagwood's, fitted or loaded.
+    X, y : array-like or data frame, optional
+        Test rows. A class that the model never saw counts as an error.
+    sample_weight : array-like, optional
+        The weights of the test rows.
+
+    Returns
+    -------
+    Summary
+
+    Examples
+    --------
+    >>> import bagwood as bw
+    >>> from sklearn.datasets import load_wine
+    >>> forest = bw.RandomForestClassifier(random_state=0).fit(*load_wine(return_X_y=True))
+    >>> print(bw.summary(forest))
+    Random forest: classification
+    <BLANKLINE>
+    Training rows     178
+    Inputs             13
+    Trees             500
+    Inputs per split    3
+    ...
+    """
+    state = fitted_state(model)
+    if (X is None) != (y is None):
+        raise ValueError("Pass both X and y of the test rows, or neither.")
+    known = tuple(state.classes[0].tolist()) if len(state.classes) == 1 else ()
+    test, unseen = (None, ()) if X is None else score_held_out(model, X, y, sample_weight)
+    oob = state.oob_summary.scores if state.oob_summary else None
+    is_tree = not hasattr(model, "n_estimators")
+    notes = _pruning_notes(state) if is_tree else _out_of_bag_notes(state, oob)
+    if unseen:
+        notes.append(
+            f"The test rows hold classes that the model never saw ({format_list(unseen)}). "
+            "They count as errors."
+        )
+    if test is not None and _are_training_rows(model, X, y):
+        notes.append("The test rows are the training rows, so the test figures are far too good.")
+    kind, settings = ("Decision tree", {}) if is_tree else _describe_ensemble(model, state)
+    return Summary(
+        kind,
+        "classification" if state.classes else "regression",
+        state.training.target_name,
+        state.training.fingerprint.n_rows,
+        len(state.schema.kinds),
+        settings,
+        known + unseen,
+        oob if oob is not None and oob.n_rows else None,
+        test,
+        TreeFacts.of(model) if is_tree else None,
+        notes,
+    )
+
+
+def _figures(scores: Scores) -> dict[str, Any]:
+    rmse = None if scores.mae is None else math.sqrt(scores.error)
+    found = {**vars(scores), "rmse": rmse, "rows": int(scores.n_rows)}
+    return {name: found[name] for name in _FIGURES if found[name] is not None}
+
+
+def _describe_ensemble(model: Any, state: Fitted) -> tuple[str, dict[str, Any]]:
+    """The kind of ensemble, and its settings: the sampling only where it is not the usual."""
+    count, facts = len(state.members), state.training
+    settings: dict[str, Any] = {"trees": count, "inputs_per_split": state.max_features}
+    if isinstance(state.members, list):
+        learner = "tree" if model.estimator is None else type(model.estimator).__name__
+        kind = f"Bagged {learner}"
+        settings = {"members": count, "inputs_per_member": state.max_features}
+    elif hasattr(model, "estimator"):
+        kind = "Bagged trees"
+        if model.estimator is not None:
+            settings["inputs_per_split"] = model.estimator._count_features(state.max_features)
+    elif model.splitter == "random":
+        kind = "Extra trees"
+    else:
+        kind = "Random forest" if state.max_features < len(state.schema.kinds) else "Bagged trees"
+    if facts.n_groups:
+        settings["groups"] = facts.n_groups
+    if facts.m != (facts.n_groups or facts.fingerprint.n_rows):
+        settings["resample_size"] = int(facts.m)
+    if type(state.sampler) not in (samplers.Bootstrap, samplers.Everything):
+        settings["sampler"] = _name(state.sampler)
+    if (aggregate := _name(getattr(state.aggregator, "inner", state.aggregator))) != "mean":
+        settings["aggregate"] = aggregate
+    return kind, settings
+
+
+def _name(part: object) -> str:
+    return type(part).__name__.strip("_").lower()
+
+
+def _out_of_bag_notes(state: Fitted, oob: Scores | None) -> list[str]:
+    facts, notes = state.training, []
+    if oob is None or not oob.n_rows:
+        return ["There are no out-of-bag results: no row was left out, or oob_score was off."]
+    if unscored := facts.fingerprint.n_rows - oob.n_rows:
+        notes.append(
+            f"The out-of-bag figures lack {unscored:,} of the rows, which were in every resample "
+            "or have no weight."
+        )
+    if facts.n_groups or isinstance(state.sampler, samplers.Block):
+        return notes
+    if facts.duplicate_share >= _MANY_DUPLICATES:
+        notes.append(
+            f"{facts.duplicate_share:.0%} of the training rows repeat the inputs of another. If "
+            "they are copies of one case, the out-of-bag error is too low: fit with groups, so "
+            "that copies are held out together."
+        )
+    schema = state.schema
+    if dates := np.compress(np.array(schema.kinds) == "datetime", schema.labels).tolist():
+        notes.append(
+            f"The inputs hold dates ({format_list(dates, 3)}). If rows close in time are alike, "
+            "the out-of-bag error is too low: sort the rows by time and use the block sampler, "
+            "or fit with groups."
+        )
+    return notes
+
+
+def _pruning_notes(state: Fitted) -> list[str]:
+    if state.pruning_path is None or not state.pruning_path.picked_largest:
+        return []
+    return [
+        "Cross-validation picked the largest tree on offer. If a limit stopped its growth, a "
+        "larger tree may do better."
+    ]
+
+
+def _are_training_rows(model: Any, X: Any, y: Any) -> bool:
+    state = fitted_state(model)
+    if len(y) != state.training.fingerprint.n_rows:
+        return False
+    inputs = model._read_inputs(X, state)[2]
+    return bool(Fingerprint.of(inputs, np.empty(0)).inputs == state.training.fingerprint.inputs)
