@@ -1,5 +1,6 @@
 """Fitted trees, as plain arrays."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -11,14 +12,17 @@ from numpy.typing import NDArray
 from ..bagging import Outputs, RowLists, Threads, count_threads
 from .layout import NODE, Trees, as_matrix
 from .leaves import LeafNotes
-from .predicting import LEAVES, MEAN, MEMBERS, VOTE, read_leaves, traverse
-from .routing import WALKERS, route_lists
+from .predicting import LEAVES, MEAN, MEMBERS, VOTE, read_leaves, route_lists, traverse
+from .walking import SCRATCH_SIZE, WALKERS
 
 Table = NDArray[Any]  # Contiguous float32 or float64, encoded as the training table was.
 
-_WALKS_WORTH_A_THREAD = 2**14
-_WALKS_PER_BLOCK = 2**21  # Soon done, so that Ctrl-C is heard.
-_BYTES_PER_BLOCK = 2**19  # The rows of a block stay in the cache while all trees pass.
+_WALKS_WORTH_THREADS = 2**15
+_WALKS_PER_BLOCK = 2**20  # Soon done, so that Ctrl-C is heard.
+_CELLS_PER_STRIP = 2**16  # A strip of rows stays in the cache while all trees pass.
+_ROWS_WORTH_STAGING = 32
+_STEPS = 20  # Roughly, the values that can be staged for what a walk then saves.
+_NO_STAGE = np.empty((_ROWS_WORTH_STAGING, 0))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,6 +37,7 @@ class Forest:
     n_features: int
     n_classes: int
     n_outputs: int
+    n_orders: int
     criterion: str
 
     def __len__(self) -> int:
@@ -93,7 +98,7 @@ class Forest:
         arrays = [a.view() for a in (self.nodes, self.node_starts, self.pool, self.pool_starts)]
         for array in arrays:  # So that a memory-mapped forest is no new type to compile for.
             array.flags.writeable = False
-        return Trees(*arrays, self.n_features, self.n_classes, self.n_outputs)  # type: ignore[call-arg,arg-type]
+        return Trees(*arrays, self.n_features, self.n_classes, self.n_outputs, self.n_orders)  # type: ignore[call-arg,arg-type]
 
     def predict(self, X: Table, n_jobs: int | None = 1, *, votes: bool = False) -> NDArray[Any]:
         """The mean of the trees' predictions, or of their votes: rows by outputs."""
@@ -111,7 +116,7 @@ class Forest:
 
     def leaves_of_lists(self, X: Table, lists: RowLists) -> NDArray[np.int64]:
         """For each tree's own list of rows, the leaves reached, as indices of ``nodes``."""
-        leaves, scratch = np.empty(len(lists.rows), np.int64), np.empty(4 * WALKERS, np.int64)
+        leaves, scratch = np.empty(len(lists.rows), np.int64), np.empty(SCRATCH_SIZE, np.int64)
         route_lists(self.trees, as_matrix(X), lists.rows, lists.starts, scratch, leaves)
         return leaves
 
@@ -130,20 +135,22 @@ class Forest:
         n_rows, n_features = X.shape
         if n_features != self.n_features:
             raise ValueError(f"X has {n_features} columns, but the trees read {self.n_features}.")
-        matrix = as_matrix(X)
+        matrix, n_trees = as_matrix(X), len(self)
+        if n_rows < _ROWS_WORTH_STAGING:
+            scratch = np.empty(SCRATCH_SIZE, np.int64)
+            traverse(self.trees, matrix, 0, n_rows, mode, scratch, _NO_STAGE, output)
+            return output
+        # Copying a row pays only if its trees will read it often enough.
+        staged = self.n_orders >= 0 and n_features + self.n_orders * n_trees < _STEPS * n_trees
+        width = 2 * (1 + n_features + self.n_orders) * staged
+        height = WALKERS * max(1, _CELLS_PER_STRIP // (WALKERS * n_features))
 
         def run(rows: slice) -> None:
-            scratch = np.empty(4 * WALKERS, np.int64)
-            traverse(self.trees, matrix, rows.start, rows.stop, mode, scratch, output)
+            scratch = np.empty(SCRATCH_SIZE, np.int64)
+            stage = np.empty((min(height, n_rows), width))
+            traverse(self.trees, matrix, rows.start, rows.stop, mode, scratch, stage, output)
 
-        if n_rows * len(self) >= 2 * _WALKS_WORTH_A_THREAD:
-            n_threads = count_threads(n_jobs)
-            block_size = min(
-                -(-n_rows // n_threads),
-                max(WALKERS, _BYTES_PER_BLOCK // X[0].nbytes),
-                max(WALKERS, _WALKS_PER_BLOCK // len(self)),
-            )
-            Threads(n_threads).map_blocks(run, n_rows, block_size)
-        elif n_rows:
-            run(slice(0, n_rows))
+        n_threads = count_threads(n_jobs) if n_rows * n_trees > _WALKS_WORTH_THREADS else 1
+        n_rounds = math.ceil(n_rows * n_trees / (n_threads * _WALKS_PER_BLOCK))
+        Threads(n_threads).map_blocks(run, n_rows, math.ceil(n_rows / (n_threads * n_rounds)))
         return output

@@ -49,6 +49,7 @@ class Trees(NamedTuple):
     n_features: int
     n_classes: int  # 0 for regression.
     n_outputs: int
+    n_orders: int  # The recipes that every tree begins with; -1 if splits have their own too.
 
 
 class Matrix(NamedTuple):

@@ -131,10 +131,16 @@ class TreeLearner:
             n_features=data.n_features,
             n_classes=self.training.n_classes,
             n_outputs=self.training.n_classes or data.n_targets,
+            n_orders=self._count_orders(),
             criterion=self.growth.criterion,
         )
         self._idle.append((work, out))
         return forest
+
+    def _count_orders(self) -> int:
+        n_categories = int(np.count_nonzero(self.training.n_levels > 2))
+        own_recipes = self.growth.n_combined > 1 or (self.growth.exact and n_categories)
+        return -1 if own_recipes else n_categories
 
     def _rules(self) -> Rules:
         growth, training = self.growth, self.training

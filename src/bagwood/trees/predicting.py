@@ -7,7 +7,8 @@ import numpy as np
 from .._compiled.jit import inline, kernel
 from .._compiled.spans import Span, spans
 from .layout import Matrix, Trees
-from .routing import WALKERS, as_walks, finish_walks
+from .staging import Stage, stage_orders, stage_rows
+from .walking import WALKERS, as_walks, begin_walk, finish_walks
 
 # What `traverse` does with the leaves that it reaches.
 LEAVES = 0  # Note them: trees by rows.
@@ -42,37 +43,68 @@ def add_leaf(trees: Trees, tree: int, leaf: int, votes: bool, sums: Span) -> Non
 
 @kernel
 def traverse(
-    trees: Trees, matrix: Matrix, start: int, stop: int, mode: int, scratch: Span, output: Any
+    trees: Trees,
+    matrix: Matrix,
+    start: int,
+    stop: int,
+    mode: int,
+    scratch: Span,
+    stage: Any,
+    output: Any,
 ) -> None:
     """Send rows ``start:stop`` down all trees. ``output`` starts as zeros, and covers all rows.
 
-    Each row meets the trees in order, so its sums do not depend on the rows around it.
+    Rows pass in strips as tall as ``stage``, which is used if it has any columns. Each row meets
+    the trees in order, so its sums do not depend on the rows around it.
     """
-    forest, table, out = spans(trees), spans(matrix), spans(output)
-    walks, n_trees, n_outputs = (
-        as_walks(spans(scratch)),
-        len(trees.node_starts) - 1,
-        trees.n_outputs,
-    )
-    n_rows, tree, row = output.shape[1], 0, start
-    while tree < n_trees:
-        n_walks = 0  # Many rows of one tree or, if rows are few, of many trees.
-        while n_walks < WALKERS and tree < n_trees:
-            walks.rows[n_walks], walks.trees[n_walks] = row, tree
-            walks.nodes[n_walks] = forest.node_starts[tree]
-            n_walks += 1
-            tree, row = (tree, row + 1) if row + 1 < stop else (tree + 1, start)
-        finish_walks(forest, table, walks, n_walks)
-        for walk in range(n_walks):
-            member, leaf = walks.trees[walk], walks.nodes[walk]
-            at = walks.rows[walk] + (member * n_rows if mode <= MEMBERS else 0)
-            if mode == LEAVES:
-                out[at] = leaf - forest.node_starts[member]
-            else:
-                add_leaf(forest, member, leaf, mode == VOTE, out[at * n_outputs :])
+    forest, table, out, walks = spans(trees), spans(matrix), spans(output), as_walks(spans(scratch))
+    n_trees, n_outputs = len(trees.node_starts) - 1, trees.n_outputs
+    for first in range(start, stop, len(stage)):
+        last = min(first + len(stage), stop)
+        staged = stage_rows(forest, table, first, last, spans(stage), stage.shape[1])
+        tree, row = 0, first
+        while tree < n_trees:
+            n_walks, at = 0, row
+            if row == first:
+                stage_orders(forest, tree, table, first, last, staged)
+            while True:  # Many rows of one tree or, if rows are few and not staged, of many.
+                n_more = min(WALKERS - n_walks, last - row)
+                for i in range(n_more):
+                    place = (row + i - first) * staged.width if staged.width else row + i
+                    begin_walk(forest, walks, n_walks + i, tree, place)
+                n_walks += n_more
+                tree, row = (tree, row + n_more) if row + n_more < last else (tree + 1, first)
+                if staged.width or n_walks == WALKERS or tree == n_trees:
+                    break
+            finish_walks(forest, table, staged, walks, n_walks)
+            for walk in range(n_walks):
+                member, leaf = walks.trees[walk], walks.leaves[walk]
+                line = at + (member * output.shape[1] if mode <= MEMBERS else 0)
+                if mode == LEAVES:
+                    out[line] = leaf - forest.node_starts[member]
+                else:
+                    add_leaf(forest, member, leaf, mode == VOTE, out[line * n_outputs :])
+                at = at + 1 if at + 1 < last else first
     if mode >= MEAN:
         for i in range(start * n_outputs, stop * n_outputs):
             out[i] /= n_trees
+
+
+@kernel
+def route_lists(
+    trees: Trees, matrix: Matrix, rows: Span, starts: Span, scratch: Span, leaves: Span
+) -> None:
+    """For each tree's own list of rows, the leaves reached, as indices of ``trees.nodes``."""
+    forest, table, walks = spans(trees), spans(matrix), as_walks(spans(scratch))
+    unstaged = Stage(spans(leaves.view(np.float64)), 0, 0)
+    for tree in range(len(starts) - 1):
+        for first in range(starts[tree], starts[tree + 1], WALKERS):
+            n_walks = min(WALKERS, starts[tree + 1] - first)
+            for walk in range(n_walks):
+                begin_walk(forest, walks, walk, tree, spans(rows)[first + walk])
+            finish_walks(forest, table, unstaged, walks, n_walks)
+            for walk in range(n_walks):
+                spans(leaves)[first + walk] = walks.leaves[walk]
 
 
 @kernel

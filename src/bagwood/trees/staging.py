@@ -1,0 +1,68 @@
+"""A shortcut for the routing rule, when many rows meet many trees.
+
+A strip of rows is copied so that a step needs no test of type, kind or missingness. Each row
+becomes: minus infinity, which keeps a leaf in place; its features; and the current tree's
+category orders. If any value is missing, all stand twice, with NaN (which goes right) and with
+minus infinity (which goes left) in the gaps. A node's ``input`` then is the index to read.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._compiled.jit import inline
+from .._compiled.spans import Span
+from .layout import Matrix, Trees, cell
+from .recipes import follow_recipe
+
+
+class Stage(NamedTuple):
+    """Rows that have been copied."""
+
+    cells: Span
+    width: int  # Of a row; 0 if nothing is staged.
+    halved: int  # 1 if every value stands only once.
+
+
+@inline
+def staged_step(trees: Trees, at: int, stage: Stage, place: int) -> Any:
+    """``next_node`` for the row that starts at ``stage.cells[place]``."""
+    node = trees.nodes[at]
+    value = stage.cells[place + (np.int64(node.input) >> stage.halved)]
+    return at + np.int64(node.skip) + np.int64(not value <= node.value)
+
+
+@inline
+def stage_rows(trees: Trees, matrix: Matrix, first: int, last: int, cells: Span, room: int) -> Stage:
+    """Copy rows ``first:last``, given room for so many cells of each."""
+    width, any_missing = room // 2, False
+    for row in range(first, last if room else first):
+        line = cells[(row - first) * width :]
+        line[0] = -np.inf
+        for feature in range(trees.n_features):
+            value = line[1 + feature] = cell(matrix, row, feature)
+            any_missing |= math.isnan(value)
+    stage = Stage(cells, room if any_missing else width, 1 - any_missing)
+    for at in range((last - first) * width * any_missing - 1, -1, -1):
+        _put(stage, 0, at, cells[at])  # In place, and so from the end.
+    return stage
+
+
+@inline
+def stage_orders(trees: Trees, tree: int, matrix: Matrix, first: int, last: int, stage: Stage) -> None:
+    """Fill in the staged rows' places in this tree's orders."""
+    pool = trees.pool[trees.pool_starts[tree] :]
+    for recipe in range(trees.n_orders if stage.width else 0):
+        for row in range(first, last):
+            place = follow_recipe(pool, recipe, matrix, row)
+            _put(stage, (row - first) * stage.width, 1 + trees.n_features + recipe, place)
+
+
+@inline
+def _put(stage: Stage, place: int, index: int, value: float) -> None:
+    if stage.halved:
+        stage.cells[place + index] = value
+    else:
+        stage.cells[place + 2 * index] = value
+        stage.cells[place + 2 * index + 1] = -np.inf if math.isnan(value) else value
