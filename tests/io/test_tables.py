@@ -190,7 +190,7 @@ def test_a_likely_missing_mark_is_pointed_out_but_kept(column):
         ("1,2,3\n4,5,6\n", ["column1", "column2", "column3"], 2),
         ("p,x\ne,x\np,b\n", ["column1", "column2"], 3),
         ("colour,shape\nred,round\n", ["colour", "shape"], 1),
-        ("land,2019,2020\nChad,5,7\nPeru,8,2\n", ["land", "2019", "2020"], 2),
+        ("land,2019,2021\nChad,5,7\nPeru,8,2\n", ["land", "2019", "2021"], 2),
         ("0,1,2\n0.5,3,4\n", ["0", "1", "2"], 1),
         (",a\n0,5\n1,7\n", ["column1", "a"], 2),
         ("a,a,a_2\n1,2,3\n", ["a", "a_3", "a_2"], 1),

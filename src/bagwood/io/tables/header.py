@@ -119,13 +119,14 @@ def _is_header(rows: list[Row], options: Options) -> bool:
 
 
 def _is_series(cells: list[str], positions: list[int]) -> bool:
-    """Whether these cells rise in even steps, as years, wavelengths or column numbers do."""
+    """Whether these cells are rising years, or rise evenly as wavelengths and column numbers do."""
     if positions[-1] >= len(cells) or not all(cells[i].isdecimal() for i in positions):
         return False
     numbers = [int(cells[i]) for i in positions]
     steps = {after - before for before, after in pairwise(numbers)}
-    years = 1900 < numbers[0] < 2100 and steps == {1}
-    return len(steps) == 1 and min(steps) > 0 and (len(numbers) > 2 or years or cells == ["0", "1"])
+    years = numbers[0] > 1900 and numbers[-1] < 2100
+    even = len(steps) == 1 and (len(numbers) > 2 or cells == ["0", "1"])
+    return min(steps, default=0) > 0 and (years or even)
 
 
 def _refuse_second_separator(head: list[Row], options: Options) -> None:

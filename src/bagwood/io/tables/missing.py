@@ -26,6 +26,6 @@ def suspected_mark(numbers: pa.ChunkedArray) -> int | None:
     """A value such as -999 that recurs far below all the others, which are not negative."""
     values = numbers.to_numpy()
     negative = values[values < 0]
-    if len(negative) < 2 or (lowest := negative[0]) > -9 or np.any(negative != lowest):
+    if len(negative) < 2 or (lowest := negative[0]) > -99 or np.any(negative != lowest):
         return None
     return int(lowest) if lowest % 100 == 0 or set(f"{lowest:.0f}") == {"-", "9"} else None
