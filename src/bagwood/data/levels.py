@@ -54,7 +54,7 @@ def encode_levels(column: Labels, codes: dict[Level, int]) -> NDArray[Any]:
                 f"its levels were {_sort(first)} at fit, such as {first!r}, but are "
                 f"{_sort(levels[0])} now, such as {levels[0]!r}"
             )
-    return np.array([*found, math.nan])[column.codes]
+    return np.array([*found, math.nan]).take(column.codes)
 
 
 def check_one_sort(column: Labels) -> None:

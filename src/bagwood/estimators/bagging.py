@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+import warnings
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
@@ -12,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import get_config
 from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
@@ -252,8 +254,6 @@ class Bagging(Ensemble):
             tags.input_tags.sparse = inner.input_tags.sparse
             tags.input_tags.allow_nan = inner.input_tags.allow_nan
             tags.target_tags.multi_output = inner.target_tags.multi_output
-        if tags.classifier_tags:
-            tags.target_tags.multi_output = False
         return tags
 
 
@@ -338,7 +338,15 @@ random_state, verbose
                 f"y should be a 1d array, but has {len(target.classes)} columns. Use a forest, or "
                 "wrap this model in scikit-learn's MultiOutputClassifier."
             )
+        if len(getattr(y, "shape", ())) == 2:
+            message = "A column-vector y was passed when a 1d array was expected."
+            warnings.warn(message, DataConversionWarning, stacklevel=5)
         return target
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = tags.classifier_tags.multi_label = False
+        return tags
 
 
 class BaggingRegressor(EnsembleRegressor, Bagging):

@@ -175,7 +175,7 @@ class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
 
     def _predictions(self, outputs: Floats, classes: tuple[NDArray[Any], ...]) -> NDArray[Any]:
         if len(classes) == 1:
-            return classes[0].take(outputs.argmax(1))
+            return classes[0].take(outputs.argmax(1))  # type: ignore[no-any-return]
         parts = zip(classes, split_outputs(outputs, classes), strict=True)
         columns = [labels.take(shares.argmax(1)) for labels, shares in parts]
         alike = len({labels.dtype.kind for labels in classes}) == 1
@@ -191,7 +191,7 @@ class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_label = tags.target_tags.multi_output
+        tags.classifier_tags.multi_label = True
         return tags
 
 

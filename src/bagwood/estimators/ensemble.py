@@ -7,7 +7,7 @@ import sys
 import time
 import warnings
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,8 +61,10 @@ class Shares(Aggregator):
 class Ensemble(Model):
     """Members fitted to resamples, and aggregated."""
 
+    if TYPE_CHECKING:  # Subclasses declare it, as its place among the arguments differs.
+        n_estimators: int
+
     _: KW_ONLY
-    n_estimators: int = 500
     max_samples: float | None = None
     bootstrap: bool = True
     sampler: Any = None
@@ -201,7 +203,7 @@ class Ensemble(Model):
             warnings.warn(message, stacklevel=4)
         same_data = replace(training, target_name=earlier.training.target_name) == earlier.training
         same_sampler = type(sampler) is type(earlier.sampler) and all(
-            np.array_equal(value, vars(earlier.sampler).get(name))
+            np.array_equal(value, vars(earlier.sampler).get(name, ()))
             for name, value in vars(sampler).items()
         )
         return replace(training, repeatable=same_data and same_sampler)

@@ -101,7 +101,8 @@ class OutsideLearner:
 
     def _bag(self, draws: Draws, i: int) -> tuple[NDArray[Any], dict[str, Any]]:
         """The rows to fit on, and the arguments of ``fit`` that go with them."""
-        rows, params = draws.drawn.of(i), {}
+        rows: NDArray[Any] = draws.drawn.of(i)
+        params = {}
         # Counts as weights spare the learner a third of the rows, and keep a row's copies on one
         # side of any validation split that it makes.
         if has_fit_parameter(self.estimator, "sample_weight"):

@@ -132,7 +132,7 @@ def to_frame(state: Fitted, predictions: Callable[[Floats], NDArray[Any]]) -> pd
         tree, known = forest[b : b + 1], {}
         for node, (cut, source, _) in zip(others, tree.nodes[others].tolist(), strict=True):
             if (cut, source) not in known:
-                known[cut, source] = _describe(tree, node, schema)
+                known[cut, source] = _describe(tree, int(node), schema)
             at = first + node
             names[at], threshold[at], sides[0, at], sides[1, at] = known[cut, source]
     for j, kind in enumerate(schema.kinds):
@@ -231,10 +231,10 @@ def _is_numeric(forest: Forest, schema: Schema, features: Integers) -> NDArray[n
 def _describe(tree: Forest, node: int, schema: Schema) -> tuple[str, float, Any, Any]:
     """A split on a category or a combination: its name, threshold and levels on each side."""
     asked = condition(tree, node)
-    if asked.coefficients is not None:
+    if asked.coefficients is not None and asked.centres is not None:
         terms = zip(asked.coefficients, asked.features, strict=True)
         name = " ".join(f"{weight:+.4g} {schema.labels[j]}" for weight, j in terms)
-        return name, asked.threshold + asked.coefficients @ asked.centres, None, None
+        return name, asked.threshold + float(asked.coefficients @ asked.centres), None, None
     j = int(asked.features[0])
     levels, codes = schema.levels[j], (asked.left_levels, asked.right_levels)
     if asked.left_levels is None:

@@ -171,4 +171,4 @@ def _held_out_errors(
     stops = np.append(starts, len(penalties))[parents(tree)]
     n_bins = len(penalties) + 1
     changes = np.bincount(starts, as_leaf, n_bins) - np.bincount(stops, as_leaf, n_bins)
-    return np.maximum(changes.cumsum()[:-1], 0)
+    return np.asarray(changes.cumsum()[:-1].clip(min=0))

@@ -59,7 +59,7 @@ class DecisionTree(TreeModel):
         resampling, training = data.resample(samplers.Everything(), None, seed, class_weight)
         growth, threads = self._growth(data, exact=True), Threads(count_threads(None))
         learner = TreeLearner(ranked(data, threads.n_workers), growth)
-        seeds = np.random.SeedSequence(seed).generate_state(1, np.uint64)
+        seeds = resampling.draws(range(1)).seeds
         weights = weigh_classes(class_weight, data.target, data.weights)
         weights = np.ones(data.n_rows) if weights is None else weights
         if not 1e-15 < weights.max() < 1e15:  # They keep their unit unless float32 cannot hold it.
