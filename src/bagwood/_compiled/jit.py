@@ -12,8 +12,11 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import binding
 from numba.core import event
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -32,12 +35,39 @@ def kernel(function: F) -> F:
 
 def inline(function: F) -> F:
     """Compile a function that only kernels call, and merge it into them."""
-    return cast(F, numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True)(function))
+    return cast(F, numba.njit(**_HELPER_OPTIONS, forceinline=True)(function))
 
 
 def subroutine(function: F) -> F:
     """Compile a function that only kernels call, and that is too long or rare to merge."""
-    return cast(F, numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function))
+    return cast(F, numba.njit(**_HELPER_OPTIONS)(function))
+
+
+class _HelperLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """Keeps a helper as LLVM code, to be optimised with the kernels that call it.
+
+    Numba would optimise it and make machine code of it by itself, and again inside each caller's
+    caller, which doubles the time that the grower takes to compile.
+    """
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+        variables = self._get_module_for_linking().global_variables
+        # Numba still writes to these, so they alone are loaded.
+        needed = "\n".join(str(variable) for variable in variables if "NumbaEnv" in variable.name)
+        self._final_module = binding.parse_assembly(needed)
+        super()._finalize_final_module()
+
+
+class _HelperCompiler(Compiler):  # type: ignore[misc]
+    def __init__(self, typing: Any, target: Any, _: Any, *rest: Any) -> None:
+        super().__init__(typing, target, _HelperLibrary(target.codegen(), "helper"), *rest)
+
+
+_HELPER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": _HelperCompiler}
 
 
 class _FolderCache(FunctionCache):  # type: ignore[misc]
