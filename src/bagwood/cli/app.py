@@ -1,5 +1,7 @@
 """The commands put together, and what becomes of their errors."""
 
+import atexit
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -49,7 +51,16 @@ def _bagwood(
     """
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
+def main() -> None:
+    """The ``bagwood`` program."""
+    # The imports make very many lasting objects. Searching them for garbage, while they load and
+    # again at the exit, would take a third of the time of a small fit.
+    gc.set_threshold(1_000_000)
+    atexit.register(gc.freeze)
+    run()
+
+
+def run(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit. Bad input ends in a short message and the status 1."""
     try:
         with warnings.catch_warnings():

@@ -4,7 +4,7 @@ import errno
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO, TextIO
 
@@ -51,12 +51,6 @@ def note(*notes: str) -> None:
     """Tell what was assumed."""
     for text in notes:
         say(f"Note: {text}")
-
-
-def listed(names: Sequence[str], most: int = 8) -> str:
-    """The first few names, quoted."""
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(repr, names[:most])) + more
 
 
 def counted(count: int, noun: str) -> str:

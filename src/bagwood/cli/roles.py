@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..inspection.wording import format_list
 from ..io.tables.values import kind_of
 from . import console
 
@@ -56,14 +57,14 @@ def choose_inputs(table: pa.Table, used: Collection[str], *, whole: bool = True)
         kept = reason is None or (reason == "empty" and not whole)
         (inputs if kept else left_out.setdefault(str(reason), [])).append(name)
     for reason, names in left_out.items():
-        console.note(f"Left out as {reason}: {console.listed(names)}. Keep one with --use COLUMN.")
+        console.note(f"Left out as {reason}: {_listed(names)}. Keep one with --use COLUMN.")
     if not inputs:
         raise ValueError("No column is left to predict the target from.")
 
     by_kind: dict[str, list[str]] = {}
     for name in inputs:
         by_kind.setdefault(kind_of(table[name].type), []).append(name)
-    kinds = "; ".join(f"{kind} {console.listed(names)}" for kind, names in by_kind.items())
+    kinds = "; ".join(f"{kind} {_listed(names)}" for kind, names in by_kind.items())
     console.note(f"Inputs by type: {kinds}. Change one with --type COLUMN=TYPE or --ignore COLUMN.")
     return inputs
 
@@ -98,3 +99,7 @@ def choose_task(name: str, target: pa.ChunkedArray, given: str | None, rows: int
     override = " Override with --task classification." if whole else ""
     console.note(f"Regression, as {name!r} holds numbers.{override}")
     return "regression"
+
+
+def _listed(names: list[str]) -> str:
+    return format_list(list(map(repr, names)))
