@@ -17,14 +17,23 @@ def width(result):
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize(("n", "tolerance"), [(60, 1e-12), (1500, 2e-3)])
-def test_equals_scipy_on_the_same_replicates(method, n, tolerance):
+@pytest.mark.parametrize("n", [60, 1000])
+def test_equals_scipy_on_the_same_replicates(method, n):
     x = RNG(0).exponential(size=n)
     ours = bw.bag(x, "std", random_state=0)
     earlier = SimpleNamespace(bootstrap_distribution=ours.replicates)
     options = {"n_resamples": 0, "bootstrap_result": earlier, "confidence_level": 0.9}
     theirs = stats.bootstrap((x,), np.std, method=method, **options).confidence_interval
-    assert_allclose(ours.interval(0.9, method), theirs, rtol=tolerance)
+    assert_allclose(ours.interval(0.9, method), theirs, rtol=1e-12)
+
+
+def test_random_folds_estimate_the_full_jackknife():
+    x = RNG(0).exponential(size=1500)
+    left_out = np.array([np.delete(x, i).std() for i in range(len(x))])
+    exact = -stats.skew(left_out) / (6 * len(x) ** 0.5)
+    folded = [bw.bag(x, "std", n_resamples=2, random_state=s)._acceleration for s in range(50)]
+    assert np.mean(folded) == pytest.approx(exact, rel=0.03)
+    assert np.std(folded) < 0.07 * exact
 
 
 @pytest.mark.parametrize("name", ["mean", "median"])

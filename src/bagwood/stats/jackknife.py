@@ -8,10 +8,8 @@ import numpy as np
 from ..bagging import Draws, Resampling, RowLists, samplers
 from .arguments import Floats
 
-# Beyond so many units, they are left out in random folds. That keeps the cost linear, and adds
-# an error of about 0.002 to the acceleration.
-_MOST_SINGLE_UNITS = 1000
-_FOLDS = 250
+# More units than this are left out in random folds, which keeps the cost linear.
+_MOST_FOLDS = 1000
 
 
 class LeaveOut(Resampling):
@@ -22,10 +20,10 @@ class LeaveOut(Resampling):
         units = np.arange(self.n_rows) if original.group_of_row is None else original.group_of_row
         if isinstance(original.sampler, samplers.Block):
             units = units // original.sampler.length
-        self.n_folds = n_units = int(units.max()) + 1
-        if n_units > _MOST_SINGLE_UNITS:
-            self.n_folds = _FOLDS
-            units = (np.random.default_rng(self.seed).permutation(n_units) % _FOLDS)[units]
+        n_units = int(units.max()) + 1
+        self.n_folds = min(n_units, _MOST_FOLDS)
+        if n_units > _MOST_FOLDS:
+            units = (np.random.default_rng(self.seed).permutation(n_units) % _MOST_FOLDS)[units]
         self._fold_of_row = units.astype(np.int16)
 
     def draws(self, members: range) -> Draws:
