@@ -39,6 +39,8 @@ class Resampling:
         The units on offer.
     m : int
         The resample size, in units.
+    weights : array or None
+        As given.
     group_of_row : array of int or None
         Groups numbered by first appearance, so that blocks of groups follow the rows' order.
     carries_weights : bool
@@ -61,7 +63,7 @@ class Resampling:
         self.sampler, self.n_rows, self.seed = sampler, n_rows, seed
         self.group_of_row = None if groups is None else _number(groups, n_rows, "groups")
         self._root = np.random.SeedSequence(seed).generate_state(1, np.uint64)
-        self._weights = weights
+        self.weights = weights
         rows = None if weights is None else np.flatnonzero(weights)
         if self.group_of_row is not None:
             rows = np.arange(n_rows) if rows is None else rows
@@ -78,7 +80,7 @@ class Resampling:
         self.carries_weights = weights is not None and not drawn_by_weight
         self.population = Population(
             len(starts) if groups is not None else n_rows if rows is None else len(rows),
-            self._weights[rows] if self._weights is not None and drawn_by_weight else None,
+            self.weights[rows] if self.weights is not None and drawn_by_weight else None,
             self._strata_of_units(strata) if sampler.stratifies else None,
         )
         self.m = self._resample_size(m)
@@ -100,8 +102,8 @@ class Resampling:
             weights = None if weights is None else weights.repeat(sizes)
         if self._rows is not None:
             drawn = RowLists(self._rows[drawn.rows].astype(np.int32), drawn.starts)
-        if self._weights is not None and self.carries_weights:
-            weights = self._weights[drawn.rows] * (1 if weights is None else weights)
+        if self.weights is not None and self.carries_weights:
+            weights = self.weights[drawn.rows] * (1 if weights is None else weights)
         return Draws(members, seeds, self.n_rows, drawn, weights, self._barred(drawn))
 
     def _spread_groups(self, groups: RowLists) -> tuple[RowLists, NDArray[np.intp]]:

@@ -24,10 +24,12 @@ from ..bagging import (
     samplers,
 )
 from .base import Classifier, Floats, Model, Regressor, split_outputs
+from .calibration import Calibration
 from .fitted import Fitted, OutOfBagSummary, Training, fitted_state
 from .parameters import as_seed
 from .scores import scored_rows
 from .training import TrainingData
+from .uncertainty import LeafTargets, predict_interval
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,9 @@ class Ensemble(Model):
         truth = Truth(data.y, data.n_classes, data.weights) if judged else None
         plan = Plan(resampling, self.n_estimators, truth, aggregator, earlier and earlier.members)
         members, oob_rows = self._fit_members(data, plan, **fit_params)
+        calibration = None
+        if oob_rows is not None and not data.target.classes:
+            calibration = Calibration.of(data.y, oob_rows, data.weights)
         self.fitted_ = Fitted(
             data.schema,
             data.target.classes,
@@ -104,6 +109,8 @@ class Ensemble(Model):
             None if oob_rows is None else self._summarise(data, oob_rows),
             oob_rows,
             resampling,
+            calibration=calibration,
+            leaf_targets=self._leaf_targets(members, data, training),
         )
         if self.verbose:
             score = f", out-of-bag score {self.oob_score_:.4f}" if judged else ""
@@ -169,6 +176,12 @@ class Ensemble(Model):
 
     def _class_weight(self) -> Any:
         """The class weights that rows are drawn by."""
+        return None
+
+    def _leaf_targets(
+        self, members: Any, data: TrainingData, facts: Training
+    ) -> LeafTargets | None:
+        """What a forest keeps for quantiles."""
         return None
 
     def _sampler(self) -> Sampler:
@@ -271,6 +284,29 @@ class EnsembleClassifier(Classifier, Ensemble):
 
 class EnsembleRegressor(Regressor, Ensemble):
     """An ensemble that predicts numbers."""
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
+        """Intervals around ``predict`` that are expected to hold this share of new targets.
+
+        They are as wide as the out-of-bag errors were, in units of the members' spread, so they
+        widen where the members disagree.
+
+        Returns
+        -------
+        array
+            Rows by the lower and the upper bound; rows by targets by those, for several targets.
+
+        Examples
+        --------
+        >>> import bagwood as bw
+        >>> from sklearn.datasets import load_diabetes
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> forest = bw.RandomForestRegressor(random_state=0).fit(X[:300], y[:300])
+        >>> low, high = forest.predict_interval(X[300:], coverage=0.9).T
+        >>> bool(0.85 < ((low <= y[300:]) & (y[300:] <= high)).mean() < 0.95)
+        True
+        """
+        return predict_interval(self, X, coverage)
 
     @property
     def oob_prediction_(self) -> Floats:

@@ -10,10 +10,12 @@ from sklearn.exceptions import NotFittedError
 
 from ..bagging import Aggregator, OutOfBag, Resampling, Sampler
 from ..data import Fingerprint, Schema
+from .calibration import Calibration
 from .scores import Scores
 
 if TYPE_CHECKING:
     from .pruning import PruningPath
+    from .uncertainty import LeafTargets
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,10 @@ class Fitted:
         rebuilds it for a model that was stored without.
     pruning_path : PruningPath or None
         A single tree's, if it was pruned by cross-validation.
+    calibration : Calibration or None
+        What a regression model with out-of-bag results needs for its intervals.
+    leaf_targets : LeafTargets or None
+        What ``quantiles=True`` keeps. It holds the training targets.
     """
 
     schema: Schema
@@ -93,6 +99,8 @@ class Fitted:
     oob_rows: OutOfBag | None = None
     resampling: Resampling | None = None
     pruning_path: PruningPath | None = None
+    calibration: Calibration | None = None
+    leaf_targets: LeafTargets | None = None
 
 
 def fitted_state(model: Any) -> Fitted:

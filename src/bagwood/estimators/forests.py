@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from ..bagging import OutOfBag, count_threads
 from .base import Floats
 from .ensemble import Ensemble, EnsembleClassifier, EnsembleRegressor, Plan
-from .fitted import fitted_state
+from .fitted import Training, fitted_state
 from .training import TrainingData
 from .tree_models import TreeModel, predict_trees
+from .uncertainty import LeafTargets, predict_quantiles
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -83,6 +84,43 @@ class ForestRegressor(EnsembleRegressor, RandomForest):
     _: KW_ONLY
     criterion: str = "squared_error"
     max_features: Any = "third"
+    quantiles: bool = False
+
+    def predict_quantiles(self, X: Any, q: Any = (0.05, 0.5, 0.95)) -> Floats:
+        """Meinshausen's conditional quantiles, from a forest fitted with ``quantiles=True``.
+
+        Each is one of the training targets, which are weighted by how often, and in how small a
+        leaf, their rows meet the new row. So quantiles never cross.
+
+        Returns
+        -------
+        array
+            Rows by the levels in `q`; just rows, if `q` is one number.
+
+        Examples
+        --------
+        >>> import bagwood as bw
+        >>> X, y = [["ash"]] * 9 + [["oak"]] * 9, [*range(1, 10), *range(10, 100, 10)]
+        >>> forest = bw.RandomForestRegressor(quantiles=True, random_state=0).fit(X, y)
+        >>> forest.predict_quantiles([["ash"], ["oak"]], [0.2, 0.5, 0.8])
+        array([[ 2.,  5.,  8.],
+               [20., 50., 80.]])
+        """
+        return predict_quantiles(fitted_state(self), X, q, self.n_jobs)
+
+    def _leaf_targets(
+        self, members: Any, data: TrainingData, facts: Training
+    ) -> LeafTargets | None:
+        if not self.quantiles:
+            return None
+        if data.y.shape[1] > 1:
+            raise ValueError("quantiles=True needs a single target. Fit one forest for each.")
+        if not facts.repeatable:
+            raise ValueError(
+                "quantiles=True needs all trees to be drawn alike from the same data, but this "
+                "warm start changes the data or the sampling. Set warm_start=False."
+            )
+        return LeafTargets.of(members, data, self.n_jobs)
 
 
 class RandomForestClassifier(ForestClassifier):
@@ -175,6 +213,8 @@ class RandomForestRegressor(ForestRegressor):
         What a leaf predicts of its rows' targets.
     output_noise : float, default 0
         Each tree learns the targets plus normal noise of this many standard deviations.
+    quantiles : bool, default False
+        Whether to keep each leaf's training targets, for ``predict_quantiles``.
 
     Attributes
     ----------

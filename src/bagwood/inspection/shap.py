@@ -1,0 +1,156 @@
+"""SHAP values: each prediction as a base value plus one contribution for each input."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._results import Result, Table
+from ..bagging import Threads, count_threads
+from ..bagging.aggregators import Mean, Vote
+from ..data import Schema
+from ..estimators.fitted import fitted_state
+from ..trees import Forest
+from ..trees.explaining.inputs import combines_inputs
+from ..trees.explaining.shapley import shapley_values
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Floats = NDArray[np.float64]
+
+_ROWS_SHOWN = 30
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ShapValues(Result):
+    """What `shap_values` found: ``base_values + values.sum(axis=1)`` is the prediction.
+
+    Attributes
+    ----------
+    values : array
+        Rows by inputs, and then by classes, or by targets if there are several.
+    base_values : array
+        For each row (by classes or targets), the trees' mean prediction for their own bags.
+    data : array
+        The rows as numbers: a category is its level's position, and a date is in seconds.
+    output_names : list of str or None
+        The classes or targets along the last axis.
+    schema : Schema
+        The inputs' names, kinds and levels.
+    """
+
+    values: Floats
+    base_values: Floats
+    data: NDArray[Any]
+    output_names: list[str] | None
+    schema: Schema
+
+    @property
+    def feature_names(self) -> list[str]:
+        """The inputs' names."""
+        return list(self.schema.labels)
+
+    def to_explanation(self) -> Any:
+        """The same as a ``shap.Explanation``, for ``shap.plots``. It needs the shap package."""
+        import shap
+
+        return shap.Explanation(
+            self.values,
+            self.base_values,
+            self.data,
+            display_data=self._with_levels() if self.schema.levels else None,
+            feature_names=self.feature_names,
+            output_names=self.output_names,
+        )
+
+    def to_frame(self) -> pd.DataFrame:
+        """Rows by inputs. With classes or targets, ``frame[name]`` picks one of them."""
+        import pandas as pd
+
+        if self.output_names is None:
+            return pd.DataFrame(self.values, columns=self.feature_names)
+        columns = pd.MultiIndex.from_product([self.output_names, self.feature_names])
+        values = self.values.swapaxes(1, 2).reshape(len(self.values), len(columns))
+        return pd.DataFrame(values, columns=columns)
+
+    def blocks(self) -> Sequence[str | Table]:  # noqa: D102
+        n_rows, n_features = self.data.shape
+        title = f"Path-dependent SHAP values of {n_rows:,} rows and {n_features:,} inputs"
+        if not n_rows:
+            return [title]
+        sizes = np.abs(self.values).reshape(n_rows, n_features, -1).mean(axis=(0, 2))
+        largest = np.argsort(-sizes, kind="stable")[:_ROWS_SHOWN]
+        lines = [(self.schema.labels[j], f"{sizes[j]:.4g}") for j in largest]
+        return [title, Table(["", "mean |SHAP value|"], lines)]
+
+    def _with_levels(self) -> NDArray[np.object_]:
+        shown = self.data.astype(object)
+        for j, levels in self.schema.levels.items():
+            codes = np.nan_to_num(self.data[:, j], nan=-1).astype(np.intp)
+            shown[:, j] = np.array([*levels, np.nan], object)[codes]
+        return shown
+
+
+def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> ShapValues:
+    """Split each prediction, or each class's probability, exactly among the inputs.
+
+    These are Shapley values of the game in which an absent input follows both branches of a
+    split, in proportion to their training weight: the "tree_path_dependent" kind.
+
+    Parameters
+    ----------
+    model : fitted forest, bagged trees or single tree
+        Its aggregator must be the mean or the vote, and each split must read one input.
+    X : table
+        Any rows.
+    n_jobs : int, optional
+        The number of threads; by default the model's. It never changes a result.
+
+    Returns
+    -------
+    ShapValues
+
+    Examples
+    --------
+    >>> import bagwood as bw
+    >>> X = [["oak", 1], ["oak", 2], ["ash", 1], ["ash", 2]]
+    >>> tree = bw.DecisionTreeRegressor().fit(X, [30, 32, 10, 12])
+    >>> result = bw.shap_values(tree, [["oak", 1]])
+    >>> result.base_values, result.values
+    (array([21.]), array([[10., -1.]]))
+    """
+    state = fitted_state(model)
+    forest = state.members
+    if not isinstance(forest, Forest):
+        raise ValueError(
+            "Exact SHAP values need bagwood's own trees, each grown on all the inputs. For other "
+            "bagged learners, use bw.oob_importance, or shap.Explainer(model.predict, X)."
+        )
+    if type(state.aggregator) not in (Mean, Vote):
+        raise ValueError(
+            "The trees' SHAP values add up to their mean, which is not what a model with "
+            f"aggregate={model.aggregate!r} predicts. Fit it with aggregate='mean'."
+        )
+    if combines_inputs(forest):
+        raise ValueError(
+            "These trees split on combinations of inputs (n_combined above 1), so a split cannot "
+            "be credited to one input. Fit with n_combined=1, or use bw.oob_importance."
+        )
+    matrix = state.schema.encode(X)
+    threads = Threads(count_threads(getattr(model, "n_jobs", None) if n_jobs is None else n_jobs))
+    values, base = shapley_values(forest, matrix, type(state.aggregator) is Vote, threads)
+    bases = np.tile(base, (len(matrix), 1))
+    if state.classes:
+        prefixes = [f"y{k}=" * (state.n_outputs > 1) for k in range(state.n_outputs)]
+        pairs = zip(prefixes, state.classes, strict=True)
+        names = [f"{prefix}{label}" for prefix, labels in pairs for label in labels]
+    elif state.n_outputs > 1:
+        names = [f"y{k}" for k in range(state.n_outputs)]
+    else:
+        return ShapValues(values[..., 0], bases[:, 0], matrix, None, state.schema)
+    return ShapValues(values, bases, matrix, names, state.schema)

@@ -1,0 +1,1 @@
+"""Kernels that explain trees: permutation importance, SHAP, and rows that share leaves."""

@@ -1,0 +1,242 @@
+"""Exact path-dependent SHAP values, by Gauss-Legendre quadrature, for sixteen rows at a time.
+
+On the path to a leaf, let ``w[j]`` be the share of training weight that passes the splits on
+feature ``j``, and ``s[j]`` whether the row does. The leaf gives feature ``i`` its value times
+``s[i] - w[i]`` times the integral over t in [0, 1] of the product, over the path's other features,
+of ``(1 - t) w[j] + t s[j]``. For d features that is a polynomial of degree d - 1, which d / 2
+points integrate exactly. Every factor is positive, so nothing cancels however deep the tree is.
+"""
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._compiled.jit import inline, kernel
+from ..._compiled.lanes import LANES, fill, load, store, where
+from ..._compiled.spans import Span, spans
+from ...bagging import Threads
+from ..forest import Forest, Table
+from ..layout import Matrix, Trees, as_matrix
+from ..predicting import add_leaf
+from ..routing import next_node
+from ..statistics import leaves_in_order
+from .inputs import feature_of
+
+Floats = NDArray[np.float64]
+
+_NODES_PER_BATCH = 2**18
+_VISITS_PER_BLOCK = 2**22  # Rows by nodes: soon done, so that Ctrl-C is heard.
+
+
+class _Game(NamedTuple):
+    """What is fixed for a batch of trees."""
+
+    covers: Span  # Each node's share of its tree's training weight.
+    centre: Span  # Taken off every leaf, so that targets far from 0 lose no digits.
+    points: Span
+    point_weights: Span
+    width: int  # The most distinct features on a path.
+    votes: bool
+
+
+class _Path(NamedTuple):
+    """Scratch space, level by level from the root. A level describes the step that led to it."""
+
+    nodes: Span
+    features: Span
+    n_distinct: Span
+    latest: Span  # By levels, for each distinct feature so far, the last level that split on it.
+    shares: Span  # w of the level's feature.
+    passes: Span  # By lanes: s of the level's feature.
+    turns: Span  # By lanes: 1 where the row goes right at the level's node.
+    inverses: Span  # By points: 1 / ((1 - t) w + t).
+    products: Span  # By points by lanes: the product over all features, times the point's weight.
+    outputs: Span  # One leaf's.
+    nonzero: Span
+    sums: Span  # Features by outputs by lanes.
+
+
+def shapley_values(
+    forest: Forest, X: Table, votes: bool, threads: Threads
+) -> tuple[Floats, Floats]:
+    """Contributions to the mean prediction or vote (rows by features by outputs), and its base."""
+    values, base = np.zeros((*X.shape, forest.n_outputs)), np.zeros(forest.n_outputs)
+    size = max(1, _NODES_PER_BATCH * len(forest) // len(forest.nodes))
+    for first in range(0, len(forest), size):
+        base += _add_batch(forest[first : first + size], X, votes, threads, values)
+    values /= len(forest)
+    return values, base / len(forest)
+
+
+def _add_batch(forest: Forest, X: Table, votes: bool, threads: Threads, values: Floats) -> Floats:
+    """Add these trees' contributions to ``values``; returns the sum of their bases."""
+    covers, depths = np.zeros(len(forest.nodes)), np.zeros(len(forest.nodes), np.int32)
+    covers[leaves_in_order(forest)] = forest.notes.weights
+    base, outputs = np.zeros((2, forest.n_outputs))
+    _survey(forest.trees, votes, covers, depths, outputs, base)
+    n_levels = int(depths.max()) + 1
+    width = min(n_levels, forest.n_features)
+    centre = base / len(forest) * (not forest.n_classes)  # A pure leaf's zeros are worth keeping.
+    game = _Game(covers, centre, *_quadrature((width + 1) // 2), width, votes)
+    trees, matrix = forest.trees, as_matrix(X)
+
+    def run(rows: slice) -> None:
+        path = _scratch(forest, game, n_levels)
+        _explain_rows(trees, matrix, game, path, rows.start, rows.stop, values)
+
+    n_groups = min(_VISITS_PER_BLOCK // len(forest.nodes), len(X) // threads.n_workers) // LANES
+    threads.map_blocks(run, len(X), LANES * max(1, n_groups))
+    return base  # type: ignore[no-any-return]
+
+
+@functools.cache
+def _quadrature(n_points: int) -> tuple[Floats, Floats]:
+    points, weights = np.polynomial.legendre.leggauss(n_points)
+    return (points + 1) / 2, weights / 2
+
+
+def _scratch(forest: Forest, game: _Game, n_levels: int) -> _Path:
+    n_points = len(game.points)
+    integers = (np.zeros(n_levels * n, np.int64) for n in (1, 1, 1, game.width))
+    floats = (_aligned(n_levels * n) for n in (1, LANES, LANES, n_points, n_points * LANES))
+    leaf = np.zeros(forest.n_outputs), np.zeros(forest.n_outputs, np.int64)
+    return _Path(*integers, *floats, *leaf, _aligned(forest.n_features * forest.n_outputs * LANES))  # type: ignore[call-arg]
+
+
+def _aligned(size: int) -> Floats:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    padded = np.zeros(size + 8)
+    return padded[-padded.ctypes.data // 8 % 8 :][:size]
+
+
+@kernel
+def _survey(
+    trees: Trees, votes: bool, covers: Span, depths: Span, outputs: Span, base: Span
+) -> None:
+    """From the leaves' weights: all nodes' covers and depths, and the summed mean predictions."""
+    for tree in range(len(trees.node_starts) - 1):
+        root, stop = trees.node_starts[tree], trees.node_starts[tree + 1]
+        for at in range(stop - 1, root - 1, -1):  # Children come after their parents.
+            left = _left_child(trees, at)
+            if left != at:
+                covers[at] = covers[left] + covers[left + 1]
+        whole = covers[root]
+        for at in range(root, stop):
+            covers[at] /= whole
+            left = _left_child(trees, at)
+            if left != at:
+                depths[left] = depths[left + 1] = depths[at] + 1
+            else:
+                add_leaf(spans(trees), tree, at, votes, spans(outputs))
+                for k in range(trees.n_outputs):
+                    base[k] += covers[at] * outputs[k]
+                    outputs[k] = 0.0
+
+
+@kernel
+def _explain_rows(
+    trees: Trees, matrix: Matrix, rules: _Game, scratch: _Path, start: int, stop: int, values: Any
+) -> None:
+    game, path, out = spans(rules), spans(scratch), spans(values)
+    n_cells = trees.n_features * trees.n_outputs
+    path.shares[0] = 1.0  # The root's level stands in for the last split on a new feature.
+    store(path.passes, 0, fill(1.0, path.passes))
+    for q in range(len(game.points)):
+        path.inverses[q] = 1.0
+        store(path.products, q * LANES, fill(game.point_weights[q], path.products))
+    for first in range(start, stop, LANES):
+        n_rows = min(LANES, stop - first)
+        for tree in range(len(trees.node_starts) - 1):
+            _explain_tree(spans(trees), tree, spans(matrix), game, path, first, n_rows)
+        for i in range(n_cells):
+            for lane in range(n_rows):
+                out[(first + lane) * n_cells + i] += path.sums[i * LANES + lane]
+            store(path.sums, i * LANES, fill(0.0, path.sums))
+
+
+@inline
+def _explain_tree(
+    trees: Trees, tree: int, matrix: Matrix, game: _Game, path: _Path, first: int, n_rows: int
+) -> None:
+    """Visit every node, depth first."""
+    level, path.nodes[0] = 0, trees.node_starts[tree]
+    while True:
+        at = path.nodes[level]
+        child = _left_child(trees, at)
+        right = child == at
+        if right:
+            _credit_leaf(trees, tree, game, path, level)
+            while level and path.nodes[level] != _left_child(trees, path.nodes[level - 1]):
+                level -= 1
+            if not level:
+                return
+            child = path.nodes[level] + 1
+        else:
+            for lane in range(n_rows):
+                turn = next_node(trees, tree, at, matrix, first + lane) - child
+                path.turns[level * LANES + lane] = turn
+            level += 1
+        path.nodes[level] = child
+        path.features[level] = feature_of(trees, tree, path.nodes[level - 1])
+        _step(game, path, level, right)
+
+
+@inline
+def _left_child(trees: Trees, at: int) -> Any:
+    """A leaf is its own."""
+    return at + trees.nodes[at].skip
+
+
+@inline
+def _step(game: _Game, path: _Path, level: int, right: bool) -> None:
+    """Fill a level in from the one above: its feature's factor in the product is replaced."""
+    above, n_points = level - 1, len(game.points)
+    slot, earlier = path.n_distinct[above], 0
+    for i in range(path.n_distinct[above]):
+        path.latest[level * game.width + i] = other = path.latest[above * game.width + i]
+        same = path.features[other] == path.features[level]
+        slot, earlier = (i if same else slot), (other if same else earlier)
+    path.latest[level * game.width + slot] = level
+    path.n_distinct[level] = path.n_distinct[above] + (earlier == 0)
+
+    ratio = game.covers[path.nodes[level]] / game.covers[path.nodes[above]]
+    path.shares[level] = share = path.shares[earlier] * ratio
+    passed = load(path.passes, earlier * LANES)
+    passes = where(load(path.turns, above * LANES) == np.float64(right), passed, 0.0)
+    store(path.passes, level * LANES, passes)
+    for q in range(n_points):
+        t, old = game.points[q], path.inverses[earlier * n_points + q]
+        path.inverses[level * n_points + q] = 1 / ((1 - t) * share + t)
+        factor = where(passed > 0.0, (passes * t + (1 - t) * share) * old, ratio)
+        product = load(path.products, (above * n_points + q) * LANES) * factor
+        store(path.products, (level * n_points + q) * LANES, product)
+
+
+@inline
+def _credit_leaf(trees: Trees, tree: int, game: _Game, path: _Path, level: int) -> None:
+    """Share a leaf's outputs among the features on its path."""
+    for k in range(trees.n_outputs):
+        path.outputs[k] = -game.centre[k]
+    add_leaf(trees, tree, path.nodes[level], game.votes, path.outputs)
+    n_nonzero, n_points = 0, len(game.points)
+    for k in range(trees.n_outputs):
+        path.nonzero[n_nonzero] = k
+        n_nonzero += path.outputs[k] != 0
+
+    products = path.products[level * n_points * LANES :]
+    if_failed = fill(0.0, products)  # The same for every feature that a row fails.
+    for q in range(n_points):
+        if_failed += load(products, q * LANES) * (1 / (game.points[q] - 1))
+    for slot in range(path.n_distinct[level]):
+        split = path.latest[level * game.width + slot]
+        if_passed = fill(0.0, products)
+        for q in range(n_points):
+            if_passed += load(products, q * LANES) * path.inverses[split * n_points + q]
+        if_passed *= 1 - path.shares[split]
+        credit = where(load(path.passes, split * LANES) > 0.0, if_passed, if_failed)
+        for i in range(n_nonzero):
+            k = path.nonzero[i]
+            at = (path.features[split] * trees.n_outputs + k) * LANES
+            store(path.sums, at, load(path.sums, at) + credit * path.outputs[k])
