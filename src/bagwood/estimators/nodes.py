@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]
+Record = dict[str, Any]  # A row of `to_frame`.
 
 _UNDEFINED = -2  # scikit-learn's feature and threshold of a leaf.
 _LEVELS_SHOWN = 12
@@ -164,31 +165,41 @@ def to_frame(state: Fitted, predictions: Callable[[Floats], NDArray[Any]]) -> pd
 def as_rules(frame: pd.DataFrame, schema: Schema) -> str:
     """One tree's `to_frame` as indented conditions, which end in the leaves' predictions."""
     records, lines = frame.to_dict("records"), []
-    booleans = {n for n, kind in zip(schema.labels, schema.kinds, strict=True) if kind == "boolean"}
     waiting = [(records[0], "" if len(records) > 1 else "all rows")]
     while waiting:
         node, text = waiting.pop()
         if node["left"] < 0:
-            rows = f"{node['rows']:,} row{'s' * (node['rows'] != 1)}"
-            share = node.get(f"value_{node['prediction']}")
-            purity = "" if share is None else f"{share:.1%} of "
-            text += f": {_show(node['prediction'])} ({purity}{rows})"
+            text += f": {outcome(node)}"
         else:
-            pair = records[node["left"]], records[node["right"]]
-            tests = _conditions(node, node["feature"] in booleans)
-            gaps = 0 if node["missing_left"] else 1
-            if tests is None:
-                tests = [f"{node['feature']} is present"] * 2
-                tests[gaps] = f"{node['feature']} is missing"
-            elif pair[gaps]["weight"] < pair[1 - gaps]["weight"]:
-                tests[gaps] += " or missing"
-            waiting += reversed(list(zip(pair, tests, strict=True)))
+            waiting += reversed(branches(node, records, schema))
         if text:
             lines.append("    " * (node["depth"] - 1) + text)
     return "\n".join(lines)
 
 
-def _conditions(node: dict[str, Any], boolean: bool) -> list[str] | None:
+def outcome(node: Record) -> str:
+    """What a node predicts, and from how many rows."""
+    rows = f"{node['rows']:,} row{'s' * (node['rows'] != 1)}"
+    share = node.get(f"value_{node['prediction']}")
+    purity = "" if share is None else f"{share:.1%} of "
+    return f"{_show(node['prediction'])} ({purity}{rows})"
+
+
+def branches(node: Record, records: list[Record], schema: Schema) -> list[tuple[Record, str]]:
+    """A split's two children, each with the condition that leads to it."""
+    pair, name = (records[node["left"]], records[node["right"]]), node["feature"]
+    boolean = name in schema.labels and schema.kinds[schema.labels.index(name)] == "boolean"
+    tests = _conditions(node, boolean)
+    gaps = 0 if node["missing_left"] else 1
+    if tests is None:
+        tests = [f"{name} is present"] * 2
+        tests[gaps] = f"{name} is missing"
+    elif pair[gaps]["weight"] < pair[1 - gaps]["weight"]:
+        tests[gaps] += " or missing"
+    return list(zip(pair, tests, strict=True))
+
+
+def _conditions(node: Record, boolean: bool) -> list[str] | None:
     """What sends a row left, and right; None if the split only sets missing values apart."""
     name, threshold = node["feature"], node["threshold"]
     if node["levels_left"] is not None:
