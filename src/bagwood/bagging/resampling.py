@@ -39,7 +39,7 @@ class Resampling:
         The units on offer.
     m : int
         The resample size, in units.
-    weights : array or None
+    weights, strata : array or None
         As given.
     group_of_row : array of int or None
         Groups numbered by first appearance, so that blocks of groups follow the rows' order.
@@ -63,7 +63,7 @@ class Resampling:
         self.sampler, self.n_rows, self.seed = sampler, n_rows, seed
         self.group_of_row = None if groups is None else _number(groups, n_rows, "groups")
         self._root = np.random.SeedSequence(seed).generate_state(1, np.uint64)
-        self.weights = weights
+        self.weights, self.strata = weights, strata
         rows = None if weights is None else np.flatnonzero(weights)
         if self.group_of_row is not None:
             rows = np.arange(n_rows) if rows is None else rows

@@ -128,6 +128,19 @@ class Model(BaseEstimator):  # type: ignore[misc]
         """The number of inputs that ``max_features`` came to."""
         return fitted_state(self).max_features
 
+    def __getstate__(self) -> dict[str, Any]:
+        from .state import for_pickle
+
+        state = dict(vars(self))
+        return state | {"fitted_": for_pickle(self.fitted_)} if "fitted_" in state else state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        from .state import from_pickle
+
+        vars(self).update(state)
+        if "fitted_" in state:
+            self.fitted_ = from_pickle(state["fitted_"])
+
     def __sklearn_is_fitted__(self) -> bool:
         return "fitted_" in vars(self)
 

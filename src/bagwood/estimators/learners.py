@@ -17,6 +17,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from ..bagging import Draws, Outputs, RowLists
 from ..data import Schema, hash_rows, read_any
+from .base import Model
 
 Floats = NDArray[np.float64]
 
@@ -89,7 +90,7 @@ class OutsideLearner:
             model.set_params(categorical_features=mask)
         rows, params = self._bag(draws, i)
         y = self.y[rows]
-        if self.n_classes and (y == y[0]).all():
+        if self.n_classes and (y == y[0]).all() and not isinstance(model, Model):
             from sklearn.dummy import DummyClassifier
 
             model, params = DummyClassifier(), {}  # Many learners refuse a single class.

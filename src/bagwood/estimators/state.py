@@ -1,0 +1,293 @@
+"""The fitted state as versioned plain data, which model files and pickles both hold.
+
+Every field is named here, and not taken from a class, because stored models outlive classes.
+To change what is stored, raise ``VERSION``, and keep reading all earlier ones.
+docs/model-format.md describes the fields.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._records import Record, narrowed, store_number
+from ..bagging import Aggregator, OutOfBag, Resampling, Sampler
+from ..bagging.resampling import MAX_ROWS
+from ..data import Fingerprint, Schema
+from ..trees import Forest
+from ..trees.explaining.neighbours import Residents
+from ..trees.packing import pack, unpack
+from .calibration import Calibration
+from .fitted import Fitted, OutOfBagSummary, Training
+from .learners import Member
+from .plain import from_plain, to_plain
+from .pruning import PruningPath
+from .scores import Scores
+from .uncertainty import LeafTargets
+
+VERSION = 1
+
+Stored = dict[str, Any]
+
+_KINDS = ("number", "boolean", "category", "datetime", "duration")
+_LOSSES = ("misclassification", "deviance", "squared_error")
+_FIGURES = ("log_loss", "auc", "variance_explained", "mae")
+_LARGEST = float(np.finfo(np.float64).max)
+
+
+def for_pickle(state: Fitted) -> Stored:
+    """All of a state. Outside learners, samplers and aggregators are left for pickle to store."""
+    return {"version": VERSION, "state": store_state(state, lambda each: each, False, True)}
+
+
+def from_pickle(stored: Stored) -> Fitted:
+    """The inverse of `for_pickle`."""
+    record = Record(stored, "pickle")
+    if (version := record.whole("version", 1)) > VERSION:
+        raise newer_version(version, "This model")
+    return record.part("state", read_state, lambda each: each)
+
+
+def newer_version(version: int, subject: str) -> ValueError:
+    """The refusal of what a later release stored."""
+    return ValueError(
+        f"{subject} was stored by a newer bagwood, in format version {version}; this one reads "
+        f"up to version {VERSION}. Upgrade it: pip install --upgrade bagwood"
+    )
+
+
+def store_state(
+    state: Fitted, store_learner: Callable[[Any], Any], portable: bool, per_row: bool
+) -> Stored:
+    """A state as plain data. `portable` refuses outside code; `per_row` keeps what rows have."""
+
+    def optional(value: Any, store: Callable[..., Stored], *args: Any) -> Stored | None:
+        return None if value is None else store(value, *args)
+
+    members, own_trees = state.members, isinstance(state.members, Forest)
+    return {
+        "schema": state.schema.to_json(),
+        "classes": to_plain(list(state.classes), portable),
+        "n_outputs": int(state.n_outputs),
+        "max_features": int(state.max_features),
+        "sampler": to_plain(state.sampler, portable),
+        "aggregator": to_plain(state.aggregator, portable),
+        "training": _store_training(state.training),
+        "learners": None if own_trees else [_store_member(m, store_learner) for m in members],
+        "trees": pack(members) if own_trees else None,
+        "oob_summary": optional(state.oob_summary, _store_summary),
+        "pruning_path": optional(state.pruning_path, _store_path),
+        "calibration": optional(state.calibration, _store_calibration),
+        "leaf_targets": optional(state.leaf_targets, _store_leaf_targets, members),
+        "oob_rows": optional(state.oob_rows if per_row else None, _store_oob_rows),
+        "draws": optional(state.resampling if per_row else None, _store_draws),
+    }
+
+
+def read_state(stored: Record, read_learner: Callable[[Any], Any]) -> Fitted:
+    """The inverse of `store_state`. It raises unless the parts agree with each other."""
+    schema = stored.part("schema", _read_schema, stored["trees"] is not None)
+    training = stored.part("training", _read_training)
+    n_features, n_rows = len(schema.kinds), training.fingerprint.n_rows
+    classes = tuple(from_plain(stored.typed("classes", list)))
+    n_outputs = stored.whole("n_outputs", len(classes) or 1, len(classes) or MAX_ROWS)
+    listed = all(isinstance(each, np.ndarray) and each.ndim == 1 and len(each) for each in classes)
+    stored.check(listed, "classes", "holds no lists of labels")
+    width = sum(map(len, classes)) or n_outputs
+    n_classes = width if len(classes) == 1 else 0
+    sampler, aggregator = from_plain(stored["sampler"]), from_plain(stored["aggregator"])
+    stored.check(isinstance(sampler, Sampler), "sampler", "is no sampler")
+    stored.check(isinstance(aggregator, Aggregator), "aggregator", "is no aggregator")
+    members: Any = stored.optional_part("trees", unpack, schema.n_levels, n_classes, width)
+    if members is None:
+        records = (Record(each, "learner") for each in stored.typed("learners", list))
+        members = [_read_member(record, n_features, read_learner) for record in records]
+        stored.check(members, "learners", "is empty")
+    return Fitted(
+        schema=schema,
+        classes=classes,
+        n_outputs=n_outputs,
+        members=members,
+        max_features=stored.whole("max_features", 1),
+        sampler=sampler,
+        aggregator=aggregator,
+        training=training,
+        oob_summary=stored.optional_part("oob_summary", _read_summary, len(members), n_classes),
+        oob_rows=stored.optional_part("oob_rows", _read_oob_rows, n_rows, len(members), width),
+        resampling=stored.optional_part("draws", _read_draws, sampler, training),
+        pruning_path=stored.optional_part("pruning_path", _read_path),
+        calibration=stored.optional_part("calibration", _read_calibration, n_outputs),
+        leaf_targets=stored.optional_part("leaf_targets", _read_leaf_targets, members),
+    )
+
+
+def _read_schema(stored: Record, encodes: bool) -> Schema:
+    """Learners get the table as it came, so only a schema that `encodes` for trees has levels."""
+    schema = Schema.from_json(stored.fields)
+    names, kinds, width = schema.names, schema.kinds, len(schema.kinds)
+    stored.check(kinds and set(kinds) <= set(_KINDS), "kinds", "holds an unknown kind")
+    named = names is None or (len(names) == width and set(map(type, names)) == {str})
+    stored.check(named, "names", "does not name each input")
+    categories = {j for j, kind in enumerate(kinds) if kind == "category" and encodes}
+    stored.check(schema.levels.keys() == categories, "levels", "does not match the kinds")
+    types = {kind for levels in schema.levels.values() for kind in set(map(type, levels))}
+    stored.check(types <= {str, int, float}, "levels", "holds what is no level")
+    stored.check(schema.rulers.keys() <= set(range(width)), "rulers", "is out of range")
+    types = {type(number) for ruler in schema.rulers.values() for number in ruler[:2]}
+    stored.check(types <= {float}, "rulers", "holds what is no number")
+    return schema
+
+
+def _store_training(facts: Training) -> Stored:
+    return {
+        "n_rows": int(facts.fingerprint.n_rows),
+        "inputs_checksum": facts.fingerprint.inputs,
+        "targets_checksum": facts.fingerprint.targets,
+        "weights_checksum": facts.weighting,
+        "duplicate_share": store_number(facts.duplicate_share),
+        "target_name": facts.target_name,
+        "n_groups": facts.n_groups,
+        "seed": int(facts.seed),
+        "m": int(facts.m),
+        "repeatable": bool(facts.repeatable),
+    }
+
+
+def _read_training(stored: Record) -> Training:
+    checksums = stored.whole("inputs_checksum"), stored.whole("targets_checksum")
+    return Training(
+        fingerprint=Fingerprint(stored.whole("n_rows", 1), *checksums),
+        duplicate_share=stored.number("duplicate_share"),
+        target_name=stored.optional("target_name", stored.typed, str),
+        n_groups=stored.optional("n_groups", stored.whole),
+        seed=stored.whole("seed"),
+        m=stored.whole("m", 1),
+        weighting=stored.whole("weights_checksum"),
+        repeatable=stored.typed("repeatable", bool),
+    )
+
+
+def _store_member(member: Member, store_learner: Callable[[Any], Any]) -> Stored:
+    return {"model": store_learner(member.estimator), "features": member.features}
+
+
+def _read_member(stored: Record, n_features: int, read_learner: Callable[[Any], Any]) -> Member:
+    features = stored.optional("features", stored.bounded, (None,), 0, n_features - 1)
+    return Member(read_learner(stored["model"]), features)
+
+
+def _store_summary(summary: OutOfBagSummary) -> Stored:
+    scores = summary.scores
+    return {
+        "score": to_plain(np.asarray(summary.score).tolist()),  # A user's metric may give several.
+        "curve": summary.curve,
+        "n_rows": int(scores.n_rows),
+        "error": store_number(scores.error),
+        "confusion": scores.confusion,
+    } | {name: store_number(getattr(scores, name)) for name in _FIGURES}
+
+
+def _read_summary(stored: Record, n_members: int, n_classes: int) -> OutOfBagSummary:
+    scores = Scores(
+        stored.whole("n_rows"),
+        stored.number("error"),
+        stored.optional("confusion", stored.array, "iuf", (n_classes, n_classes)),
+        **{name: stored.optional(name, stored.number) for name in _FIGURES},
+    )
+    score: Any = np.asarray(from_plain(stored["score"]), np.float64)
+    curve = stored.floats("curve", (n_members,))
+    return OutOfBagSummary(score if score.ndim else float(score), scores, curve)
+
+
+def _store_path(path: PruningPath) -> Stored:
+    names = ("loss", "leaves", "penalty", "training_error", "cv_error")
+    return {name: getattr(path, name) for name in names}
+
+
+def _read_path(stored: Record) -> PruningPath:
+    leaves = stored.bounded("leaves", (None,), 1, MAX_ROWS)
+    stored.check(len(leaves), "leaves", "is empty")
+    return PruningPath(
+        stored.choice("loss", _LOSSES),
+        leaves,
+        stored.floats("penalty", leaves.shape),
+        stored.floats("training_error", leaves.shape),
+        stored.optional("cv_error", stored.floats, leaves.shape),
+    )
+
+
+def _store_calibration(calibration: Calibration) -> Stored:
+    return {name: getattr(calibration, name) for name in ("scores", "coverages", "floor", "n_rows")}
+
+
+def _read_calibration(stored: Record, n_targets: int) -> Calibration:
+    scores = stored.floats("scores", (None, n_targets))
+    coverages = stored.floats("coverages", scores.shape)
+    return Calibration(
+        scores, coverages, stored.floats("floor", (n_targets,)), stored.whole("n_rows")
+    )
+
+
+def _store_leaf_targets(kept: LeafTargets, forest: Forest) -> Stored:
+    ends, roots = kept.residents.ends, forest.node_starts[:-1]
+    sizes = np.diff(ends, prepend=np.int32(0))
+    sizes[roots] = ends[roots]
+    return {
+        "targets": kept.targets,
+        "weights": kept.weights if len(kept.weights) else None,
+        "rows": narrowed(kept.residents.rows),
+        "leaf_sizes": narrowed(sizes[forest.nodes["skip"] == 0]),
+    }
+
+
+def _read_leaf_targets(stored: Record, forest: Forest) -> LeafTargets:
+    targets = stored.floats("targets", (None,))
+    n_rows, is_leaf, roots = len(targets), forest.nodes["skip"] == 0, forest.node_starts[:-1]
+    weights = stored.optional("weights", stored.bounded, (n_rows,), 5e-324, _LARGEST, "f")
+    rows = stored.bounded("rows", (len(forest), n_rows), 0, min(n_rows, MAX_ROWS) - 1)
+    sizes = np.zeros(len(is_leaf), np.int64)
+    sizes[is_leaf] = stored.bounded("leaf_sizes", (int(is_leaf.sum()),), 1, n_rows)
+    stored.check((np.add.reduceat(sizes, roots) == n_rows).all(), "leaf_sizes", "does not add up")
+    crowding = float(np.square(sizes, dtype=np.float64).sum()) / n_rows
+    sizes[roots[1:]] -= n_rows  # Each tree's line starts afresh.
+    residents = Residents(rows.astype(np.int32), sizes.cumsum().astype(np.int32), crowding)
+    return LeafTargets(targets, _as_floats(weights, np.empty(0)), residents)
+
+
+def _store_oob_rows(oob: OutOfBag) -> Stored:
+    return {name: getattr(oob, name) for name in ("predictions", "counts", "curve", "spread")}
+
+
+def _read_oob_rows(stored: Record, n_rows: int, n_members: int, width: int) -> OutOfBag:
+    return OutOfBag(
+        stored.floats("predictions", (n_rows, width)),
+        stored.bounded("counts", (n_rows,), 0, n_members).astype(np.int32, copy=False),
+        stored.floats("curve", (n_members,)),
+        stored.optional("spread", stored.floats, (n_rows,)),
+    )
+
+
+def _store_draws(draws: Resampling) -> Stored:
+    return {"weights": draws.weights, "groups": draws.group_of_row, "strata": draws.strata}
+
+
+def _read_draws(stored: Record, sampler: Sampler, facts: Training) -> Resampling:
+    n_rows = facts.fingerprint.n_rows
+    weights = stored.optional("weights", stored.bounded, (n_rows,), 0, _LARGEST, "f")
+    stored.check(weights is None or weights.any(), "weights", "is all zero")
+    return Resampling(
+        sampler,
+        n_rows,
+        facts.m,
+        seed=facts.seed,
+        weights=_as_floats(weights, None),
+        strata=stored.optional("strata", stored.array, "iu", (n_rows,)),
+        groups=stored.optional("groups", stored.array, "iu", (n_rows,)),
+    )
+
+
+def _as_floats(weights: NDArray[Any] | None, otherwise: Any) -> Any:
+    return otherwise if weights is None else weights.astype(np.float64, copy=False)

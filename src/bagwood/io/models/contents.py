@@ -1,0 +1,148 @@
+"""What a model file holds, for someone who is about to use it or to pass it on."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ..._results import Result, Table, Verbatim
+from ...estimators.fitted import Fitted
+from .storing import open_file
+
+_NAMES_SHOWN = 8
+_INPUTS_SHOWN = 50
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ModelFile(Result):
+    """The contents of a model file.
+
+    Attributes
+    ----------
+    model : str
+        The estimator, with the parameters that differ from the defaults.
+    format_version, written_by, bytes, trees, nodes, rows, target, oob_error
+    classes : list
+        The labels of each output; empty for regression.
+    inputs : list of dict
+        Each input's ``name``, ``type`` and ``levels``.
+    holds : list of str
+        Everything in the file that comes from the training data.
+    """
+
+    model: str
+    format_version: int
+    written_by: str
+    bytes: int
+    trees: int
+    nodes: int
+    rows: int
+    target: str | None
+    classes: list[list[Any]]
+    oob_error: float | None
+    inputs: list[dict[str, Any]]
+    holds: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The same as plain values."""
+        return asdict(self)
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row for each input."""
+        return pd.DataFrame(self.inputs)
+
+    def blocks(self) -> list[str | Table]:
+        """The model, its inputs, and what it tells of its training data."""
+        facts = [
+            ["format version", f"{self.format_version} (bagwood {self.written_by})"],
+            *([name, f"{getattr(self, name):,}"] for name in ("bytes", "trees", "nodes")),
+            ["training rows", f"{self.rows:,}"],
+        ]
+        if self.oob_error is not None:
+            error = f"{self.oob_error:.2%}" if self.classes else f"{self.oob_error:,.4g} (MSE)"
+            facts.append(["out-of-bag error", error])
+        outcome = "; ".join(map(_listed, self.classes)) or "numbers"
+        inputs = [
+            f"  {each['name']}: {each['type']}"
+            + f" ({_listed(each['levels'])})" * bool(each["levels"])
+            for each in self.inputs[:_INPUTS_SHOWN]
+        ]
+        if (n_more := len(self.inputs) - _INPUTS_SHOWN) > 0:
+            inputs.append(f"  and {n_more:,} more")
+        warning = "The file is not anonymous. It holds no input table, but it does hold:"
+        return [
+            Verbatim(self.model),
+            Table([], facts),
+            Verbatim("\n".join([f"Predicts {self.target or 'y'} ({outcome}) from:", *inputs])),
+            Verbatim("\n".join([warning, *(f"  - {item}" for item in self.holds)])),
+        ]
+
+
+def describe(path: str | os.PathLike[str]) -> ModelFile:
+    """Check a model file, and list what it holds."""
+    model, version, release = open_file(path)
+    state: Fitted = model.fitted_
+    schema = state.schema
+    forests = [each.members for each in _states(state) if not isinstance(each.members, list)]
+    inputs = [
+        {"name": name, "type": kind, "levels": list(schema.levels.get(j, ()))}
+        for j, (name, kind) in enumerate(zip(schema.labels, schema.kinds, strict=True))
+    ]
+    return ModelFile(
+        model=repr(model),
+        format_version=version,
+        written_by=release,
+        bytes=Path(path).expanduser().stat().st_size,
+        trees=sum(map(len, forests)),
+        nodes=sum(len(forest.nodes) for forest in forests),
+        rows=state.training.fingerprint.n_rows,
+        target=state.training.target_name,
+        classes=[labels.tolist() for labels in state.classes],
+        oob_error=state.oob_summary.scores.error if state.oob_summary else None,
+        inputs=inputs,
+        holds=_holdings(model, state),
+    )
+
+
+def _states(state: Fitted) -> list[Fitted]:
+    """The state, and those of the learners that it bags."""
+    learners = state.members if isinstance(state.members, list) else []
+    return [state, *(inner for each in learners for inner in _states(each.estimator.fitted_))]
+
+
+def _holdings(model: Any, state: Fitted) -> list[str]:
+    states, draws = _states(state), state.resampling  # Bagged learners have a schema each.
+    per_row = draws and any(
+        a is not None for a in (draws.weights, draws.group_of_row, draws.strata)
+    )
+    leaves = "class shares" if state.classes else "prediction (for one row, its very target)"
+    present = {
+        "the names of the columns": state.schema.names,
+        "the levels of every category": any(each.schema.levels for each in states),
+        "the class labels": state.classes,
+        "thresholds, which lie between values of the inputs": True,
+        "a few exact values of very long numbers": any(each.schema.rulers for each in states),
+        f"each leaf's size and {leaves}": True,
+        "checksums of the training data": True,
+        "out-of-bag scores over all rows": state.oob_summary,
+        "cross-validated errors of pruning": state.pruning_path,
+        "sorted out-of-bag errors, for intervals": state.calibration,
+        "every training target, and its leaves (quantiles=True)": any(
+            each.leaf_targets for each in states
+        ),
+        "each row's stratum, as given to the sampler": getattr(state.sampler, "strata", None)
+        is not None,
+        "each row's out-of-bag prediction (per_row=True)": state.oob_rows,
+        "each row's weight, group or class, as far as draws need them (per_row=True)": per_row,
+        f"metadata: {getattr(model, 'metadata_', None)}": hasattr(model, "metadata_"),
+    }
+    return [item for item, held in present.items() if held]
+
+
+def _listed(labels: list[Any]) -> str:
+    more = f" and {len(labels) - _NAMES_SHOWN:,} more" if len(labels) > _NAMES_SHOWN else ""
+    return ", ".join(map(str, labels[:_NAMES_SHOWN])) + more

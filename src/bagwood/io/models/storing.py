@@ -1,0 +1,164 @@
+"""Saving and loading estimators."""
+
+from __future__ import annotations
+
+import os
+import struct
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ... import __version__, estimators
+from ..._records import Record
+from ...estimators.fitted import fitted_state
+from ...estimators.plain import OutsideCodeError, from_plain, to_plain
+from ...estimators.state import VERSION, newer_version, read_state, store_state
+from ..atomic import atomic_write
+from . import container
+from .signature import SIGNATURE
+
+_KINDS: dict[str, Any] = {
+    "forest classifier": estimators.RandomForestClassifier,
+    "forest regressor": estimators.RandomForestRegressor,
+    "extra trees classifier": estimators.ExtraTreesClassifier,
+    "extra trees regressor": estimators.ExtraTreesRegressor,
+    "tree classifier": estimators.DecisionTreeClassifier,
+    "tree regressor": estimators.DecisionTreeRegressor,
+    "bagging classifier": estimators.BaggingClassifier,
+    "bagging regressor": estimators.BaggingRegressor,
+}
+_KIND_OF = {estimator: kind for kind, estimator in _KINDS.items()}
+
+# What the constructors of labels, schemas and samplers raise for arguments of the wrong sort.
+_FAULTS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
+
+
+def save(model: Any, path: str | os.PathLike[str], *, per_row: bool = False) -> None:
+    """Write a fitted forest, tree or bag of trees to one file of plain arrays and JSON.
+
+    The file holds no code and no input table, and opens in every later release. It is not
+    anonymous: names, levels, thresholds and leaf values come from the data. An existing file is
+    replaced only once the new one is whole.
+
+    Parameters
+    ----------
+    model : estimator
+        If it has an attribute ``metadata_`` of plain values, that is kept too.
+    path : str or path
+    per_row : bool, default False
+        Whether to keep each training row's out-of-bag prediction, weight and group.
+
+    Raises
+    ------
+    TypeError
+        If the model holds outside code: another library's learner, or a function or class of
+        your own. Use ``pickle`` or ``joblib.dump`` for such a model.
+
+    Examples
+    --------
+    >>> import bagwood as bw, tempfile
+    >>> forest = bw.RandomForestClassifier(random_state=0).fit([[1], [2], [8], [9]], list("aabb"))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     bw.save(forest, f"{folder}/letters.bagwood")
+    ...     bw.load(f"{folder}/letters.bagwood").predict([[0], [10]]).tolist()
+    ['a', 'b']
+    """
+    if isinstance(model, str | os.PathLike):
+        raise TypeError("save takes the model first, and then the path.")
+    try:
+        if type(model) in _KIND_OF:
+            fitted_state(model)
+        document = {"written_by": __version__, "model": _store_model(model, per_row)}
+    except OutsideCodeError as error:
+        raise TypeError(
+            f"A model file holds only bagwood's own models and plain data, and {error} is outside "
+            "code. Store this model with pickle or joblib.dump instead, and open such files only "
+            "from people you trust."
+        ) from None
+    with atomic_write(Path(path).expanduser()) as file:
+        container.write(file, VERSION, document)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Open a file that `save` wrote. The model predicts the same bits as the one saved.
+
+    No code in the file is run, and its checksum, sizes and indices are checked first.
+
+    Raises
+    ------
+    ValueError
+        If the file is not a model file, is damaged, or comes from a newer bagwood.
+
+    Examples
+    --------
+    >>> import bagwood as bw, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     bw.save(bw.DecisionTreeRegressor().fit([[1], [2]], [10, 20]), f"{folder}/t.bagwood")
+    ...     bw.load(f"{folder}/t.bagwood")
+    DecisionTreeRegressor()
+    """
+    return open_file(path)[0]
+
+
+def open_file(path: str | os.PathLike[str]) -> tuple[Any, int, str]:
+    """The model in a file, the version of its format, and the release that wrote it."""
+    name = f"'{os.fspath(path)}'"
+    with Path(path).expanduser().open("rb") as file:
+        start = file.peek(8)[:8]  # A large table is refused without being read.
+        if not start:
+            raise ValueError(f"{name} is empty. Copy or save the model again.")
+        if not SIGNATURE.startswith(start):
+            remedy = "Give a file that bagwood.save or 'bagwood fit -o' wrote."
+            if start.startswith(b"\x80"):
+                remedy = "It looks like a pickle: if you trust it, open it with joblib.load."
+            raise ValueError(f"{name} is not a bagwood model file. {remedy}")
+        data = file.read()
+    try:
+        version, body = container.verify(data)
+        if version <= VERSION:
+            document = Record(container.read(body), "file")
+            del data, body
+            model = _read_model(document["model"], fitted=True)
+            return model, version, document.typed("written_by", str)
+    except (*_FAULTS, struct.error) as error:
+        raise ValueError(f"{name} is damaged: {error}. Copy or save the model again.") from None
+    raise newer_version(version, name)
+
+
+def _store_model(model: Any, per_row: bool) -> dict[str, Any]:
+    if type(model) not in _KIND_OF:
+        raise OutsideCodeError(model)
+    store = partial(_store_model, per_row=per_row)
+    parameters, state = model.get_params(deep=False), getattr(model, "fitted_", None)
+    learner = parameters.pop("estimator", None)
+    if isinstance(parameters["random_state"], np.random.RandomState | np.random.Generator):
+        parameters["random_state"] = state and state.training.seed  # It repeats the fit.
+    return {
+        "kind": _KIND_OF[type(model)],
+        "parameters": {name: to_plain(value) for name, value in parameters.items()},
+        "learner": None if learner is None else store(learner),
+        "metadata": to_plain(getattr(model, "metadata_", None)),
+        "state": state and store_state(state, store, portable=True, per_row=per_row),
+    }
+
+
+def _read_model(fields: Any, fitted: bool) -> Any:
+    stored = Record(fields, "model")
+    parameters = {name: from_plain(each) for name, each in stored.typed("parameters", dict).items()}
+    if stored["learner"] is not None:
+        parameters["estimator"] = _read_model(stored["learner"], fitted=False)
+    kind = stored.choice("kind", _KINDS)
+    model = _KINDS[kind](**parameters)
+    if stored["metadata"] is not None:
+        model.metadata_ = from_plain(stored["metadata"])
+    if fitted or stored["state"] is not None:
+        model.fitted_ = state = stored.part("state", read_state, partial(_read_model, fitted=True))
+        suits = (
+            bool(state.classes) == kind.endswith("classifier")
+            and (kind.startswith("bagging") or not isinstance(state.members, list))
+            and (len(state.members) == 1 or not kind.startswith("tree"))
+        )
+        stored.check(suits, "state", f"is not that of a {kind}")
+    return model
