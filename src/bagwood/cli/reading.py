@@ -25,7 +25,8 @@ class _Flags(Options):
         if isinstance(value, dict):
             option, value = "type", [f"{name}={kind}" for name, kind in value.items()]
         text = str(value[0] if isinstance(value, list) else value).replace("\t", "tab")
-        return f"--{option.replace('_', '-')} {shlex.quote(text)}"
+        quoted = f"'{text}'" if text in (".", ",") else shlex.quote(text)
+        return f"--{option.replace('_', '-')} {quoted}"
 
 
 def table_options(reading: Reading, model: Any = None) -> Options:

@@ -55,6 +55,10 @@ class Recipe:
         Sampler | None,
         _model("bootstrap, subsample, stratified, balanced or bayesian.", metavar="NAME"),
     ] = None
+    block: Annotated[
+        int | None,
+        _model("Draw blocks of N consecutive rows, for time series.", min=1, metavar="N"),
+    ] = None
     aggregate: Annotated[
         Literal["mean", "vote", "median", "trimmed"] | None,
         _model("Combine trees by mean, vote, median or trimmed (mean).", metavar="NAME"),
@@ -72,7 +76,9 @@ class Recipe:
     def __post_init__(self) -> None:
         if self.prune and self.model != "tree":
             raise ValueError("--prune is for a single tree. Add --model tree.")
-        for name in ("trees", "m", "sampler", "aggregate") if self.model == "tree" else ():
+        if self.block and self.sampler:
+            raise ValueError("--block is itself a sampler. Leave out --sampler.")
+        for name in ("trees", "m", "sampler", "block", "aggregate") if self.model == "tree" else ():
             if getattr(self, name) is not None:
                 raise ValueError(f"--{name} is for many trees, and --model tree fits one.")
 
@@ -81,7 +87,7 @@ class Recipe:
         given = {
             "n_estimators": self.trees,
             "max_samples": _count_or_share(self.m, "--m"),
-            "sampler": self.sampler,
+            "sampler": bw.samplers.Block(self.block) if self.block else self.sampler,
             "aggregate": self.aggregate,
             "max_features": _count_or_share(self.max_features, "--max-features"),
             "max_depth": self.max_depth,

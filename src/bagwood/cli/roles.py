@@ -30,11 +30,11 @@ def is_identifier(name: str, column: pa.ChunkedArray) -> bool:
     if filled < _FEW_ROWS:
         return False
     if kind_of(column.type) == "text":
-        return distinct_count(column) >= 0.95 * filled
+        return distinct_count(column) >= (0.5 if _IDENTIFIER.fullmatch(name) else 0.95) * filled
     if not pa.types.is_integer(column.type):
         return False
     if _IDENTIFIER.fullmatch(name):
-        return distinct_count(column) >= 0.9 * filled
+        return distinct_count(column) >= 0.5 * filled
     first = column[0].as_py()
     return first in (0, 1) and np.array_equal(column, np.arange(len(column)) + first)
 
