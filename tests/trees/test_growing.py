@@ -180,3 +180,13 @@ def test_a_pool_that_runs_out_is_enlarged(grow):
     shares = grow(X, y, 2, min_samples_leaf=2).predict(X)
     np.testing.assert_allclose(shares.sum(axis=1), 1)
     assert (shares[np.arange(4000), y] >= 1 / 3).all()
+
+
+@pytest.mark.parametrize("classes", [False, True])
+def test_the_shortcut_for_two_rows_grows_the_same_trees(grow, classes):
+    X, y = messy()
+    y = np.digitize(y, [-1, 0, 1]) if classes else y
+    options = {"n_levels": LEVELS, "bootstrap": True, "max_features": 2}
+    quick, general = (grow(X, y, 3, min_weight_fraction_leaf=w, **options) for w in (0, 1e-9))
+    assert np.array_equal(quick.nodes, general.nodes)
+    assert all(map(np.array_equal, quick.notes, general.notes))

@@ -188,10 +188,17 @@ def store_chosen(_: Any, span: Any, index: Any, lanes: Any, chosen: Any) -> Any:
             vector, mask = (_part(builder, whole, first, size) for whole in args[2:])
             # Packed in a register first: packing straight to memory is very slow on AMD's Zen 4.
             name, blank = "experimental.vector.compress", vector.type(None)
-            packed, n = _call(builder, name, vector.type, vector, mask, blank), _count(builder, mask)
-            front = _part(builder, builder.icmp_signed("<", _ints(range(LANES)), _spread(builder, n)), 0, size)
+            packed, n = (
+                _call(builder, name, vector.type, vector, mask, blank),
+                _count(builder, mask),
+            )
+            front = _part(
+                builder, builder.icmp_signed("<", _ints(range(LANES)), _spread(builder, n)), 0, size
+            )
             _call(builder, "masked.store", ir.VoidType(), packed, at, _I32(1), front)
-            at = builder.bitcast(builder.gep(builder.bitcast(at, vector.type.element.as_pointer()), [n]), at.type)
+            at = builder.bitcast(
+                builder.gep(builder.bitcast(at, vector.type.element.as_pointer()), [n]), at.type
+            )
 
     return types.none(span, types.intp, LanesType(span.dtype), _MASK), emit
 

@@ -33,3 +33,9 @@ def random_unit(key: Any, i: Any) -> Any:
 def random_below(key: Any, i: Any, n: Any) -> Any:
     """A uniform integer in 0..n-1."""
     return np.int64(random_unit(key, i) * n)
+
+
+@inline
+def random_index(key: Any, i: Any, n: Any) -> Any:
+    """Like ``random_below`` and sooner done, but uneven by n / 2**32: for small n."""
+    return np.int64((random_bits(key, i) >> np.uint64(32)) * np.uint64(n) >> np.uint64(32))

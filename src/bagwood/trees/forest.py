@@ -13,6 +13,7 @@ from ..bagging import Outputs, RowLists, Threads, count_threads
 from .layout import NODE, Trees, as_matrix
 from .leaves import LeafNotes
 from .predicting import LEAVES, MEAN, MEMBERS, VOTE, read_leaves, route_lists, traverse
+from .staging import stage_room
 from .walking import SCRATCH_SIZE, WALKERS
 
 Table = NDArray[Any]  # Contiguous float32 or float64, encoded as the training table was.
@@ -21,7 +22,6 @@ _WALKS_WORTH_THREADS = 2**15
 _WALKS_PER_BLOCK = 2**20  # Soon done, so that Ctrl-C is heard.
 _CELLS_PER_STRIP = 2**16  # A strip of rows stays in the cache while all trees pass.
 _ROWS_WORTH_STAGING = 32
-_STEPS = 20  # Roughly, the values that can be staged for what a walk then saves.
 _NO_STAGE = np.empty((_ROWS_WORTH_STAGING, 0))
 
 
@@ -116,8 +116,8 @@ class Forest:
 
     def leaves_of_lists(self, X: Table, lists: RowLists) -> NDArray[np.int64]:
         """For each tree's own list of rows, the leaves reached, as indices of ``nodes``."""
-        leaves, scratch = np.empty(len(lists.rows), np.int64), np.empty(SCRATCH_SIZE, np.int64)
-        route_lists(self.trees, as_matrix(X), lists.rows, lists.starts, scratch, leaves)
+        leaves = np.empty(len(lists.rows), np.int64)
+        route_lists(self.trees, as_matrix(X), lists, *self._workspace(WALKERS, 1), leaves)
         return leaves
 
     def predict_lists(self, X: Table, lists: RowLists) -> Outputs:
@@ -137,20 +137,21 @@ class Forest:
             raise ValueError(f"X has {n_features} columns, but the trees read {self.n_features}.")
         matrix, n_trees = as_matrix(X), len(self)
         if n_rows < _ROWS_WORTH_STAGING:
-            scratch = np.empty(SCRATCH_SIZE, np.int64)
+            scratch = np.empty(SCRATCH_SIZE + n_rows, np.int64)
             traverse(self.trees, matrix, 0, n_rows, mode, scratch, _NO_STAGE, output)
             return output
-        # Copying a row pays only if its trees will read it often enough.
-        staged = self.n_orders >= 0 and n_features + self.n_orders * n_trees < _STEPS * n_trees
-        width = 2 * (1 + n_features + self.n_orders) * staged
-        height = WALKERS * max(1, _CELLS_PER_STRIP // (WALKERS * n_features))
+        height = min(n_rows, WALKERS * max(1, _CELLS_PER_STRIP // (WALKERS * n_features)))
 
         def run(rows: slice) -> None:
-            scratch = np.empty(SCRATCH_SIZE, np.int64)
-            stage = np.empty((min(height, n_rows), width))
-            traverse(self.trees, matrix, rows.start, rows.stop, mode, scratch, stage, output)
+            workspace = self._workspace(height, n_trees)
+            traverse(self.trees, matrix, rows.start, rows.stop, mode, *workspace, output)
 
         n_threads = count_threads(n_jobs) if n_rows * n_trees > _WALKS_WORTH_THREADS else 1
         n_rounds = math.ceil(n_rows * n_trees / (n_threads * _WALKS_PER_BLOCK))
         Threads(n_threads).map_blocks(run, n_rows, math.ceil(n_rows / (n_threads * n_rounds)))
         return output
+
+    def _workspace(self, n_rows: int, n_trees: int) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Room to walk, and perhaps to stage, a strip of rows that each meet so many trees."""
+        room = stage_room(self.trees, n_trees)
+        return np.empty(SCRATCH_SIZE + n_rows, np.int64), np.empty((n_rows, room))

@@ -85,3 +85,9 @@ def cell(matrix: Matrix, row: int, feature: int) -> Any:
 def source_of(node: Any) -> Any:
     """The feature or recipe that a split reads; -1 in a leaf."""
     return np.int64(node.input >> 1) - 1
+
+
+@inline
+def input_of(source: int, missing_left: bool) -> int:
+    """The ``input`` field of a split."""
+    return 2 * (source + 1) + missing_left

@@ -14,7 +14,7 @@ from .growing.criteria import CRITERIA
 from .growing.grower import grow_trees
 from .growing.search import COPIES
 from .growing.sorting import DIGIT_BITS
-from .growing.state import CHANNEL, MAX_CUTS, TASK, Grown, Rules, Scratch, Training
+from .growing.state import CHANNEL, MAX_CUTS, PENDING, TASK, Grown, Rules, Scratch, Training
 from .layout import NODE, RECIPE_SIZE
 from .leaves import LeafNotes, with_median_leaves
 from .pruning import prune
@@ -126,7 +126,7 @@ class TreeLearner:
                 out.leaf_weights[:n_leaves] * np.float64(unit)
                 if unit != 1
                 else out.leaf_weights[:n_leaves],
-                None if self.training.n_classes else out.leaf_impurities[:n_leaves],
+                None if self.training.n_classes else out.leaf_deviations[:n_leaves],
             ),
             n_features=data.n_features,
             n_classes=self.training.n_classes,
@@ -187,6 +187,7 @@ class TreeLearner:
             bins=np.zeros(COPIES * (MAX_CUTS + LANES), self._dtype),
             features=np.zeros(n_features, np.int32),
             stack=np.zeros(rules.max_depth + 2, TASK),
+            pending=np.zeros(128, PENDING),
             queue=np.zeros(rules.max_leaves, TASK),
             sortable=np.zeros(2 * max(capacity * rules.exact, n_levels) + 2**DIGIT_BITS, np.int64),
             level_sums=np.zeros(3 * (n_levels + 1)),
@@ -199,6 +200,6 @@ class TreeLearner:
             pool=np.empty(_FIRST_POOL),
             leaf_rows=np.empty(most_leaves, np.int32),
             leaf_weights=np.empty(most_leaves, self._dtype),
-            leaf_impurities=np.empty(most_leaves, self._dtype),
-            ends=np.zeros(2, np.int64),
+            leaf_deviations=np.empty(most_leaves, self._dtype),
+            ends=np.zeros(3, np.int64),
         )

@@ -6,9 +6,10 @@ import numpy as np
 
 from .._compiled.jit import inline, kernel
 from .._compiled.spans import Span, spans
+from ..bagging import RowLists
 from .layout import Matrix, Trees
-from .staging import Stage, stage_orders, stage_rows
-from .walking import WALKERS, as_walks, begin_walk, finish_walks
+from .staging import stage_orders, stage_rows
+from .walking import SCRATCH_SIZE, WALKERS, as_walks, walk_to_leaves
 
 # What `traverse` does with the leaves that it reaches.
 LEAVES = 0  # Note them: trees by rows.
@@ -58,33 +59,33 @@ def traverse(
     the trees in order, so its sums do not depend on the rows around it.
     """
     forest, table, out, walks = spans(trees), spans(matrix), spans(output), as_walks(spans(scratch))
-    n_trees, n_outputs = len(trees.node_starts) - 1, trees.n_outputs
+    n_trees, n_outputs, strip = (
+        len(trees.node_starts) - 1,
+        trees.n_outputs,
+        spans(scratch)[SCRATCH_SIZE:],
+    )
     for first in range(start, stop, len(stage)):
-        last = min(first + len(stage), stop)
-        staged = stage_rows(forest, table, first, last, spans(stage), stage.shape[1])
-        tree, row = 0, first
-        while tree < n_trees:
-            n_walks, at = 0, row
-            if row == first:
-                stage_orders(forest, tree, table, first, last, staged)
-            while True:  # Many rows of one tree or, if rows are few and not staged, of many.
-                n_more = min(WALKERS - n_walks, last - row)
-                for i in range(n_more):
-                    place = (row + i - first) * staged.width if staged.width else row + i
-                    begin_walk(forest, walks, n_walks + i, tree, place)
-                n_walks += n_more
-                tree, row = (tree, row + n_more) if row + n_more < last else (tree + 1, first)
-                if staged.width or n_walks == WALKERS or tree == n_trees:
-                    break
-            finish_walks(forest, table, staged, walks, n_walks)
-            for walk in range(n_walks):
-                member, leaf = walks.trees[walk], walks.leaves[walk]
-                line = at + (member * output.shape[1] if mode <= MEMBERS else 0)
-                if mode == LEAVES:
-                    out[line] = leaf - forest.node_starts[member]
-                else:
-                    add_leaf(forest, member, leaf, mode == VOTE, out[line * n_outputs :])
-                at = at + 1 if at + 1 < last else first
+        n_rows = min(len(stage), stop - first)
+        for i in range(n_rows):
+            strip[i] = first + i
+        staged = stage_rows(forest, table, strip, n_rows, spans(stage), stage.shape[1])
+        together = 1 if staged.width else max(1, WALKERS // n_rows)  # Few rows: several trees.
+        for tree in range(0, n_trees, together):
+            members = range(tree, min(tree + together, n_trees))
+            if staged.width:
+                stage_orders(forest, tree, table, strip, n_rows, staged)
+            for done in range(0, n_rows, WALKERS):
+                n_walks = min(WALKERS, n_rows - done)
+                walk_to_leaves(forest, members, table, staged, walks, strip, done, n_walks)
+                for member in members:
+                    leaves = walks.leaves[(member - tree) * n_walks :]
+                    line = first + done + (member * output.shape[1] if mode <= MEMBERS else 0)
+                    for i in range(n_walks):
+                        if mode == LEAVES:
+                            out[line + i] = leaves[i] - forest.node_starts[member]
+                        else:
+                            sums = out[(line + i) * n_outputs :]
+                            add_leaf(forest, member, leaves[i], mode == VOTE, sums)
     if mode >= MEAN:
         for i in range(start * n_outputs, stop * n_outputs):
             out[i] /= n_trees
@@ -92,19 +93,22 @@ def traverse(
 
 @kernel
 def route_lists(
-    trees: Trees, matrix: Matrix, rows: Span, starts: Span, scratch: Span, leaves: Span
+    trees: Trees, matrix: Matrix, lists: RowLists, scratch: Span, stage: Any, leaves: Span
 ) -> None:
     """For each tree's own list of rows, the leaves reached, as indices of ``trees.nodes``."""
     forest, table, walks = spans(trees), spans(matrix), as_walks(spans(scratch))
-    unstaged = Stage(spans(leaves.view(np.float64)), 0, 0)
+    starts, strip = lists.starts, spans(scratch)[SCRATCH_SIZE:]
     for tree in range(len(starts) - 1):
         for first in range(starts[tree], starts[tree + 1], WALKERS):
             n_walks = min(WALKERS, starts[tree + 1] - first)
-            for walk in range(n_walks):
-                begin_walk(forest, walks, walk, tree, spans(rows)[first + walk])
-            finish_walks(forest, table, unstaged, walks, n_walks)
-            for walk in range(n_walks):
-                spans(leaves)[first + walk] = walks.leaves[walk]
+            for i in range(n_walks):
+                strip[i] = spans(lists.rows)[first + i]
+            staged = stage_rows(forest, table, strip, n_walks, spans(stage), stage.shape[1])
+            if staged.width:
+                stage_orders(forest, tree, table, strip, n_walks, staged)
+            walk_to_leaves(forest, range(tree, tree + 1), table, staged, walks, strip, 0, n_walks)
+            for i in range(n_walks):
+                spans(leaves)[first + i] = walks.leaves[i]
 
 
 @kernel

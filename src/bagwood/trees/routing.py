@@ -9,6 +9,7 @@ from .._compiled.jit import inline
 from .layout import Matrix, Trees, cell, source_of
 from .recipes import follow_recipe
 
+
 @inline
 def split_value(trees: Trees, tree: int, node: Any, matrix: Matrix, row: int) -> Any:
     """The number that a node compares with its threshold."""
@@ -29,5 +30,3 @@ def next_node(trees: Trees, tree: int, at: int, matrix: Matrix, row: int) -> Any
     value = split_value(trees, tree, node, matrix, row)
     right = (value > node.value) | math.isnan(value) & (node.input & 1 == 0)
     return at + np.int64(node.skip) + np.int64(right & (node.skip != 0))
-
-

@@ -11,10 +11,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._compiled.jit import inline
+from .._compiled.jit import inline, subroutine
 from .._compiled.spans import Span
 from .layout import Matrix, Trees, cell
 from .recipes import follow_recipe
+
+_SAVED_BY_A_WALK = 24  # Roughly, in units of the time to copy one value.
+
+
+def stage_room(trees: Trees, n_trees: int) -> int:
+    """The cells to set aside for a row that will meet so many trees; 0 if copying would not pay."""
+    # Unstaged, a walk mispredicts at categories, so there staging saves more.
+    saved = n_trees * (_SAVED_BY_A_WALK * (1 + 2 * (trees.n_orders > 0)) - 2 * trees.n_orders)
+    pays = trees.n_orders >= 0 and trees.n_features < saved
+    return 2 * (1 + trees.n_features + trees.n_orders) * pays
 
 
 class Stage(NamedTuple):
@@ -33,30 +43,34 @@ def staged_step(trees: Trees, at: int, stage: Stage, place: int) -> Any:
     return at + np.int64(node.skip) + np.int64(not value <= node.value)
 
 
-@inline
-def stage_rows(trees: Trees, matrix: Matrix, first: int, last: int, cells: Span, room: int) -> Stage:
-    """Copy rows ``first:last``, given room for so many cells of each."""
+@subroutine
+def stage_rows(
+    trees: Trees, matrix: Matrix, rows: Span, n_rows: int, cells: Span, room: int
+) -> Stage:
+    """Copy rows, given room for so many cells of each; none, if there is no room."""
     width, any_missing = room // 2, False
-    for row in range(first, last if room else first):
-        line = cells[(row - first) * width :]
+    for i in range(n_rows if room else 0):
+        line, row = cells[i * width :], rows[i]
         line[0] = -np.inf
         for feature in range(trees.n_features):
             value = line[1 + feature] = cell(matrix, row, feature)
             any_missing |= math.isnan(value)
     stage = Stage(cells, room if any_missing else width, 1 - any_missing)
-    for at in range((last - first) * width * any_missing - 1, -1, -1):
+    for at in range(n_rows * width * any_missing - 1, -1, -1):
         _put(stage, 0, at, cells[at])  # In place, and so from the end.
     return stage
 
 
-@inline
-def stage_orders(trees: Trees, tree: int, matrix: Matrix, first: int, last: int, stage: Stage) -> None:
+@subroutine
+def stage_orders(
+    trees: Trees, tree: int, matrix: Matrix, rows: Span, n_rows: int, stage: Stage
+) -> None:
     """Fill in the staged rows' places in this tree's orders."""
     pool = trees.pool[trees.pool_starts[tree] :]
-    for recipe in range(trees.n_orders if stage.width else 0):
-        for row in range(first, last):
-            place = follow_recipe(pool, recipe, matrix, row)
-            _put(stage, (row - first) * stage.width, 1 + trees.n_features + recipe, place)
+    for recipe in range(trees.n_orders):
+        for i in range(n_rows):
+            place = follow_recipe(pool, recipe, matrix, rows[i])
+            _put(stage, i * stage.width, 1 + trees.n_features + recipe, place)
 
 
 @inline

@@ -122,7 +122,7 @@ def condition(tree: Forest, node: int) -> Condition:
 
 @kernel
 def _list_leaves(trees: Trees, order: Span) -> None:
-    """Walk depth first. Nodes still to visit wait at the end of ``order``: each is a leaf's room."""
+    """Walk depth first. Nodes to visit wait at the end of ``order``, in their leaves' room."""
     n_listed = 0
     for tree in range(len(trees.node_starts) - 1):
         order[-1], n_waiting = trees.node_starts[tree], 1

@@ -36,17 +36,25 @@ def as_walks(scratch: Span) -> Walks:
     return Walks(scratch, scratch[n:], scratch[2 * n :], scratch[3 * n :], scratch[4 * n :])
 
 
-@inline
-def begin_walk(trees: Trees, walks: Walks, number: int, tree: int, row: int) -> None:
-    """Put a row at a tree's root."""
-    walks.trees[number], walks.numbers[number] = tree, number
-    walks.rows[number], walks.nodes[number] = row, trees.node_starts[tree]
-
-
 @subroutine
-def finish_walks(trees: Trees, matrix: Matrix, stage: Stage, walks: Walks, n_walks: int) -> None:
-    """Take the first ``n_walks`` walks to their leaves."""
-    rows, nodes, numbers = walks.rows, walks.nodes, walks.numbers
+def walk_to_leaves(
+    trees: Trees,
+    members: range,
+    matrix: Matrix,
+    stage: Stage,
+    walks: Walks,
+    strip: Span,
+    first: int,
+    n_rows: int,
+) -> None:
+    """Fill ``walks.leaves``, tree by tree, for ``n_rows`` of the strip's rows from ``first`` on."""
+    rows, nodes, numbers, n_walks = walks.rows, walks.nodes, walks.numbers, 0
+    for tree in members:
+        for i in range(first, first + n_rows):
+            walks.trees[n_walks], numbers[n_walks] = tree, n_walks
+            rows[n_walks] = i * stage.width if stage.width else strip[i]
+            nodes[n_walks] = trees.node_starts[tree]
+            n_walks += 1
     while n_walks:
         for _ in range(_STEPS_PER_ROUND):
             if stage.width:

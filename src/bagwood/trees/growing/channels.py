@@ -29,7 +29,7 @@ from ..._compiled.lanes import (
     where,
 )
 from .criteria import class_impurity
-from .state import POOL_END, Grown, Node, Rules, Scratch, Training
+from .state import Node, Rules, Scratch, Training
 
 
 @inline
@@ -114,19 +114,3 @@ def _describe_targets(data: Training, work: Scratch, start: int, n_rows: int) ->
         channel.mean += data.targets[target * len(data.ranks.source_rows) + rows[0]]
     unit = reach * reach / data.n_targets
     return Node(start, n_rows, weight, 1, 1 + data.n_targets, 1, total(squares) / weight, unit)
-
-
-@inline
-def leaf_value(data: Training, node: Node, work: Scratch, grown: Grown) -> Any:
-    """The value that makes the node a leaf, with its outputs put in the pool if need be."""
-    if data.n_targets == 1:
-        return work.channels[1].mean
-    if node.n_channels == 1:
-        return np.float64(work.channels[0].label)
-    start, n_classes = grown.ends[POOL_END], len(data.class_ends)
-    grown.ends[POOL_END] += n_classes + data.n_targets
-    for label in range(n_classes):
-        grown.pool[start + label] = 0
-    for i in range(node.first_signal, node.n_channels):
-        grown.pool[start + (work.channels[i].label if n_classes else i - 1)] = work.channels[i].mean
-    return np.float64(n_classes + start)

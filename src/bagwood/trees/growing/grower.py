@@ -1,6 +1,5 @@
 """Growing trees, node by node."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,14 @@ from ..._compiled.random import random_bits
 from ..._compiled.spans import Span, spans
 from ..layout import RECIPE_SIZE
 from .categories import order_for_tree
-from .channels import describe, leaf_value
+from .channels import describe
 from .keys import read_ranks
+from .leaves import close_ranks, make_leaf
 from .partition import measure_sides, other_half, partition
 from .queue import drop_first, enqueue
-from .splitting import choose_split, record_split
-from .state import N_NODES, POOL_END, Grown, Node, Rules, Scratch, Training
+from .shortcuts import finish_quickly
+from .splitting import choose_split, record_split, settle_thresholds
+from .state import N_NODES, N_PENDING, POOL_END, Grown, Node, Rules, Scratch, Training
 
 
 @kernel
@@ -40,13 +41,13 @@ def grow_trees(
             out.pool[starts[tree, 1] :],
             out.leaf_rows[n_leaves:],
             out.leaf_weights[n_leaves:],
-            out.leaf_impurities[n_leaves:],
+            out.leaf_deviations[n_leaves:],
             out.ends,
         )
         n_rows = _enrol(data, work, spans(counts[tree]))
         if not _grow(data, rules, work, grown, n_rows, seeds[tree], spans(stop)):
             return False
-        n_leaves += _close_ranks(grown, n_rows)
+        n_leaves += close_ranks(grown, n_rows)
         starts[tree + 1, 0] = starts[tree, 0] + grown.ends[N_NODES]
         starts[tree + 1, 1] = starts[tree, 1] + grown.ends[POOL_END]
     return True
@@ -69,10 +70,12 @@ def _enrol(data: Training, work: Scratch, counts: Span) -> int:
 def _grow(
     data: Training, rules: Rules, work: Scratch, grown: Grown, n_rows: int, seed: Any, stop: Span
 ) -> bool:
-    grown.ends[N_NODES], grown.ends[POOL_END] = 1, 0
+    grown.ends[N_NODES], grown.ends[POOL_END], grown.ends[N_PENDING] = 1, 0, 0
     _set_task(work.stack[0], 0, 0, n_rows, 0, 0)
     n_stacked, n_queued, root_weight = 1, 0, 0.0
     while n_stacked or n_queued:
+        if rules.max_leaves or grown.ends[N_PENDING] == len(work.pending):
+            settle_thresholds(data, work, grown)  # Before a waiting split can become a leaf.
         if not n_stacked:
             n_stacked = _take_best(rules, work, grown, n_queued)
             n_queued -= 1
@@ -80,13 +83,15 @@ def _grow(
             return False
         n_stacked -= 1
         task = work.stack[n_stacked]
+        node_seed = random_bits(seed, task.node)
+        if task.n_rows <= 2 and finish_quickly(data, rules, work, grown, task, node_seed):
+            continue
         node = describe(data, rules, work, task.start, task.n_rows)
         if task.depth == 0:
             root_weight = node.weight
             _order_categories(data, rules, node, work, grown, seed)
         least_weight = rules.min_weight_share * root_weight
         if _may_split(rules, node, task.depth, least_weight):
-            node_seed = random_bits(seed, task.node)
             split, keys, n_constant = choose_split(
                 data, rules, node, work, grown, task.n_constant, node_seed, least_weight
             )
@@ -94,8 +99,7 @@ def _grow(
             if split.gain > -1 and not task.gain < rules.min_impurity_decrease * root_weight:
                 sides = measure_sides(node, work, keys, split)
                 partition(node, work, keys, split, sides.n_left)
-                record = grown.nodes[task.node]
-                record_split(data, rules, node, work, grown, split, keys, sides, record)
+                record_split(data, rules, node, work, grown, split, keys, sides, task.node)
                 task.n_left = sides.n_left
                 if rules.max_leaves:
                     enqueue(work.queue, n_queued, task)
@@ -103,7 +107,8 @@ def _grow(
                 else:
                     n_stacked += _branch(work, grown, task, n_constant, work.stack[n_stacked:])
                 continue
-        _make_leaf(data, node, work, grown, task.node)
+        make_leaf(data, node, work, grown, task.node)
+    settle_thresholds(data, work, grown)
     return True
 
 
@@ -142,28 +147,6 @@ def _take_best(rules: Rules, work: Scratch, grown: Grown, n_queued: int) -> int:
     return 1
 
 
-@inline
-def _make_leaf(data: Training, node: Node, work: Scratch, grown: Grown, index: int) -> None:
-    leaf = grown.nodes[index]
-    leaf.value, leaf.input, leaf.skip = leaf_value(data, node, work, grown), 0, 0
-    # Noted at the place of its first row, which puts leaves in order however the tree grew.
-    at = min(node.start, other_half(work, node.start))
-    grown.leaf_rows[at], grown.leaf_weights[at] = node.n_rows, node.weight
-    grown.leaf_impurities[at] = math.sqrt(node.impurity * node.unit)
-
-
-@inline
-def _close_ranks(grown: Grown, n_rows: int) -> int:
-    """Move the leaves' notes next to each other; how many there are."""
-    at = n_leaves = 0
-    while at < n_rows:
-        size = grown.leaf_rows[n_leaves] = grown.leaf_rows[at]
-        grown.leaf_weights[n_leaves] = grown.leaf_weights[at]
-        grown.leaf_impurities[n_leaves] = grown.leaf_impurities[at]
-        at, n_leaves = at + size, n_leaves + 1
-    return n_leaves
-
-
 @subroutine
 def _order_categories(
     data: Training, rules: Rules, root: Node, work: Scratch, grown: Grown, seed: Any
@@ -174,6 +157,6 @@ def _order_categories(
     grown.ends[POOL_END] = RECIPE_SIZE * n_recipes
     for feature in range(data.n_features if n_recipes else 0):
         if columns[feature].n_levels:
-            read_ranks(data, root, work, feature, work.keys)
+            read_ranks(data, work.rows, root.n_rows, feature, work.keys)
             own_seed = np.int64(random_bits(seed, ~feature))
             order_for_tree(root, work, work.keys, feature, columns[feature], own_seed, grown)

@@ -19,7 +19,7 @@ from ..._compiled.lanes import (
     store,
     where,
 )
-from ..._compiled.random import random_below, random_unit
+from ..._compiled.random import random_below, random_bits, random_unit
 from ..._compiled.spans import Span
 from ..layout import COMBINED, ORDERED, RECIPE_SIZE, cell
 from ..recipes import follow_recipe, shuffled_place
@@ -40,16 +40,16 @@ def read_keys(
     work: Scratch,
     grown: Grown,
     feature: int,
-    seed: int,
+    node_seed: int,
     keys: Span,
 ) -> tuple[int, int]:
     """Fill ``keys``, with whole lanes of valid ones; returns the lowest and the highest."""
-    column = data.ranks.columns[feature]
+    column, seed = data.ranks.columns[feature], np.int64(random_bits(node_seed, ~feature))
     if not column.n_levels and (rules.random_cuts or rules.n_combined > 1):
         _read_numbers(data, rules, node, work, grown, feature, seed)
         _key_numbers(rules, node, work, seed, keys)
         return _range_of(keys, node.n_rows)
-    lowest, highest = read_ranks(data, node, work, feature, keys)
+    lowest, highest = read_ranks(data, work.rows[node.start :], node.n_rows, feature, keys)
     if not column.n_levels or lowest == highest:
         return lowest, highest
     if rules.exact:
@@ -65,16 +65,16 @@ def read_keys(
 
 @inline
 def read_ranks(
-    data: Training, node: Node, work: Scratch, feature: int, keys: Span
+    data: Training, rows: Span, n_rows: int, feature: int, keys: Span
 ) -> tuple[int, int]:
     """The keys are the feature's ranks."""
-    table, column, rows = data.ranks, data.ranks.columns[feature], work.rows[node.start :]
-    row_wise = node.n_rows * _ROW_WISE_SHARE < len(table.source_rows)
+    table, column = data.ranks, data.ranks.columns[feature]
+    row_wise = n_rows * _ROW_WISE_SHARE < len(table.source_rows)
     ranks = table.data[column.by_row if row_wise else column.by_column :]
     stride, mask = table.row_width if row_wise else column.width, column.mask
-    whole = (node.n_rows - 1) & -LANES
+    whole = (n_rows - 1) & -LANES
     key = gather_words(ranks, rows, whole, stride) & mask
-    inside = within(whole, node.n_rows)
+    inside = within(whole, n_rows)
     lowest, highest = where(inside, key, NO_KEY), where(inside, key, 0)
     store(keys, whole, lowest)
     for at in range(0, whole, LANES):

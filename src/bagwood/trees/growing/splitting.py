@@ -1,22 +1,27 @@
 """Choosing a node's split among randomly drawn features, and recording it."""
 
-from typing import Any
-
 import numpy as np
 
 from ..._compiled.jit import inline, subroutine
-from ..._compiled.lanes import largest, smallest, where
-from ..._compiled.random import random_below, random_bits
+from ..._compiled.lanes import LANES, count, fill, largest, smallest, where
+from ..._compiled.random import random_index
 from ..._compiled.spans import Span
-from ..layout import LISTED, RECIPE_SIZE, cell
+from ..layout import LISTED, RECIPE_SIZE, cell, input_of, source_of
 from .categories import next_recipe
 from .criteria import precision
 from .keys import move_missing, read_keys
 from .partition import Sides, midpoint
 from .search import search
-from .state import NO_KEY, POOL_END, Grown, Node, Rules, Scratch, Split, Training
+from .state import N_PENDING, NO_KEY, POOL_END, Grown, Node, Rules, Scratch, Split, Training
 
 _read_again = subroutine(read_keys.py_func)  # type: ignore[attr-defined]
+
+
+@inline
+def draw_feature(data: Training, seed: int, n_constant: int, n_tried: int) -> int:
+    """Where the next feature to try is in ``Scratch.features``: not first, nor among the last."""
+    attempt = n_constant + n_tried
+    return n_constant + int(random_index(seed, attempt, data.n_features - attempt))
 
 
 @inline
@@ -34,36 +39,63 @@ def choose_split(
 
     A constant feature does not use up a draw, and is not tried again further down.
     """
-    best, features = Split(-1.0, 0, 0, False, 0), work.features
-    keys, best_keys, moved = work.keys, work.keys[work.capacity :], work.keys[2 * work.capacity :]
-    untried, rounding = data.n_features, 8 * precision(work) * node.impurity
-    while n_constant < untried and data.n_features - untried < rules.max_features:
-        attempt = n_constant + data.n_features - untried
-        drawn = n_constant + random_below(seed, attempt, untried - n_constant)
-        feature, own_seed = np.int64(features[drawn]), np.int64(random_bits(seed, ~attempt))
-        lowest, highest = read_keys(data, rules, node, work, grown, feature, own_seed, keys)
+    # Each lane keeps its own best, so that no branch waits for a search to end. A trial is
+    # numbered 2 * (features tried before) + (missing values go left).
+    best_gains, best_cuts, best_trials = fill(-1, work.left), fill(0, np.int32), fill(0, np.int32)
+    features, last, rounding = (
+        work.features,
+        data.n_features - 1,
+        8 * precision(work) * node.impurity,
+    )
+    moved, size = work.keys[2 * work.capacity :], (node.n_rows + LANES - 1) & -LANES
+    last_slot = 2 * work.capacity - size  # The first features' keys are kept; others share this.
+    n_tried = 0
+    while n_tried < rules.max_features and n_constant + n_tried <= last:
+        drawn, untried = draw_feature(data, seed, n_constant, n_tried), last - n_tried
+        feature, keys = np.int64(features[drawn]), work.keys[min(n_tried * size, last_slot) :]
+        lowest, highest = read_keys(data, rules, node, work, grown, feature, seed, keys)
         if lowest == highest:
             features[drawn], features[n_constant] = features[n_constant], feature
             n_constant += 1
             continue
-        untried -= 1
         features[drawn], features[untried] = features[untried], feature
-        improved = False
-        for missing_left in range(1 + (lowest == 0)):  # Missing values try the right, then left.
+        for missing_left in range(1 + (lowest == 0)):
             trial, low, high = keys, lowest, highest
             if lowest == 0:
                 trial = moved
                 low, high = move_missing(keys, node.n_rows, highest, missing_left == 1, moved)
             gains, cuts = search(rules, node, work, trial, low, high, least_weight)
-            gain = np.float64(largest(gains))
-            if gain > best.gain + rounding:
-                cut = np.int64(smallest(where(gains == gain, cuts, NO_KEY)))
-                best, improved = Split(gain, feature, cut, missing_left == 1, own_seed), True
-        if improved:
-            keys, best_keys = best_keys, keys
-            if best.gain >= node.impurity - rounding:  # Nothing can beat pure children.
-                break
-    return best, best_keys, n_constant
+            better = gains > best_gains + rounding
+            best_gains, best_cuts = where(better, gains, best_gains), where(better, cuts, best_cuts)
+            best_trials = where(better, 2 * n_tried + missing_left, best_trials)
+        n_tried += 1
+        if count(best_gains >= node.impurity - rounding):  # Nothing can beat pure children.
+            break
+    gain = largest(best_gains)
+    tied = best_gains >= gain - rounding  # Then the first trial wins, and its lowest cut.
+    best = np.int64(smallest(where(tied, best_trials, NO_KEY)))
+    cut = smallest(where(tied & (best_trials == best), best_cuts, NO_KEY))
+    split = Split(
+        np.float64(gain), np.int64(features[last - best // 2]), np.int64(cut), best % 2 == 1
+    )
+    keys = work.keys[min(best // 2 * size, last_slot) :]
+    overwritten = (
+        best // 2 + 1
+    ) * size > last_slot and rules.max_features * size > last_slot + size
+    if gain > -1 and (overwritten or _is_made_up(data, rules, split.feature)):
+        _read_again(data, rules, node, work, grown, split.feature, seed, keys)
+    return split, keys, n_constant
+
+
+@inline
+def _has_own_recipe(data: Training, rules: Rules, feature: int) -> bool:
+    return rules.exact if data.ranks.columns[feature].n_levels else rules.n_combined > 1
+
+
+@inline
+def _is_made_up(data: Training, rules: Rules, feature: int) -> bool:
+    """Whether reading the feature leaves a recipe or a threshold, which the next overwrites."""
+    return rules.random_cuts or _has_own_recipe(data, rules, feature)
 
 
 @inline
@@ -76,13 +108,11 @@ def record_split(
     split: Split,
     keys: Span,
     sides: Sides,
-    record: Any,
+    index: int,
 ) -> None:
     """Write what the split reads and its threshold: midway between the cut's neighbours."""
-    column, source = data.ranks.columns[split.feature], split.feature
-    has_own_recipe = rules.exact if column.n_levels else rules.n_combined > 1
-    if has_own_recipe or rules.random_cuts:  # Later trials overwrote the numbers and the recipe.
-        _read_again(data, rules, node, work, grown, split.feature, split.seed, keys)
+    record, column, source = grown.nodes[index], data.ranks.columns[split.feature], split.feature
+    has_own_recipe = _has_own_recipe(data, rules, source)
     if has_own_recipe:
         recipe = next_recipe(grown)
         at, source = RECIPE_SIZE * recipe, data.n_features + recipe
@@ -99,7 +129,26 @@ def record_split(
     elif has_own_recipe:
         record.value = midpoint(work.numbers[sides.below], work.numbers[sides.above])
     else:
-        rows, source_rows = work.rows[node.start :], data.ranks.source_rows
-        below = cell(data.matrix, source_rows[rows[sides.below]], source)
-        record.value = midpoint(below, cell(data.matrix, source_rows[rows[sides.above]], source))
-    record.input = 2 * (source + 1) + sides.missing_left
+        defer_threshold(work, grown, index, node.start, sides)
+    record.input = input_of(source, sides.missing_left)
+
+
+@inline
+def defer_threshold(work: Scratch, grown: Grown, index: int, start: int, sides: Sides) -> None:
+    """Note the rows on either side of a split's cut, for ``settle_thresholds``."""
+    rows, pending = work.rows[start:], work.pending[grown.ends[N_PENDING]]
+    pending.node, pending.below, pending.above = index, rows[sides.below], rows[sides.above]
+    grown.ends[N_PENDING] += 1
+
+
+@inline
+def settle_thresholds(data: Training, work: Scratch, grown: Grown) -> None:
+    """Look up the values beside the pending cuts. In bulk, their cache misses overlap."""
+    source_rows = data.ranks.source_rows
+    for i in range(grown.ends[N_PENDING]):
+        pending = work.pending[i]
+        record = grown.nodes[pending.node]
+        below = cell(data.matrix, source_rows[pending.below], source_of(record))
+        above = cell(data.matrix, source_rows[pending.above], source_of(record))
+        record.value = midpoint(below, above)
+    grown.ends[N_PENDING] = 0

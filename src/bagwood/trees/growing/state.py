@@ -59,6 +59,7 @@ TASK = np.dtype(
     + [("gain", np.float64)],
     align=True,
 )
+PENDING = np.dtype([(name, np.int64) for name in ("node", "below", "above")], align=True)
 
 
 class Scratch(NamedTuple):
@@ -68,13 +69,14 @@ class Scratch(NamedTuple):
     rows: Span  # Two halves: a node's rows are in one, and its children's go to the other.
     values: Span  # The rows' weights in two halves, then ones, then each target's moments.
     numbers: Span  # For each row of a node, a float64 on its way to be a moment or a key.
-    keys: Span  # Three lists: for the feature on trial, the best so far, and missing values moved.
+    keys: Span  # Two parts for the features on trial, and one for keys with the missing moved.
     channels: Span
     cuts: Span
     left: Span  # For each channel, MAX_CUTS sums over the rows left of a cut.
     bins: Span
     features: Span  # A permutation; those known to be constant in a node come first.
     stack: Span
+    pending: Span  # Splits whose thresholds are yet to be looked up.
     queue: Span  # Only to grow the best leaf first.
     sortable: Span  # Only to sort: two halves, and then counters.
     level_sums: Span  # Only for categories: two floats for each level.
@@ -87,11 +89,11 @@ class Grown(NamedTuple):
     pool: Span
     leaf_rows: Span  # These three list the leaves from left to right.
     leaf_weights: Span
-    leaf_impurities: Span
-    ends: Span  # How many nodes, and how much of its pool, the growing tree uses.
+    leaf_deviations: Span
+    ends: Span  # How many nodes, pool items and pending thresholds the growing tree has.
 
 
-N_NODES, POOL_END = 0, 1
+N_NODES, POOL_END, N_PENDING = range(3)
 
 
 class Node(NamedTuple):
@@ -114,4 +116,3 @@ class Split(NamedTuple):
     feature: int
     cut: int  # Keys up to this go left.
     missing_left: bool
-    seed: int  # Behind a random threshold or combination, so that it can be made again.

@@ -1,0 +1,60 @@
+"""Nodes of one or two rows, which are most of a full tree and need no search.
+
+Whatever is unusual is left to the general code, and the trees are the same either way.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..._compiled.jit import inline
+from ..layout import input_of
+from .keys import read_ranks
+from .leaves import write_leaf
+from .partition import Sides
+from .splitting import defer_threshold, draw_feature
+from .state import N_NODES, Grown, Rules, Scratch, Training
+
+
+@inline
+def finish_quickly(
+    data: Training, rules: Rules, work: Scratch, grown: Grown, task: Any, seed: int
+) -> bool:
+    """Make the node a leaf, or a split with two; False if that is not straightforward."""
+    if data.n_targets > 1 or task.depth == 0:
+        return False
+    start, weights = task.start, work.values[task.start :]
+    if task.n_rows == 1:
+        write_leaf(work, grown, task.node, _target(data, work, start), start, 1, weights[0], 0.0)
+        return True
+    feature = work.features[draw_feature(data, seed, task.n_constant, 0)]
+    plain = _has_no_limits(rules, task.depth) and not data.ranks.columns[feature].n_levels
+    if not plain or _target(data, work, start) == _target(data, work, start + 1):
+        return False
+    lowest, highest = read_ranks(data, work.rows[start:], 2, feature, work.keys)
+    if lowest == 0 or lowest == highest:
+        return False
+    low = int(work.keys[0] != lowest)
+    sides, left = Sides(1, low, 1 - low, weights[low] > weights[1 - low]), grown.ends[N_NODES]
+    grown.ends[N_NODES] += 2
+    record = grown.nodes[task.node]
+    record.input, record.skip = input_of(feature, sides.missing_left), left - task.node
+    defer_threshold(work, grown, task.node, start, sides)
+    for side in range(2):
+        value = _target(data, work, start + (side ^ low))
+        write_leaf(work, grown, left + side, value, start + side, 1, weights[side ^ low], 0.0)
+    return True
+
+
+@inline
+def _target(data: Training, work: Scratch, at: int) -> Any:
+    row = work.rows[at]
+    return data.targets[row] if data.n_targets else np.float64(data.labels[row])
+
+
+@inline
+def _has_no_limits(rules: Rules, depth: int) -> bool:
+    """Whether any two rows that differ are split, at the midpoint of a feature."""
+    by_size = rules.min_rows_to_split > 2 or rules.min_weight_share > 0 or rules.max_leaves > 0
+    otherwise = rules.random_cuts or rules.n_combined > 1 or rules.min_impurity_decrease > 0
+    return depth < rules.max_depth and not (by_size or otherwise)
