@@ -27,13 +27,15 @@ def finish_quickly(
     if task.n_rows == 1:
         write_leaf(work, grown, task.node, _target(data, work, start), start, 1, weights[0], 0.0)
         return True
-    feature = work.features[draw_feature(data, seed, task.n_constant, 0)]
+    features, drawn = work.features, draw_feature(data, seed, task.n_constant, 0)
+    feature, last = features[drawn], data.n_features - 1
     plain = _has_no_limits(rules, task.depth) and not data.ranks.columns[feature].n_levels
     if not plain or _target(data, work, start) == _target(data, work, start + 1):
         return False
     lowest, highest = read_ranks(data, work.rows[start:], 2, feature, work.keys)
     if lowest == 0 or lowest == highest:
         return False
+    features[drawn], features[last] = features[last], feature
     low = int(work.keys[0] != lowest)
     sides, left = Sides(1, low, 1 - low, weights[low] > weights[1 - low]), grown.ends[N_NODES]
     grown.ends[N_NODES] += 2

@@ -1,0 +1,123 @@
+"""The headline: random forests beside their peers. About twenty minutes in all.
+
+python -m benchmarks.forests [--peers Intel ...] [--sets banana ...] [--chart FILE.svg]
+"""
+
+import argparse
+import pickle
+import statistics
+from functools import partial
+
+from . import datasets, peers
+from .memory import MB, in_fresh_process, peak_growth, size_of_trees
+from .peers import OURS
+from .timing import print_table, race
+
+TREES = {
+    "banana": 500,
+    "letter": 100,
+    "adult": 100,
+    "covertype_50k": 100,
+    "mnist_10k": 100,
+    "skin_segmentation": 100,
+    "singh_prostate": 500,
+    "california_housing": 100,
+    "nyc_flights": 20,
+    "make_classification": 20,
+    "make_friedman1": 20,
+}
+SINGLE_ROWS = 20
+TABLES = {
+    "fit": "Fit, seconds",
+    "batch": "Prediction of the test rows, milliseconds",
+    "row": "Prediction of one row, microseconds",
+    "peak": "Peak memory of a fit, MB",
+    "size": "Size of the fitted trees, MB",
+    "error": "Test error",
+}
+
+
+def make(library, name, X):
+    return peers.forest(library, name in datasets.REGRESSION, TREES[name], X.shape[1])
+
+
+def peak_of_fit(library, name):
+    X, _, y, _ = datasets.split(name, arrays=True)
+    step = max(1, len(X) // 200)
+    make(library, name, X).fit(X[::step], y[::step])  # Loads the library's code.
+    return peak_growth(lambda: make(library, name, X).fit(X, y))
+
+
+def one_by_one(predict, rows):
+    for row in rows:
+        predict(row)
+
+
+def measure(name, libraries):
+    """For each table, each library's figure on one set."""
+    X, X_test, y, y_test = datasets.split(name, arrays=True)
+    models = {library: make(library, name, X) for library in libraries}
+    models[OURS].fit(X, y)
+    fit = race({key: partial(model.fit, X, y) for key, model in models.items()}, warm_up=False)
+    assert all(map(peers.ran_natively, models.values())), "Intel's forest did not run its own code"
+    predictors = {key: model.predict for key, model in models.items()}
+    sizes = {key: len(pickle.dumps(model)) for key, model in models.items() if key != OURS}
+    if "scikit-learn" in models:
+        predictors["onnxruntime"] = peers.as_onnx(models["scikit-learn"], X)
+    batch = race({key: partial(predict, X_test) for key, predict in predictors.items()}, 5)
+    rows = [X_test[i : i + 1] for i in range(SINGLE_ROWS)]
+    row = {  # Not in turns: a server's one model stays in the cache, and each should have that.
+        key: race({key: partial(one_by_one, predict, rows)}, 5)[key]
+        for key, predict in predictors.items()
+    }
+    regression = name in datasets.REGRESSION
+    return {
+        "fit": fit,
+        "batch": {key: 1e3 * seconds for key, seconds in batch.items()},
+        "row": {key: 1e6 * seconds / SINGLE_ROWS for key, seconds in row.items()},
+        "peak": {key: in_fresh_process(peak_of_fit, key, name) / MB for key in libraries},
+        "size": {key: n / MB for key, n in ({OURS: size_of_trees(models[OURS])} | sizes).items()},
+        "error": {key: peers.error(m, X_test, y_test, regression) for key, m in models.items()},
+    }
+
+
+def lead(figures):
+    """The best peer's figure over bagwood's."""
+    return min(figure for key, figure in figures.items() if key != OURS) / max(figures[OURS], 1e-9)
+
+
+def draw_chart(results, path):
+    import matplotlib.pyplot as plt
+
+    figure, panels = plt.subplots(1, 2, figsize=(8, 3.6), sharey=True, layout="constrained")
+    for panel, table, title in zip(panels, ("fit", "batch"), ("Fit", "Predict"), strict=True):
+        bars = panel.barh(list(results), [lead(each[table]) for each in results.values()])
+        panel.bar_label(bars, fmt="%.1fx", padding=2)
+        panel.axvline(1, color="black", linewidth=0.8)
+        panel.set(title=title, xlabel="times as fast as the fastest peer", xmargin=0.12)
+        panel.spines[["top", "right"]].set_visible(False)
+    panels[0].invert_yaxis()
+    figure.savefig(path, dpi=110)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peers", nargs="+", default=["Intel", "scikit-learn", "YDF"])
+    parser.add_argument("--sets", nargs="+", default=list(TREES), choices=list(TREES))
+    parser.add_argument("--chart")
+    options = parser.parse_args()
+    results = {
+        name: measure(name, [OURS, *peers.installed(options.peers)]) for name in options.sets
+    }
+    for table, title in TABLES.items():
+        figures = {name: each[table] for name, each in results.items()}
+        rows = [[name, *each.values(), lead(each)] for name, each in figures.items()]
+        mean = statistics.geometric_mean(max(row[-1], 1e-9) for row in rows)
+        header = [title, *figures[options.sets[0]], "best peer / bagwood"]
+        print_table(header, [*rows, ["geometric mean", *[""] * (len(header) - 2), mean]])
+    if options.chart:
+        draw_chart(results, options.chart)
+
+
+if __name__ == "__main__":
+    main()
