@@ -5,6 +5,7 @@ with the same ``max_features``. Inputs are float64, whose thresholds cost bagwoo
 """
 
 import pickle
+import subprocess
 import sys
 import tempfile
 from functools import partial
@@ -28,6 +29,7 @@ CASES = {  # The data set, the most rows, and the parameters.
     "friedman": ("make_friedman1", 10_000, {"n_estimators": 100}),
     "friedman_large": ("make_friedman1", 100_000, {"n_estimators": 20}),
     "friedman_small": ("make_friedman1", 200, {"n_estimators": 10}),
+    "one_tree": ("make_friedman1", 10_000, {"n_estimators": 1}),
     "friedman_leaf_5": ("make_friedman1", 10_000, {"n_estimators": 100, "min_samples_leaf": 5}),
 }
 
@@ -70,11 +72,34 @@ def measure(case, folder):
     ]
 
 
+def measure_processes(case, folder):
+    """A new process that opens the model and predicts a row: imports and compiled code count."""
+    ours, peer, X = fit_both(*CASES[case])
+    bw.save(ours, folder / "model.bagwood")
+    dump(peer.set_params(n_jobs=1), folder / "model.pickle")
+    openers = {
+        "ours": "import bagwood; model = bagwood.load('model.bagwood')",
+        "peer": "import pickle; model = pickle.load(open('model.pickle', 'rb'))",
+    }
+    predict = f"; model.predict([[0.5] * {X.shape[1]}])"
+    run = partial(subprocess.run, cwd=folder, check=True)
+    seconds = race(
+        {k: partial(run, [sys.executable, "-c", v + predict]) for k, v in openers.items()}
+    )
+    return [f"{CASES[case][0]}, {len(X):,} rows", seconds["ours"], seconds["peer"]]
+
+
 def main(cases):
     header = ["data", "trees", "file, MB", "pickle, MB", "times smaller"]
     header += ["load, ms", "unpickle, ms", "times faster", "save, ms", "pickle, ms"]
     with tempfile.TemporaryDirectory() as folder:
         print_table(header, (measure(case, Path(folder)) for case in cases))
+        rows = (
+            measure_processes(case, Path(folder))
+            for case in ("banana", "california")
+            if case in cases
+        )
+        print_table(["new process: load, predict a row", "bagwood, s", "scikit-learn, s"], rows)
 
 
 if __name__ == "__main__":

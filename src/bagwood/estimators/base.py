@@ -137,7 +137,7 @@ class Model(BaseEstimator):  # type: ignore[misc]
     def __setstate__(self, state: dict[str, Any]) -> None:
         from .state import from_pickle
 
-        vars(self).update(state)
+        super().__setstate__(state)
         if "fitted_" in state:
             self.fitted_ = from_pickle(state["fitted_"])
 

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from ..bagging import aggregators, samplers
 from .ensemble import Shares
 
-_LABEL_TYPE = re.compile(r"[b]1|[iuf][1248]|[US]\d{1,6}|[Mm]8\[\w+\]|O")
+_LABEL_TYPE = re.compile(r"b1|[iuf][1248]|[US]\d{1,6}|[Mm]8\[\w+\]|O")
 
 _STRATEGIES: dict[str, type] = {
     "bootstrap": samplers.Bootstrap,
@@ -61,7 +61,8 @@ def _spelt(kind: Any) -> _Form:
 
 def _array_arguments(array: NDArray[Any]) -> list[Any]:
     items = (array.astype(np.int64) if array.dtype.kind in "Mm" else array).ravel().tolist()
-    return ["O" if array.dtype.kind in "OT" else array.dtype.str[1:], list(array.shape), items]
+    dtype = array.dtype.str[1:]
+    return [dtype if _LABEL_TYPE.fullmatch(dtype) else "O", list(array.shape), items]
 
 
 def _make_array(dtype: str, shape: list[int], items: list[Any]) -> NDArray[Any]:

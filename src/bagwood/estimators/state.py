@@ -129,7 +129,7 @@ def _read_schema(stored: Record, encodes: bool) -> Schema:
     schema = Schema.from_json(stored.fields)
     names, kinds, width = schema.names, schema.kinds, len(schema.kinds)
     stored.check(kinds and set(kinds) <= set(_KINDS), "kinds", "holds an unknown kind")
-    named = names is None or (len(names) == width and set(map(type, names)) == {str})
+    named = names is None or (len(names) == width and all(isinstance(n, str) for n in names))
     stored.check(named, "names", "does not name each input")
     categories = {j for j, kind in enumerate(kinds) if kind == "category" and encodes}
     stored.check(schema.levels.keys() == categories, "levels", "does not match the kinds")
@@ -144,12 +144,12 @@ def _read_schema(stored: Record, encodes: bool) -> Schema:
 def _store_training(facts: Training) -> Stored:
     return {
         "n_rows": int(facts.fingerprint.n_rows),
-        "inputs_checksum": facts.fingerprint.inputs,
-        "targets_checksum": facts.fingerprint.targets,
-        "weights_checksum": facts.weighting,
+        "inputs_checksum": int(facts.fingerprint.inputs),
+        "targets_checksum": int(facts.fingerprint.targets),
+        "weights_checksum": int(facts.weighting),
         "duplicate_share": store_number(facts.duplicate_share),
-        "target_name": facts.target_name,
-        "n_groups": facts.n_groups,
+        "target_name": None if facts.target_name is None else str(facts.target_name),
+        "n_groups": None if facts.n_groups is None else int(facts.n_groups),
         "seed": int(facts.seed),
         "m": int(facts.m),
         "repeatable": bool(facts.repeatable),

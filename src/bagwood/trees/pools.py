@@ -117,7 +117,7 @@ def unpack_pools(
     ]
     pool = np.concatenate([np.empty(0), *(p for tree in zip(*parts, strict=True) for p in tree)])
     # Only orders for whole trees, and equally many in each, can be worked out ahead of a walk.
-    shared = np.ptp(recipes.counts) == 0 and np.isin(recipes.kinds, (ORDERED, SHUFFLED)).all()
+    shared = np.ptp(recipes.counts) == 0 and ((recipes.kinds == ORDERED) | (recipes.kinds == SHUFFLED)).all()
     n_orders = int(recipes.counts[0]) if shared else -1
     return Pools(pool, np.append(0, lengths.sum(axis=0).cumsum()), n_orders, sources, values)
 
@@ -154,7 +154,7 @@ def _read_recipes(stored: Record, n_trees: int, n_levels: NDArray[Any]) -> _Reci
 
 
 def _count_items(kinds: Integers, sizes: Integers) -> Integers:
-    return np.array([n for _, n in sorted(_ITEMS_PER_SIZE.items())])[kinds] * sizes  # type: ignore[no-any-return]
+    return np.take([_ITEMS_PER_SIZE[kind] for kind in range(len(_ITEMS_PER_SIZE))], kinds) * sizes
 
 
 def _trees_of(positions: Integers, counts: Integers) -> Integers:
@@ -166,4 +166,4 @@ def _trees_of(positions: Integers, counts: Integers) -> Integers:
 def _stretches(starts: Integers, counts: Integers, step: int = 1) -> Integers:
     """From each start, so many positions a step apart; all end to end."""
     offsets = starts - step * (counts.cumsum() - counts)
-    return offsets.repeat(counts) + step * np.arange(counts.sum())
+    return np.asarray(offsets.repeat(counts) + step * np.arange(counts.sum()))

@@ -54,7 +54,9 @@ def change_json(data, rng):
     at = rng.choice([i for i, byte in enumerate(text) if chr(byte).isdigit()])
     text[at : at + 1] = rng.choice([b"0", b"1", b"8", b"-1", b"9" * 12])
     packed = container.pa.compress(text, "zstd", asbytes=True)
-    return with_checksum(data[:28] + struct.pack("<QQ", len(packed), len(text)) + packed + data[end:])
+    return with_checksum(
+        data[:28] + struct.pack("<QQ", len(packed), len(text)) + packed + data[end:]
+    )
 
 
 def slots(holder):
@@ -107,7 +109,9 @@ def exercise(model, X):
     state = model.fitted_
     if isinstance(forest := state.members, Forest):
         rng = np.random.default_rng(0)
-        cells = rng.choice([np.nan, -np.inf, -1, 0, 0.3, 1, 2, 17, 29, 1e12], (64, forest.n_features))
+        cells = rng.choice(
+            [np.nan, -np.inf, -1, 0, 0.3, 1, 2, 17, 29, 1e12], (64, forest.n_features)
+        )
         for rows in cells, cells[:3], np.nan_to_num(cells):  # Staged, not, and without gaps.
             forest.predict(rows)
         node_statistics(forest)

@@ -51,7 +51,7 @@ def write(file: BinaryIO, version: int, document: Any) -> None:
             raise TypeError(f"A model file cannot hold an array of {array.dtype}.")
         if coded := _as_codes(array):
             return {"$coded": {"values": add(coded[0]), "codes": add(coded[1])}}
-        items = np.require(array, "<" + dtype, "CW").reshape(-1).view(np.uint8)
+        items = np.ascontiguousarray(array, "<" + dtype).reshape(-1).view(np.uint8)
         planes = np.ascontiguousarray(items.reshape(-1, array.itemsize).T)
         blocks.append(_compress(planes.reshape(-1).data))
         start, end = end, end + len(blocks[-1])
@@ -103,7 +103,7 @@ def read(body: memoryview) -> Any:
         values = entry.array("values", "f", (None,))
         codes = entry.bounded("codes", (None,) * np.ndim(entry["codes"]), 0, len(values) - 1)
         budget.spend(codes.size * values.itemsize)
-        return values[codes]  # type: ignore[no-any-return]
+        return np.asarray(values[codes])
 
     def resolve(fields: dict[str, Any]) -> Any:
         for key, expand in ("$array", array), ("$coded", coded):
