@@ -27,6 +27,7 @@ TREES = {
     "make_friedman1": 20,
 }
 SINGLE_ROWS = 20
+PICKLED = "Intel", "scikit-learn"  # Whose pickles are their arrays as they lie in memory.
 TABLES = {
     "fit": "Fit, seconds",
     "batch": "Prediction of the test rows, milliseconds",
@@ -61,7 +62,7 @@ def measure(name, libraries):
     fit = race({key: partial(model.fit, X, y) for key, model in models.items()}, warm_up=False)
     assert all(map(peers.ran_natively, models.values())), "Intel's forest did not run its own code"
     predictors = {key: model.predict for key, model in models.items()}
-    sizes = {key: len(pickle.dumps(model)) for key, model in models.items() if key != OURS}
+    sizes = {key: len(pickle.dumps(model)) for key, model in models.items() if key in PICKLED}
     if "scikit-learn" in models:
         predictors["onnxruntime"] = peers.as_onnx(models["scikit-learn"], X)
     batch = race({key: partial(predict, X_test) for key, predict in predictors.items()}, 5)

@@ -14,15 +14,14 @@ from .layout import NODE, Trees, as_matrix
 from .leaves import LeafNotes
 from .predicting import LEAVES, MEAN, MEMBERS, VOTE, read_leaves, route_lists, traverse
 from .staging import stage_room
-from .walking import SCRATCH_SIZE, WALKERS
+from .walking import WALKERS, scratch_for
 
 Table = NDArray[Any]  # Contiguous float32 or float64, encoded as the training table was.
 
 _WALKS_WORTH_THREADS = 2**15
 _WALKS_PER_BLOCK = 2**20  # Soon done, so that Ctrl-C is heard.
+_FEW_ROWS = 16
 _CELLS_PER_STRIP = 2**16  # A strip of rows stays in the cache while all trees pass.
-_ROWS_WORTH_STAGING = 32
-_NO_STAGE = np.empty((_ROWS_WORTH_STAGING, 0))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -116,8 +115,8 @@ class Forest:
 
     def leaves_of_lists(self, X: Table, lists: RowLists) -> NDArray[np.int64]:
         """For each tree's own list of rows, the leaves reached, as indices of ``nodes``."""
-        leaves = np.empty(len(lists.rows), np.int64)
-        route_lists(self.trees, as_matrix(X), lists, *self._workspace(WALKERS, 1), leaves)
+        leaves, room = np.empty(len(lists.rows), np.int64), stage_room(self.trees, 1)
+        route_lists(self.trees, as_matrix(X), lists, room, scratch_for(WALKERS, room), leaves)
         return leaves
 
     def predict_lists(self, X: Table, lists: RowLists) -> Outputs:
@@ -135,23 +134,24 @@ class Forest:
         n_rows, n_features = X.shape
         if n_features != self.n_features:
             raise ValueError(f"X has {n_features} columns, but the trees read {self.n_features}.")
-        matrix, n_trees = as_matrix(X), len(self)
-        if n_rows < _ROWS_WORTH_STAGING:
-            scratch = np.empty(SCRATCH_SIZE + n_rows, np.int64)
-            traverse(self.trees, matrix, 0, n_rows, mode, scratch, _NO_STAGE, output)
+        matrix, n_trees = as_matrix(X), len(self.node_starts) - 1
+        # Staged orders mean one tree at a time, which takes more rows to keep the walkers busy.
+        room = self._stage_room if n_rows > _FEW_ROWS or not self.n_orders else 0
+        if n_rows <= _FEW_ROWS:
+            scratch = scratch_for(_FEW_ROWS, room)
+            traverse(self.trees, matrix, 0, n_rows, mode, _FEW_ROWS, room, scratch, output)
             return output
         height = min(n_rows, WALKERS * max(1, _CELLS_PER_STRIP // (WALKERS * n_features)))
 
         def run(rows: slice) -> None:
-            workspace = self._workspace(height, n_trees)
-            traverse(self.trees, matrix, rows.start, rows.stop, mode, *workspace, output)
+            scratch = scratch_for(height, room)
+            traverse(self.trees, matrix, rows.start, rows.stop, mode, height, room, scratch, output)
 
         n_threads = count_threads(n_jobs) if n_rows * n_trees > _WALKS_WORTH_THREADS else 1
         n_rounds = math.ceil(n_rows * n_trees / (n_threads * _WALKS_PER_BLOCK))
         Threads(n_threads).map_blocks(run, n_rows, math.ceil(n_rows / (n_threads * n_rounds)))
         return output
 
-    def _workspace(self, n_rows: int, n_trees: int) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Room to walk, and perhaps to stage, a strip of rows that each meet so many trees."""
-        room = stage_room(self.trees, n_trees)
-        return np.empty(SCRATCH_SIZE + n_rows, np.int64), np.empty((n_rows, room))
+    @cached_property
+    def _stage_room(self) -> int:
+        return stage_room(self.trees, len(self))

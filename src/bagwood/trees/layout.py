@@ -66,12 +66,14 @@ _NO_SINGLES, _NO_DOUBLES = np.frombuffer(b"", np.float32), np.frombuffer(b"", np
 
 def as_matrix(X: NDArray[Any]) -> Matrix:
     """A contiguous float32 or float64 table as kernels take it, without a copy."""
-    steps = (X.shape[1], 1) if X.flags.c_contiguous else (1, len(X))
-    cells = X.ravel("C" if X.flags.c_contiguous else "F")
-    cells.flags.writeable = False
+    if X.flags.c_contiguous:
+        cells, row_step, column_step = X.ravel(), X.shape[1], 1
+    else:
+        cells, row_step, column_step = X.ravel("F"), 1, len(X)
+    cells.setflags(False)
     if X.itemsize == 4:
-        return Matrix(cells, _NO_DOUBLES, *steps)
-    return Matrix(_NO_SINGLES, cells, *steps)
+        return Matrix(cells, _NO_DOUBLES, row_step, column_step)
+    return Matrix(_NO_SINGLES, cells, row_step, column_step)
 
 
 @inline

@@ -9,7 +9,7 @@ from .._compiled.spans import Span, spans
 from ..bagging import RowLists
 from .layout import Matrix, Trees
 from .staging import stage_orders, stage_rows
-from .walking import SCRATCH_SIZE, WALKERS, as_walks, walk_to_leaves
+from .walking import WALKERS, Walks, as_walks, walk_to_leaves
 
 # What `traverse` does with the leaves that it reaches.
 LEAVES = 0  # Note them: trees by rows.
@@ -49,65 +49,87 @@ def traverse(
     start: int,
     stop: int,
     mode: int,
-    scratch: Span,
-    stage: Any,
+    height: int,
+    room: int,
+    scratch: Any,
     output: Any,
 ) -> None:
     """Send rows ``start:stop`` down all trees. ``output`` starts as zeros, and covers all rows.
 
-    Rows pass in strips as tall as ``stage``, which is used if it has any columns. Each row meets
-    the trees in order, so its sums do not depend on the rows around it.
+    Rows pass in strips of ``height``, staged in ``room`` cells each if that is not 0. Each row
+    meets the trees in order, so its sums do not depend on the rows around it.
     """
-    forest, table, out, walks = spans(trees), spans(matrix), spans(output), as_walks(spans(scratch))
-    n_trees, n_outputs, strip = (
-        len(trees.node_starts) - 1,
-        trees.n_outputs,
-        spans(scratch)[SCRATCH_SIZE:],
+    forest, table, out, walks = (
+        spans(trees),
+        spans(matrix),
+        spans(output),
+        as_walks(scratch, height),
     )
-    for first in range(start, stop, len(stage)):
-        n_rows = min(len(stage), stop - first)
+    n_trees, tree_step = len(trees.node_starts) - 1, output.shape[-2] * (mode <= MEMBERS)
+    for first in range(start, stop, height):
+        n_rows = min(height, stop - first)
         for i in range(n_rows):
-            strip[i] = first + i
-        staged = stage_rows(forest, table, strip, n_rows, spans(stage), stage.shape[1])
-        together = 1 if staged.width else max(1, WALKERS // n_rows)  # Few rows: several trees.
+            walks.strip[i] = first + i
+        stage = stage_rows(forest, table, walks.strip, n_rows, walks.cells, room)
+        # Few rows meet several trees at once, unless the stage holds one tree's orders.
+        together = 1 if room and trees.n_orders else max(1, WALKERS // n_rows)
         for tree in range(0, n_trees, together):
             members = range(tree, min(tree + together, n_trees))
-            if staged.width:
-                stage_orders(forest, tree, table, strip, n_rows, staged)
+            stage_orders(forest, tree, table, walks.strip, n_rows, stage)
             for done in range(0, n_rows, WALKERS):
-                n_walks = min(WALKERS, n_rows - done)
-                walk_to_leaves(forest, members, table, staged, walks, strip, done, n_walks)
-                for member in members:
-                    leaves = walks.leaves[(member - tree) * n_walks :]
-                    line = first + done + (member * output.shape[1] if mode <= MEMBERS else 0)
-                    for i in range(n_walks):
-                        if mode == LEAVES:
-                            out[line + i] = leaves[i] - forest.node_starts[member]
-                        else:
-                            sums = out[(line + i) * n_outputs :]
-                            add_leaf(forest, member, leaves[i], mode == VOTE, sums)
+                n_walks, line = min(WALKERS, n_rows - done), first + done
+                walk_to_leaves(forest, members, table, stage, walks, done, n_walks)
+                if n_walks == 1:  # Spelt out, so that the compiler drops the inner loop.
+                    _deliver(forest, members, walks, 1, mode, line, tree_step, out)
+                else:
+                    _deliver(forest, members, walks, n_walks, mode, line, tree_step, out)
     if mode >= MEAN:
-        for i in range(start * n_outputs, stop * n_outputs):
+        for i in range(start * trees.n_outputs, stop * trees.n_outputs):
             out[i] /= n_trees
+
+
+@inline
+def _deliver(
+    trees: Trees,
+    members: range,
+    walks: Walks,
+    n_rows: int,
+    mode: int,
+    first_line: int,
+    tree_step: int,
+    out: Span,
+) -> None:
+    leaves = walks.leaves
+    for tree in members:
+        line = first_line + tree * tree_step
+        for i in range(n_rows):
+            if mode == LEAVES:
+                out[line + i] = leaves[i] - trees.node_starts[tree]
+            else:
+                add_leaf(trees, tree, leaves[i], mode == VOTE, out[(line + i) * trees.n_outputs :])
+        leaves = leaves[n_rows:]
 
 
 @kernel
 def route_lists(
-    trees: Trees, matrix: Matrix, lists: RowLists, scratch: Span, stage: Any, leaves: Span
+    trees: Trees, matrix: Matrix, lists: RowLists, room: int, scratch: Any, leaves: Span
 ) -> None:
     """For each tree's own list of rows, the leaves reached, as indices of ``trees.nodes``."""
-    forest, table, walks = spans(trees), spans(matrix), as_walks(spans(scratch))
-    starts, strip = lists.starts, spans(scratch)[SCRATCH_SIZE:]
+    forest, table, walks, starts = (
+        spans(trees),
+        spans(matrix),
+        as_walks(scratch, WALKERS),
+        lists.starts,
+    )
     for tree in range(len(starts) - 1):
         for first in range(starts[tree], starts[tree + 1], WALKERS):
-            n_walks = min(WALKERS, starts[tree + 1] - first)
-            for i in range(n_walks):
-                strip[i] = spans(lists.rows)[first + i]
-            staged = stage_rows(forest, table, strip, n_walks, spans(stage), stage.shape[1])
-            if staged.width:
-                stage_orders(forest, tree, table, strip, n_walks, staged)
-            walk_to_leaves(forest, range(tree, tree + 1), table, staged, walks, strip, 0, n_walks)
-            for i in range(n_walks):
+            n_rows = min(WALKERS, starts[tree + 1] - first)
+            for i in range(n_rows):
+                walks.strip[i] = spans(lists.rows)[first + i]
+            stage = stage_rows(forest, table, walks.strip, n_rows, walks.cells, room)
+            stage_orders(forest, tree, table, walks.strip, n_rows, stage)
+            walk_to_leaves(forest, range(tree, tree + 1), table, stage, walks, 0, n_rows)
+            for i in range(n_rows):
                 spans(leaves)[first + i] = walks.leaves[i]
 
 

@@ -67,7 +67,7 @@ def stage_orders(
 ) -> None:
     """Fill in the staged rows' places in this tree's orders."""
     pool = trees.pool[trees.pool_starts[tree] :]
-    for recipe in range(trees.n_orders):
+    for recipe in range(trees.n_orders if stage.width else 0):
         for i in range(n_rows):
             place = follow_recipe(pool, recipe, matrix, rows[i])
             _put(stage, i * stage.width, 1 + trees.n_features + recipe, place)

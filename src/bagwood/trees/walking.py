@@ -4,10 +4,13 @@ One walk is a chain of loads, each waiting for the last. Many walks, advanced a 
 overlap their loads and have no branch to mispredict.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from .._compiled.jit import inline, subroutine
-from .._compiled.spans import Span
+from .._compiled.spans import Span, spans
 from .layout import Matrix, Trees
 from .routing import next_node
 from .staging import Stage, staged_step
@@ -24,16 +27,33 @@ class Walks(NamedTuple):
     numbers: Span  # For those under way: the number, the row or staged place, and the node.
     rows: Span
     nodes: Span
+    strip: Span  # The numbers of the rows in hand,
+    cells: Span  # and room to stage them.
 
 
-SCRATCH_SIZE = len(Walks._fields) * WALKERS
+def scratch_for(height: int, room: int) -> NDArray[np.int64]:
+    """Space for the walks of a strip of so many rows, staged in so many cells each."""
+    return np.empty(5 * WALKERS + height * (1 + room), np.int64)
 
 
 @inline
-def as_walks(scratch: Span) -> Walks:
-    """Walks in ``SCRATCH_SIZE`` integers."""
-    n = WALKERS
-    return Walks(scratch, scratch[n:], scratch[2 * n :], scratch[3 * n :], scratch[4 * n :])
+def as_walks(scratch: Any, height: int) -> Walks:
+    """The parts of what ``scratch_for`` returned."""
+    n, ints, floats = WALKERS, spans(scratch), spans(scratch.view(np.float64))
+    strip, cells = ints[5 * n :], floats[5 * n + height :]
+    return Walks(ints, ints[n:], ints[2 * n :], ints[3 * n :], ints[4 * n :], strip, cells)
+
+
+@inline
+def _begin(trees: Trees, members: range, width: int, walks: Walks, first: int, n_rows: int) -> int:
+    n_walks = 0
+    for tree in members:
+        for i in range(first, first + n_rows):
+            walks.trees[n_walks], walks.numbers[n_walks] = tree, n_walks
+            walks.rows[n_walks] = i * width if width else walks.strip[i]
+            walks.nodes[n_walks] = trees.node_starts[tree]
+            n_walks += 1
+    return n_walks
 
 
 @subroutine
@@ -43,18 +63,15 @@ def walk_to_leaves(
     matrix: Matrix,
     stage: Stage,
     walks: Walks,
-    strip: Span,
     first: int,
     n_rows: int,
 ) -> None:
     """Fill ``walks.leaves``, tree by tree, for ``n_rows`` of the strip's rows from ``first`` on."""
-    rows, nodes, numbers, n_walks = walks.rows, walks.nodes, walks.numbers, 0
-    for tree in members:
-        for i in range(first, first + n_rows):
-            walks.trees[n_walks], numbers[n_walks] = tree, n_walks
-            rows[n_walks] = i * stage.width if stage.width else strip[i]
-            nodes[n_walks] = trees.node_starts[tree]
-            n_walks += 1
+    rows, nodes, numbers = walks.rows, walks.nodes, walks.numbers
+    if n_rows == 1:  # Spelt out, so that the compiler drops the inner loop.
+        n_walks = _begin(trees, members, stage.width, walks, first, 1)
+    else:
+        n_walks = _begin(trees, members, stage.width, walks, first, n_rows)
     while n_walks:
         for _ in range(_STEPS_PER_ROUND):
             if stage.width:
