@@ -1,0 +1,176 @@
+"""Choosing inputs per split, leaf size and resample size by out-of-bag error."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from sklearn.base import clone
+from tqdm import tqdm
+
+from .._results import Result, Table
+from ..estimators.bagging import Bagging
+from ..estimators.ensemble import Ensemble
+from ..estimators.parameters import as_seed
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_LEAF_SIZES = (1, 3, 10)
+_MOST_PRINTED = 8
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Tuning(Result):
+    """The settings that `tune` tried, best first.
+
+    Attributes
+    ----------
+    best_estimator : estimator
+        The model with the best settings, fitted with other resamples than the search used.
+    candidates : list of dict
+        The settings.
+    search_errors : list of float
+        Their out-of-bag errors. The first was picked for being low, so it flatters the model.
+    """
+
+    best_estimator: Any
+    candidates: list[dict[str, Any]]
+    search_errors: list[float]
+
+    @property
+    def best_params(self) -> dict[str, Any]:
+        """The settings with the lowest out-of-bag error."""
+        return dict(self.candidates[0])
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row for each setting, best first."""
+        import pandas as pd
+
+        return pd.DataFrame(self.candidates).assign(search_error=self.search_errors)
+
+    def blocks(self) -> list[str | Table]:
+        """The best settings, and a warning against quoting their score."""
+        rows = [
+            [*map(str, settings.values()), f"{error:.4g}"]
+            for settings, error in zip(self.candidates, self.search_errors, strict=True)
+        ][:_MOST_PRINTED]
+        return [
+            f"The best {len(rows)} of {len(self.candidates)} settings, by out-of-bag error",
+            Table([*self.best_params, "search error"], rows),
+            "The winner was picked for its low error on these rows, so that figure is optimistic, "
+            "and so is the out-of-bag error of best_estimator. Judge it on rows that the search "
+            "never saw.",
+        ]
+
+
+def tune(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    max_features: Any = None,
+    min_samples_leaf: Any = None,
+    max_samples: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    random_state: Any = None,
+) -> Tuning:
+    """Try every combination of a few settings, and keep the one with the least out-of-bag error.
+
+    Each costs one fit. A forest's data are read and ranked once for all of them.
+
+    Parameters
+    ----------
+    estimator : forest or bagged learner
+        It is copied, not changed. Its sampler must leave rows out.
+    X, y : array-like or data frame
+    max_features : list, optional
+        The values to try. By default a half, one, two and four times the estimator's.
+    min_samples_leaf : list, optional
+        By default 1, 3, 10 and the estimator's. Only forests have it.
+    max_samples : list, optional
+        Resample sizes m. By default the estimator's, a half and a quarter of it.
+    sample_weight, groups : array-like, optional
+        As for ``fit``. With `groups`, the errors are those on whole held-out groups.
+    random_state : int, optional
+        The seed of the search and of the final fit; by default the estimator's.
+
+    Returns
+    -------
+    Tuning
+
+    Examples
+    --------
+    >>> import bagwood as bw
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> tuned = bw.tune(bw.RandomForestRegressor(50, random_state=0), X, y)
+    >>> list(tuned.best_params)
+    ['max_features', 'min_samples_leaf', 'max_samples']
+    >>> tuned.best_estimator.predict(X).shape
+    (442,)
+    """
+    if not isinstance(estimator, Ensemble):
+        raise TypeError(
+            "tune needs one of bagwood's forests or bagged learners, such as "
+            f"RandomForestClassifier(), but got {estimator!r:.60}."
+        )
+    final = clone(estimator)
+    if random_state is not None:
+        final.set_params(random_state=random_state)
+    # All candidates share one seed, so that luck in the draws hits them alike.
+    seed = int(np.random.default_rng(as_seed(final.random_state)).integers(2**31))
+    searcher = clone(estimator).set_params(oob_score=True, random_state=seed)
+    # How a bagged learner reads the table depends on its max_features.
+    shared = not isinstance(estimator, Bagging)
+    data = searcher.prepare(X, y, sample_weight, groups) if shared else None
+
+    def fit(template: Any, settings: dict[str, Any]) -> Any:
+        model = clone(template).set_params(**settings)
+        return model.fit_prepared(data or model.prepare(X, y, sample_weight, groups))
+
+    grid = _default_grid(fit(searcher, {"n_estimators": 1, "oob_score": False}))
+    given = {
+        "max_features": max_features,
+        "min_samples_leaf": min_samples_leaf,
+        "max_samples": max_samples,
+    }
+    grid |= {name: _listed(name, values) for name, values in given.items() if values is not None}
+    candidates = [dict(zip(grid, each, strict=True)) for each in itertools.product(*grid.values())]
+    for settings in candidates:  # A bad value should not surface after minutes of fitting.
+        clone(searcher).set_params(**settings)._check_parameters()
+    errors = [
+        float(fit(searcher, settings).oob_curve_[-1])
+        for settings in tqdm(candidates, unit=" settings", delay=2, leave=False, disable=None)
+    ]
+    if np.isnan(errors).all():
+        raise ValueError("No row was ever out of bag. Raise n_estimators, or lower max_samples.")
+    order = np.argsort(errors, kind="stable").tolist()
+    return Tuning(
+        fit(final, candidates[order[0]]),
+        [candidates[i] for i in order],
+        [errors[i] for i in order],
+    )
+
+
+def _default_grid(fitted: Any) -> dict[str, list[Any]]:
+    """Values around the model's own, which come first and so win ties."""
+    usual, most, m = fitted.max_features_, fitted.n_features_in_, fitted.fitted_.training.m
+    grid = {"max_features": [usual, max(usual // 2, 1), min(2 * usual, most), min(4 * usual, most)]}
+    if hasattr(fitted, "min_samples_leaf"):
+        grid["min_samples_leaf"] = [fitted.min_samples_leaf, *_LEAF_SIZES]
+    grid["max_samples"] = [m, *(size for size in (m // 2, m // 4) if size >= 10)]
+    return {name: list(dict.fromkeys(values)) for name, values in grid.items()}
+
+
+def _listed(name: str, values: Any) -> list[Any]:
+    listed = (
+        list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    )
+    if not listed:
+        raise ValueError(f"{name} is empty. List the values to try, or leave it out.")
+    return listed

@@ -1,0 +1,5 @@
+"""Matplotlib plots of bagwood's results. Each takes ``ax`` and returns the Axes that it drew on."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

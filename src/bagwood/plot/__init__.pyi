@@ -1,0 +1,13 @@
+from .data import histograms as histograms
+from .diagram import tree as tree
+from .effects import effect as effect
+from .estimates import bootstrap as bootstrap
+from .estimates import breakdown as breakdown
+from .estimates import influence as influence
+from .estimates import weights as weights
+from .models import importance as importance
+from .models import oob_curve as oob_curve
+from .models import pruning as pruning
+from .predicted import confusion as confusion
+from .predicted import intervals as intervals
+from .predicted import predictions as predictions

@@ -1,0 +1,153 @@
+"""Plots of a fitted model: its error as it grows, its pruning, and what it relies on."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+
+from ..estimators.fitted import fitted_state
+from ..inspection.importance import Importance
+from .style import BLUE, GREY, INK, ORANGE, canvas, caption, format_ticks, legend, name_ticks
+
+
+def oob_curve(model: Any, *, ax: Axes | None = None) -> Axes:
+    """The out-of-bag error as members are added. Where it is flat, there are enough.
+
+    Parameters
+    ----------
+    model : fitted forest or bagged learner
+    ax : Axes, optional
+
+    Examples
+    --------
+    >>> import bagwood as bw
+    >>> from sklearn.datasets import load_wine
+    >>> ax = bw.plot.oob_curve(bw.RandomForestClassifier().fit(*load_wine(return_X_y=True)))
+    """
+    state = fitted_state(model)
+    if state.oob_summary is None:
+        raise ValueError(
+            "This model has no out-of-bag results. Fit a forest or a bagged learner with a "
+            "sampler that leaves rows out, such as bootstrap=True."
+        )
+    curve, ax = state.oob_summary.curve, canvas(ax)
+    marker = "." if len(curve) < 30 else ""
+    ax.plot(np.arange(1, len(curve) + 1), curve, color=BLUE, marker=marker)
+    ax.axhline(curve[-1], color=GREY, linestyle=":", linewidth=1)
+    ax.set_ylim(bottom=0)
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    format_ticks(ax.yaxis, shares=bool(state.classes))
+    members = "members" if isinstance(state.members, list) else "trees"
+    error = "Error rate" if state.classes else "Mean squared error"
+    return caption(ax, "Out-of-bag error", f"Number of {members}", error)
+
+
+def pruning(model: Any, *, ax: Axes | None = None) -> Axes:
+    """A single tree's training and cross-validated error at each size that pruning offers.
+
+    Parameters
+    ----------
+    model : fitted DecisionTreeClassifier or DecisionTreeRegressor
+        With ``prune="cv"`` the plot also shows the cross-validated error and the size kept.
+    ax : Axes, optional
+
+    Examples
+    --------
+    >>> import bagwood as bw
+    >>> from sklearn.datasets import load_wine
+    >>> tree = bw.DecisionTreeClassifier(prune="cv").fit(*load_wine(return_X_y=True))
+    >>> ax = bw.plot.pruning(tree)
+    """
+    check_single_tree(model)
+    path, ax = model.pruning_path_, canvas(ax)
+    total, marker = model.tree_.weighted_n_node_samples[0], "." if len(path.leaves) < 60 else ""
+    lines = {
+        "training": ax.plot(path.leaves, path.training_error / total, marker=marker, c=GREY)[0]
+    }
+    if path.cv_error is not None:
+        kept = path.leaves[path.chosen]
+        (lines["cross-validated"],) = ax.plot(
+            path.leaves, path.cv_error / total, marker=marker, color=BLUE
+        )
+        lines[f"leaves kept: {kept:,}"] = ax.axvline(kept, color=ORANGE, linestyle="--")
+    if path.leaves[0] > 40:
+        ax.set_xscale("log")
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        ax.xaxis.set_minor_formatter(NullFormatter())
+    else:
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set_ylim(bottom=0)
+    format_ticks(ax.xaxis)
+    format_ticks(ax.yaxis, shares=path.loss == "misclassification")
+    legend(ax, list(lines.values()), lines)
+    loss = "Error rate" if path.loss == "misclassification" else f"Mean {path.loss}"
+    return caption(ax, "Pruning", "Number of leaves", loss.replace("_", " "))
+
+
+def importance(
+    result: Any,
+    top: int = 20,
+    *,
+    measure: Literal["permutation", "impurity"] = "permutation",
+    ax: Axes | None = None,
+) -> Axes:
+    """The inputs that matter most, as bars with two standard errors on each side.
+
+    Parameters
+    ----------
+    result : Importance, or a fitted tree or forest
+        From `bagwood.oob_importance`. A model shows its ``feature_importances_`` instead.
+    top : int
+        The most inputs to show.
+    measure : {"permutation", "impurity"}
+        Which of the result's measures.
+    ax : Axes, optional
+
+    Examples
+    --------
+    >>> import bagwood as bw
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> ax = bw.plot.importance(bw.oob_importance(bw.RandomForestClassifier().fit(X, y), X, y))
+    """
+    if top < 1:
+        raise ValueError(f"top must be at least 1, not {top}.")
+    errors = None
+    if not isinstance(result, Importance):
+        names, values = fitted_state(result).schema.labels, result.feature_importances_
+        title, unit, shares = "Importance by impurity", "Share of the fall in impurity", True
+    elif measure == "permutation":
+        names, values, errors = result.features, result.mean, result.std_error
+        title, unit = "Importance by permutation", f"Rise in {result.loss} when shuffled"
+        shares = result.loss == "error rate"
+    elif measure == "impurity" and result.impurity is not None:
+        names, values = result.features, result.impurity
+        title, unit, shares = "Importance by impurity", f"Mean fall in {result.criterion}", False
+    else:
+        raise ValueError(
+            f"measure must be 'permutation' or, for bagwood's trees, 'impurity'; not {measure!r}."
+        )
+    order = np.argsort(-values, kind="stable")[:top]
+    ax = canvas(ax, (6.4, 1.3 + 0.28 * len(order)), grid="x")
+    whiskers = None if errors is None else 2 * errors[order]
+    style = {"ecolor": INK, "elinewidth": 1}
+    ax.barh(range(len(order)), values[order], 0.7, xerr=whiskers, color=BLUE, error_kw=style)
+    name_ticks(ax.yaxis, (names[j] for j in order), 24)
+    ax.set_ylim(len(order) - 0.4, -0.6)
+    ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    format_ticks(ax.xaxis, shares=shares)
+    part = f": top {len(order)} of {len(names):,}" if len(order) < len(names) else ""
+    return caption(ax, title + part, unit)
+
+
+def check_single_tree(model: Any) -> None:
+    """Refuse a model that is not one fitted tree."""
+    fitted_state(model)
+    if hasattr(model, "n_estimators"):
+        raise TypeError(
+            "This plot shows a single tree. Fit a DecisionTreeClassifier or DecisionTreeRegressor, "
+            "or pass one of a forest's estimators_."
+        )

@@ -1,0 +1,88 @@
+"""The look that all plots share, and putting users' text on them as plain text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+
+# After Okabe and Ito's palette, whose colours stay apart for colour-blind readers.
+BLUE, ORANGE, GREEN = "#1f77b0", "#d9730d", "#009e73"
+COLOURS = (BLUE, ORANGE, GREEN, "#cc79a7", "#56b4e9", "#b8a300", "#7b5ea7", "#8c564b")
+INK, GREY, FAINT = "#22303c", "#6b7785", "#e6e9ed"
+
+_UNITS = {1e3: "k", 1e6: "M", 1e9: "bn"}
+
+
+def colour(index: int) -> str:
+    """The colour of a class or a curve."""
+    return COLOURS[index % len(COLOURS)]
+
+
+def plain(label: Any, width: int = 28) -> str:
+    """A label on one line, cut in the middle if it is long: names often differ at the end."""
+    text = "".join(letter if letter.isprintable() else " " for letter in str(label))
+    tail = width // 3
+    return text if len(text) <= width else f"{text[: width - tail - 1]}…{text[-tail:]}"
+
+
+def canvas(
+    ax: Axes | None,
+    size: tuple[float, float] = (6.4, 4.0),
+    grid: Literal["x", "y"] | None = "y",
+) -> Axes:
+    """The Axes given, or those of a new figure, with a light frame and grid."""
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        _, ax = plt.subplots(figsize=size, layout="constrained")
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color(GREY)
+    ax.tick_params(color=GREY, length=3)
+    ax.set_axisbelow(True)
+    if grid:
+        ax.grid(axis=grid, color=FAINT)
+    return ax
+
+
+def caption(ax: Axes, title: str, x: str = "", y: str = "") -> Axes:
+    """Set the title and the axis labels. Dollar signs in them are not read as formulas."""
+    ax.set_title(title, parse_math=False, fontweight="bold", fontsize="medium")
+    ax.set_xlabel(x, parse_math=False)
+    ax.set_ylabel(y, parse_math=False)
+    return ax
+
+
+def name_ticks(axis: Axis, labels: Iterable[Any], width: int = 28, **style: Any) -> None:
+    """Put a label at 0, 1, 2 and so on."""
+    names = [plain(label, width) for label in labels]
+    axis.set_ticks(range(len(names)), names, parse_math=False, **style)
+    axis.set_tick_params(length=0)
+
+
+def format_ticks(axis: Axis, *, shares: bool = False) -> None:
+    """Write ticks as 5%, or as 250k, with no factor or offset at the end of the axis."""
+
+    def label(value: float, _position: int) -> str:
+        span = float(np.ptp(axis.get_view_interval()))
+        if abs(value) < 1e-9 * span:  # A tick at zero can be off by a rounding error.
+            return "0%" if shares else "0"
+        if shares:
+            return f"{100 * value:.6g}%"
+        for unit, suffix in _UNITS.items():
+            if span > max(1e5, unit / 10) and unit <= abs(value) < 1000 * unit:
+                return f"{value / unit:.6g}{suffix}"
+        return f"{value:,.12g}"
+
+    axis.set_major_formatter(label)
+
+
+def legend(ax: Axes, handles: Sequence[Any], labels: Iterable[Any], **style: Any) -> None:
+    """Add a legend whose labels stay text."""
+    names = [plain(label, 40) for label in labels]
+    box = ax.legend(handles, names, fontsize="small", edgecolor="none", **style)
+    for text in box.get_texts():
+        text.set_parse_math(False)
