@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+KERNEL_TESTS := tests/bagging tests/trees tests/stats tests/estimators/test_hard_inputs.py
 
 .PHONY: demo test lint docs bench
 
@@ -8,6 +9,8 @@ demo: .venv/base.installed
 
 test: lint docs
 	$(BIN)/pytest -n auto --dist loadfile
+	# The kernels once more: with bounds checking, and on the paths for processors without AVX-512.
+	NUMBA_BOUNDSCHECK=1 NUMBA_CPU_NAME=generic NUMBA_CPU_FEATURES= $(BIN)/pytest -n auto --dist loadfile $(KERNEL_TESTS)
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .

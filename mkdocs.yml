@@ -1,0 +1,46 @@
+site_name: bagwood
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: numpy
+            docstring_options: {warnings: false}
+            heading_level: 3
+            show_bases: false
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: {permalink: true, toc_depth: 3}
+validation:
+  anchors: warn
+  omitted_files: warn
+nav:
+  - Start: index.md
+  - tutorial.md
+  - Coming from:
+      - scikit-learn: from-scikit-learn.md
+      - R: from-r.md
+  - Guide:
+      - forests.md
+      - judging.md
+      - explaining.md
+      - robust-estimation.md
+      - command-line.md
+      - reading-tables.md
+      - scale.md
+  - Reference:
+      - api.md
+      - model-format.md
+      - performance.md
+      - limits.md
+      - architecture.md

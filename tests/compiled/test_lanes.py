@@ -1,0 +1,46 @@
+import numba
+import numpy as np
+import pytest
+
+from bagwood._compiled.lanes import load, log, running_sum, store, store_chosen
+from bagwood._compiled.spans import spans
+
+both_widths = pytest.mark.parametrize("dtype", [np.float32, np.float64])
+
+
+@numba.njit
+def logs_and_sums(values, logs, sums):
+    for at in range(0, len(values), 16):
+        store(spans(logs), at, log(load(spans(values), at)))
+        store(spans(sums), at, running_sum(load(spans(values), at)))
+
+
+@both_widths
+def test_logarithms_and_running_sums_match_numpy(dtype):
+    values = np.exp(np.random.default_rng(0).normal(0, 8, 4096)).astype(dtype)
+    logs, sums, rounding = np.empty_like(values), np.empty_like(values), 8 * np.finfo(dtype).eps
+    logs_and_sums(values, logs, sums)
+    np.testing.assert_allclose(logs, np.log(values), rounding)
+    np.testing.assert_allclose(sums, values.reshape(-1, 16).cumsum(axis=1).ravel(), rounding)
+
+
+@both_widths
+def test_chosen_lanes_are_packed_and_nothing_else_is_written(dtype):
+    @numba.njit
+    def positives(values, out):
+        store_chosen(spans(out), 1, load(spans(values), 0), load(spans(values), 0) > 0)
+
+    for values in np.random.default_rng(0).normal(size=(50, 16)).astype(dtype):
+        out, kept = np.full(20, -9, dtype), values[values > 0]
+        positives(values, out)
+        assert out.tolist() == [-9, *kept, *[-9] * (19 - len(kept))]
+
+
+@pytest.mark.parametrize("index", [-1, 5])
+def test_bounds_checking_covers_lanes(index):
+    @numba.njit(boundscheck=True)
+    def copy(values, index):
+        store(spans(values), 0, load(spans(values), index))
+
+    with pytest.raises(IndexError):
+        copy(np.zeros(20), index)

@@ -1,0 +1,125 @@
+"""What only a fresh process can show: the disk cache, Ctrl-C and the terminal."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import bagwood
+
+PACKAGE = Path(bagwood.__file__).parent
+ON_PATH = os.environ | {"PYTHONPATH": str(PACKAGE.parent)}
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals or a pseudo-terminal")
+
+
+def python(code, env=ON_PATH, **streams):
+    command = [sys.executable, "-B", "-c", code]
+    return subprocess.run(
+        command, env=env, text=True, check=True, stdout=subprocess.PIPE, **streams
+    )
+
+
+@pytest.fixture
+def sandbox(tmp_path):
+    """A copy of the package's base, with a kernel whose helper is in another file."""
+    home = tmp_path / "bagwood"
+    shutil.copytree(PACKAGE / "_compiled", home / "_compiled", ignore=lambda *_: ["__pycache__"])
+    (home / "toy").mkdir()
+    (home / "__init__.py").touch()
+    (home / "toy" / "helper.py").write_text("ANSWER = 1")
+    (home / "toy" / "main.py").write_text(
+        "from .._compiled.jit import kernel\nfrom .helper import ANSWER\n"
+        "@kernel\ndef answer():\n    return ANSWER\n"
+    )
+    env = os.environ | {"PYTHONPATH": str(tmp_path)}
+    env.pop("NUMBA_CACHE_DIR", None)
+    return home, env
+
+
+ASK = "from bagwood.toy.main import answer; print(answer(), len(answer.stats.cache_hits))"
+
+
+def test_the_cache_is_used_until_a_helper_changes(sandbox):
+    home, env = sandbox
+    assert [python(ASK, env).stdout for _ in range(2)] == ["1 0\n", "1 1\n"]
+    (home / "toy" / "helper.py").write_text("ANSWER = 2")
+    assert python(ASK, env).stdout == "2 0\n"
+
+
+def test_kernels_run_where_no_folder_is_writable(sandbox):
+    home, env = sandbox
+    blocked = home / "toy" / "__pycache__"
+    blocked.touch()  # A file where a folder is needed stops even root.
+    assert (
+        python(ASK, env | {"HOME": str(blocked), "XDG_CACHE_HOME": str(blocked)}).stdout == "1 0\n"
+    )
+
+
+def on_a_terminal(code, env=ON_PATH):
+    import pty
+    import termios
+
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    python(code + "\nimport sys; print('end', file=sys.stderr)", env, stderr=terminal)
+    shown = b""
+    while b"end" not in shown:
+        shown += os.read(screen, 4096)
+    os.close(screen), os.close(terminal)
+    return shown.decode()
+
+
+@posix_only
+def test_compiling_is_announced_once(sandbox):
+    assert ["compiling" in on_a_terminal(ASK, sandbox[1]) for _ in range(2)] == [True, False]
+
+
+@posix_only
+def test_long_runs_show_progress_on_a_terminal_only():
+    code = (
+        "import time, bagwood as bw; bw.bag([1, 2], lambda x: time.sleep(0.1) or 1, n_resamples=30)"
+    )
+    assert "/30" in on_a_terminal(code)
+    assert not python(code, stderr=subprocess.PIPE).stderr
+
+
+@posix_only
+def test_ctrl_c_abandons_a_tree_that_is_still_growing():
+    code = """
+import signal, threading, numpy as np, bagwood as bw
+from bagwood.trees import learner
+
+def grow(*args, real=learner.grow_trees):
+    signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+    while not args[5][0]:  # The stop flag.
+        pass
+    print("finished" if real(*args) else "abandoned")
+
+learner.grow_trees = grow
+bw.RandomForestRegressor(1).fit(np.eye(9), np.arange(9))
+"""
+    with pytest.raises(subprocess.CalledProcessError) as stopped:
+        python(code, stderr=subprocess.PIPE, timeout=600)
+    assert (stopped.value.returncode, stopped.value.stdout) == (-signal.SIGINT, "abandoned\n")
+
+
+def test_other_types_and_layouts_compile_nothing_more():
+    code = """
+import numpy as np, pandas as pd, bagwood as bw
+from bagwood.trees import predicting
+from bagwood.trees.growing import grower
+
+X = np.random.default_rng(0).normal(size=(50, 3))
+frozen = X.copy()
+frozen.flags.writeable = False
+for table in X, X.astype("f4"), np.asfortranarray(X), frozen, pd.DataFrame(X).assign(t="a").rename(columns=str):
+    for model, y in (bw.RandomForestRegressor(5), X[:, 0]), (bw.ExtraTreesClassifier(5), X[:, 0] > 0):
+        model.fit(table, y, sample_weight=X[:, 1] ** 2).predict(table)
+        model.fit(table, y).predict(table[:1])
+print(len(grower.grow_trees.signatures), len(predicting.traverse.signatures))
+"""
+    assert python(code).stdout == "1 1\n"
