@@ -38,7 +38,8 @@ def test_rows_of_weight_zero_are_never_drawn_and_no_drawn_row_is_held_out(sample
     draws = Resampling(sampler, 60, seed=0, weights=weights, strata=STRATA).draws(range(30))
     assert not draws.counts[:, weights == 0].any()
     assert not (draws.out_of_bag & (draws.counts > 0)).any()
-    assert np.diff(draws.drawn.starts).min() >= 26  # Small weights do not shrink the bag.
+    heavy = Resampling(sampler, 60, seed=0, weights=weights * 2**20, strata=STRATA).draws(range(30))
+    assert np.array_equal(draws.drawn.rows, heavy.drawn.rows)  # Small weights shrink no bag.
 
 
 @every_sampler

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import binding
 from numba.core import event
 from numba.core.caching import FunctionCache
@@ -19,6 +20,9 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+# In a kernel int() keeps a narrow or unsigned type. This widens, and type checkers see an int.
+int64 = cast(Callable[[Any], int], np.int64)
 
 # Without the runtime (_nrt) a kernel cannot allocate, and so never counts references either.
 # There is no fastmath, because NaN means "missing".

@@ -78,7 +78,9 @@ class Mean(Aggregator):
 
     def combine(self, values: Floats) -> Floats:  # noqa: D102
         total = np.zeros(values.shape[1:])
-        _add_in_order(np.require(values.reshape(len(values), -1), None, "CW"), total.reshape(-1))
+        _add_in_order(
+            np.require(values.reshape(len(values), -1), None, ["C", "W"]), total.reshape(-1)
+        )
         return total / len(values)
 
 

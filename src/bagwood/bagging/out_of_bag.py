@@ -157,8 +157,10 @@ class RunningTally:
         self.truth, self.votes = truth, votes
         self.curves: list[Floats] = []
         self.sums = _Sums(
-            y=np.require(truth.y.reshape(n_rows, -1), np.float64, "CW"),
-            weights=np.require([] if truth.weights is None else truth.weights, np.float64, "CW"),
+            y=np.require(truth.y.reshape(n_rows, -1), np.float64, ["C", "W"]),
+            weights=np.require(
+                [] if truth.weights is None else truth.weights, np.float64, ["C", "W"]
+            ),
             outputs=np.zeros((n_rows, truth.n_outputs)),
             counts=np.zeros(n_rows, np.int32),
             leaders=np.zeros(n_rows if truth.n_classes else 0, np.int32),
@@ -169,13 +171,13 @@ class RunningTally:
 
     def add(self, held_out: RowLists, outputs: Outputs) -> None:
         """Take in the next members."""
-        values = np.require(outputs.values, np.float64, "CW")
-        classes = np.require(outputs.classes, np.int32, "CW")
+        values = np.require(outputs.values, np.float64, ["C", "W"])
+        classes = np.require(outputs.classes, np.int32, ["C", "W"])
         if self.votes:
             classes = classes.copy() if len(classes) else np.full(len(values), -1, np.int32)
             classes[classes < 0] = values.argmax(axis=1)
         self.curves.append(np.empty(len(held_out.starts) - 1))
-        held_out = RowLists(*(np.require(array, None, "CW") for array in held_out))
+        held_out = RowLists._make(np.require(array, None, ["C", "W"]) for array in held_out)
         _add_members(self.sums, held_out, Outputs(values, classes), self.curves[-1])
 
     def finish(self) -> OutOfBag:

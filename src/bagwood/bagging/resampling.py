@@ -163,7 +163,7 @@ class Resampling:
 
 
 @kernel
-def _fill_keys(root: NDArray[np.uint64], first: int, keys: NDArray[np.uint64]) -> None:
+def _fill_keys(root: NDArray[Any], first: int, keys: NDArray[np.uint64]) -> None:
     """For each member, one key for its draw and one for itself."""
     for i in range(keys.shape[1]):
         for use in range(2):

@@ -120,7 +120,7 @@ class Stratified(Bootstrap):
 
     def sizes(self, population: Population, m: int) -> NDArray[np.int64]:  # noqa: D102
         mass = np.cumsum(np.bincount(np.asarray(population.strata), population.weights))
-        return np.diff(np.rint(mass / mass[-1] * m), prepend=0).clip(min=1).astype(np.int64)
+        return np.array(np.diff(np.rint(mass / mass[-1] * m), prepend=0).clip(min=1), np.int64)
 
 
 class Balanced(Stratified):

@@ -70,7 +70,7 @@ def as_matrix(X: NDArray[Any]) -> Matrix:
         cells, row_step, column_step = X.ravel(), X.shape[1], 1
     else:
         cells, row_step, column_step = X.ravel("F"), 1, len(X)
-    cells.setflags(False)
+    cells.setflags(write=False)
     if X.itemsize == 4:
         return Matrix(cells, _NO_DOUBLES, row_step, column_step)
     return Matrix(_NO_SINGLES, cells, row_step, column_step)

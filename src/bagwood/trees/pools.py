@@ -117,7 +117,10 @@ def unpack_pools(
     ]
     pool = np.concatenate([np.empty(0), *(p for tree in zip(*parts, strict=True) for p in tree)])
     # Only orders for whole trees, and equally many in each, can be worked out ahead of a walk.
-    shared = np.ptp(recipes.counts) == 0 and ((recipes.kinds == ORDERED) | (recipes.kinds == SHUFFLED)).all()
+    shared = (
+        np.ptp(recipes.counts) == 0
+        and ((recipes.kinds == ORDERED) | (recipes.kinds == SHUFFLED)).all()
+    )
     n_orders = int(recipes.counts[0]) if shared else -1
     return Pools(pool, np.append(0, lengths.sum(axis=0).cumsum()), n_orders, sources, values)
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._compiled.jit import inline, kernel
+from .._compiled.jit import inline, int64, kernel
 from .._compiled.spans import Span, spans
 from ..bagging import Threads
 from .layout import Matrix, as_matrix, cell
@@ -131,17 +131,17 @@ def _whole_range(column: Span, n_rows: int) -> tuple[float, int]:
             highest = max(highest, number) if number == value else highest
         if not whole or highest - lowest >= _BYTE_RANGE:
             return 0.0, -1
-    return float(lowest), max(highest - lowest + 1, 0)
+    return float(lowest), max(int64(highest) - int64(lowest) + 1, 0)
 
 
 @kernel
 def _pack(values: Any, chosen: Span, row_bits: int, packed: Any) -> bool:
     """Integers in the values' order with NaN first, each with its row; whether all fitted."""
-    row_mask, clash = np.int64((1 << row_bits) - 1), 0
+    row_mask, clash = (1 << row_bits) - 1, 0
     for j in range(len(chosen)):
         column, out = spans(values[chosen[j]]), spans(packed[j])
         for row in range(len(column)):
-            bits = np.float64(column[row]).view(np.int64)
+            bits = int64(np.float64(column[row]).view(np.int64))
             key = 0 if math.isnan(column[row]) else -bits if bits < 0 else bits | -(2**63)
             clash |= key & row_mask
             out[row] = key | row & row_mask

@@ -29,10 +29,13 @@ class NodeStatistics(NamedTuple):
 def node_statistics(forest: Forest) -> NodeStatistics:
     """The statistics of all nodes. They are far larger than the trees: take a few at a time."""
     n_nodes, notes = len(forest.nodes), forest.notes
+    (depth, rows), (weight, impurity, gain) = (
+        np.zeros((2, n_nodes), np.int64),
+        np.zeros((3, n_nodes)),
+    )
     result = NodeStatistics(
-        *(np.zeros(n_nodes, np.int64) for _ in range(2)),
-        *(np.zeros(shape) for shape in (n_nodes, (n_nodes, forest.n_outputs), n_nodes, n_nodes)),
-    )  # type: ignore[call-arg]
+        depth, rows, weight, np.zeros((n_nodes, forest.n_outputs)), impurity, gain
+    )
     leaves = leaves_in_order(forest)
     result.rows[leaves], result.weight[leaves] = notes.rows, notes.weights
     if not forest.n_classes:
@@ -50,7 +53,7 @@ def leaves_in_order(forest: Forest) -> NDArray[np.int64]:
 
 def split_features(forest: Forest) -> NDArray[np.int64]:
     """The feature that each node reads: -1 in a leaf, and the first for a combination."""
-    features = (forest.nodes["input"] >> 1).astype(np.int64) - 1
+    features: NDArray[np.int64] = (forest.nodes["input"] >> 1).astype(np.int64) - 1
     by_recipe = np.flatnonzero(features >= forest.n_features)
     trees = np.searchsorted(forest.node_starts, by_recipe, side="right") - 1
     recipes = features[by_recipe] - forest.n_features

@@ -61,7 +61,7 @@ class TrainingSet:
             self._labels = labels[self._order].astype(np.int32)
         else:
             self._order = np.arange(len(y), dtype=np.int32)
-            self._targets = np.require(y.T.ravel(), np.float64, "CW")
+            self._targets = np.require(y.T.ravel(), np.float64, ["C", "W"])
         self._class_ends = np.bincount(self._labels, minlength=self.n_classes).cumsum()
 
     def with_noise(self, amount: float, seed: Any) -> "TrainingSet":

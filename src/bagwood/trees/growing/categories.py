@@ -119,7 +119,7 @@ def _sort_levels(
         for i in range(n_present):
             sums[3 * (work.sortable[i] & INDEX_MASK) + 2] = 0
         for i in range(node.first_signal, node.n_channels):
-            channel, pull = work.channels[i], np.float64(direction[i])
+            channel, pull = work.channels[i], float(direction[i])
             average += 0.0 if node.first_signal else pull * channel.mean
             for row in range(channel.start, channel.stop):
                 sums[3 * keys[row] + 2] += pull * work.values[channel.values + row]

@@ -2,9 +2,7 @@
 
 from typing import Any
 
-import numpy as np
-
-from ..._compiled.jit import inline, kernel, subroutine
+from ..._compiled.jit import inline, int64, kernel, subroutine
 from ..._compiled.random import random_bits
 from ..._compiled.spans import Span, spans
 from ..layout import RECIPE_SIZE
@@ -158,5 +156,5 @@ def _order_categories(
     for feature in range(data.n_features if n_recipes else 0):
         if columns[feature].n_levels:
             read_ranks(data, work.rows, root.n_rows, feature, work.keys)
-            own_seed = np.int64(random_bits(seed, ~feature))
+            own_seed = int64(random_bits(seed, ~feature))
             order_for_tree(root, work, work.keys, feature, columns[feature], own_seed, grown)

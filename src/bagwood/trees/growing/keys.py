@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._compiled.jit import inline, subroutine
+from ..._compiled.jit import inline, int64, subroutine
 from ..._compiled.lanes import (
     LANES,
     convert,
@@ -44,7 +44,7 @@ def read_keys(
     keys: Span,
 ) -> tuple[int, int]:
     """Fill ``keys``, with whole lanes of valid ones; returns the lowest and the highest."""
-    column, seed = data.ranks.columns[feature], np.int64(random_bits(node_seed, ~feature))
+    column, seed = data.ranks.columns[feature], int64(random_bits(node_seed, ~feature))
     if not column.n_levels and (rules.random_cuts or rules.n_combined > 1):
         _read_numbers(data, rules, node, work, grown, feature, seed)
         _key_numbers(rules, node, work, seed, keys)
@@ -81,7 +81,7 @@ def read_ranks(
         key = gather_words(ranks, rows, at, stride) & mask
         store(keys, at, key)
         lowest, highest = minimum(key, lowest), maximum(key, highest)
-    return np.int64(smallest(lowest)), np.int64(largest(highest))  # type: ignore[return-value]
+    return int64(smallest(lowest)), int64(largest(highest))
 
 
 @inline
@@ -92,7 +92,7 @@ def _range_of(keys: Span, n_rows: int) -> tuple[Any, Any]:
         store(keys, at, where(inside, key, NO_KEY))
         lowest = minimum(where(inside, key, NO_KEY), lowest)
         highest = maximum(where(inside, key, 0), highest)
-    return np.int64(smallest(lowest)), np.int64(largest(highest))
+    return int64(smallest(lowest)), int64(largest(highest))
 
 
 @inline
@@ -101,7 +101,7 @@ def move_missing(keys: Span, n_rows: int, highest: int, left: bool, moved: Span)
     least = fill(NO_KEY, np.int32)
     for at in range(0, n_rows, LANES):
         least = minimum(where(load(keys, at) == 0, NO_KEY, load(keys, at)), least)
-    lowest = np.int64(smallest(least))
+    lowest = int64(smallest(least))
     place = lowest if left else min(highest + 1 + ((highest - lowest) >> 3), NO_KEY - 1)
     for at in range(0, n_rows, LANES):
         store(moved, at, where(load(keys, at) == 0, place, load(keys, at)))

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._compiled.jit import inline
+from ..._compiled.jit import inline, int64
 from ..._compiled.lanes import (
     CAN_COMPRESS,
     LANES,
@@ -63,7 +63,7 @@ def measure_sides(node: Node, work: Scratch, keys: Span, split: Split) -> Sides:
 
 @inline
 def _position_of(mask: Lanes, positions: Lanes) -> Any:
-    return np.int64(largest(where(mask, positions, -1)))
+    return int64(largest(where(mask, positions, -1)))
 
 
 @inline
@@ -90,7 +90,7 @@ def partition(node: Node, work: Scratch, keys: Span, split: Split, n_left: int) 
             left, right = left + count(to_left), right + count(to_right)
     else:
         for i in range(node.n_rows):
-            goes_left = np.int64(_goes_left(keys[i], split))
+            goes_left = int64(_goes_left(keys[i], split))
             to = right + ((left - right) & -goes_left)  # Arithmetic, so that it is no branch.
             work.rows[to], work.values[to] = rows[i], weights[i]
             left, right = left + goes_left, right + 1 - goes_left

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..._compiled.jit import inline, subroutine
+from ..._compiled.jit import inline, int64, subroutine
 from ..._compiled.lanes import LANES, count, fill, largest, smallest, where
 from ..._compiled.random import random_index
 from ..._compiled.spans import Span
@@ -52,7 +52,7 @@ def choose_split(
     n_tried = 0
     while n_tried < rules.max_features and n_constant + n_tried <= last:
         drawn, untried = draw_feature(data, seed, n_constant, n_tried), last - n_tried
-        feature, keys = np.int64(features[drawn]), work.keys[min(n_tried * size, last_slot) :]
+        feature, keys = int64(features[drawn]), work.keys[min(n_tried * size, last_slot) :]
         lowest, highest = read_keys(data, rules, node, work, grown, feature, seed, keys)
         if lowest == highest:
             features[drawn], features[n_constant] = features[n_constant], feature
@@ -73,11 +73,9 @@ def choose_split(
             break
     gain = largest(best_gains)
     tied = best_gains >= gain - rounding  # Then the first trial wins, and its lowest cut.
-    best = np.int64(smallest(where(tied, best_trials, NO_KEY)))
+    best = int64(smallest(where(tied, best_trials, NO_KEY)))
     cut = smallest(where(tied & (best_trials == best), best_cuts, NO_KEY))
-    split = Split(
-        np.float64(gain), np.int64(features[last - best // 2]), np.int64(cut), best % 2 == 1
-    )
+    split = Split(np.float64(gain), int64(features[last - best // 2]), int64(cut), best % 2 == 1)
     keys = work.keys[min(best // 2 * size, last_slot) :]
     overwritten = (
         best // 2 + 1
