@@ -17,7 +17,7 @@ import psutil
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ..._compiled.jit import kernel
+from ..._compiled.jit import inline, kernel
 from ..._compiled.spans import Span, spans
 from ..._records import Record, narrowed
 from .signature import SIGNATURE
@@ -161,9 +161,20 @@ def _as_codes(array: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]] | None:
 @kernel
 def _interleave(planes: Span, width: int, items: Span) -> None:
     """From all first bytes, then all second bytes and so on, to whole items."""
-    source, target, n_items = spans(planes), spans(items), len(items) // width
-    for first in range(0, n_items, 1024):  # A stretch that stays in the cache.
+    source, target = spans(planes), spans(items)
+    if width == 8:  # A constant width lets the compiler shuffle whole vectors.
+        _gather(source, 8, target)
+    elif width == 4:
+        _gather(source, 4, target)
+    elif width == 2:
+        _gather(source, 2, target)
+    else:
+        _gather(source, 1, target)
+
+
+@inline
+def _gather(planes: Span, width: int, items: Span) -> None:
+    n_items = len(items) // width
+    for i in range(n_items):
         for byte in range(width):
-            plane, out = source[byte * n_items :], target[byte:]
-            for i in range(first, min(first + 1024, n_items)):
-                out[i * width] = plane[i]
+            items[i * width + byte] = planes[byte * n_items + i]
