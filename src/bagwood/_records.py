@@ -86,7 +86,9 @@ class Record:
             wanted in (None, found) for wanted, found in zip(shape, array.shape, strict=False)
         ]
         self.check(array.ndim == len(shape) and all(agreed), name, "has the wrong size")
-        return np.require(np.asarray(array), None, ["C", "W", "A"])  # joblib may hand back a read-only map.
+        return np.require(
+            np.asarray(array), None, ["C", "W", "A"]
+        )  # joblib may hand back a read-only map.
 
     def floats(self, name: str, shape: Shape) -> NDArray[np.float64]:
         """An array of float64."""

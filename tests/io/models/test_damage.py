@@ -96,6 +96,13 @@ def test_children_that_make_no_tree_are_refused(path, shifts):
     assert_refused(path, fuzz.as_bytes(document), "does not make trees")
 
 
+def test_a_bagged_learner_must_know_the_same_classes(models, path):
+    bw.save(models["bagging_classifier"], path)
+    document = fuzz.read_document(path.read_bytes())
+    document["model"]["state"]["learners"][0]["model"]["state"]["classes"][0]["array"][2][0] = 3
+    assert_refused(path, fuzz.as_bytes(document), "other classes")
+
+
 @pytest.mark.parametrize("length", [2, 4, 10**15])
 def test_an_array_must_have_its_stated_size(path, length):
     entry = {"type": "u1", "shape": [length], "start": 0, "end": len(container._compress(b"abc"))}

@@ -161,4 +161,7 @@ def _read_model(fields: Any, fitted: bool) -> Any:
             and (len(state.members) == 1 or not kind.startswith("tree"))
         )
         stored.check(suits, "state", f"is not that of a {kind}")
+        for member in state.members if state.classes and isinstance(state.members, list) else ():
+            known = np.isin(member.estimator.classes_, np.arange(len(state.classes[0])))
+            stored.check(known.all(), "state", "has a learner of other classes")
     return model
