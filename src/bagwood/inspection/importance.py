@@ -14,7 +14,7 @@ from ..bagging import Threads, Truth, count_threads, run_members
 from ..estimators.ensemble import recall_training
 from ..estimators.fitted import fitted_state
 from ..estimators.parameters import as_seed
-from .permuting import Moments, Trial
+from .permuting import Tally, Trial
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -180,20 +180,18 @@ def oob_importance(
     )
     threads = Threads(count_threads(model.n_jobs if n_jobs is None else n_jobs))
 
-    rises, gains = Moments((len(names), data.n_classes + 1)), np.zeros(len(group_of_feature))
+    tally = Tally(len(group_of_feature), len(names), data.n_classes)
     members = range(len(state.members) if resampling.leaves_rows_out else 0)
-    for batch, batch_gains in run_members(
+    for findings in run_members(
         trial, resampling, members, batch_size=trial.batch_size, executor=threads
     ):
-        for member, member_gains in zip(batch, batch_gains, strict=True):
-            rises.add(member)
-            gains += member_gains
-    if not rises.counts.any():
+        tally.add(findings)
+    if not tally.n_members[0]:
         raise ValueError(
             "No member left any row out, so there are no out-of-bag rows to permute. Fit with "
             "bootstrap=True, or use scikit-learn's permutation_importance on held-out rows."
         )
-    mean, std_error = rises.mean_and_error()
+    mean, std_error = tally.mean_and_error()
     criterion = getattr(state.members, "criterion", None)
     squared = "Brier score" if state.classes else "mean squared error"
     return Importance(
@@ -204,9 +202,9 @@ def oob_importance(
         classes=state.classes[0] if data.n_classes else None,
         class_mean=mean[:, 1:] if data.n_classes else None,
         class_std_error=std_error[:, 1:] if data.n_classes else None,
-        impurity=criterion and np.bincount(group_of_feature, gains) / len(members),
+        impurity=criterion and np.bincount(group_of_feature, tally.gains) / len(members),
         criterion=criterion and criterion.replace("_", " ").replace("gini", "the Gini index"),
-        n_members=int(rises.counts.max()),
+        n_members=int(tally.n_members[0]),
     )
 
 

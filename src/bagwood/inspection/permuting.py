@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import narwhals as nw
 import narwhals.dependencies as libraries
@@ -12,16 +12,25 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import diags_array, issparse
 
-from ..bagging import Draws, Truth, stop_flag
+from ..bagging import Draws, RowLists, Truth, stop_flag
 from ..estimators.learners import take
-from ..trees import Forest, impurity_decrease
+from ..trees import Forest, impurity_decrease, node_statistics, split_features
 from ..trees.explaining.inputs import combines_inputs
-from ..trees.explaining.permutation import draw_donors, loss_rises
+from ..trees.explaining.permutation import Rises, draw_donors, loss_rises
 
 Floats = NDArray[np.float64]
 
 _ROWS_PER_BATCH = 2**17
-_CELLS_PER_BATCH = 2**20
+_MOST_IN_A_BATCH = 256
+
+
+class Findings(NamedTuple):
+    """What a batch of members shows. It is sparse, because a wide table's trees read little of it."""
+
+    rises: Rises
+    sizes: Floats  # Members by classes: the weight of the out-of-bag rows.
+    features: NDArray[np.int64]  # Beside the gains.
+    gains: Floats  # Falls in impurity.
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,72 +49,76 @@ class Trial:
     @property
     def batch_size(self) -> int:
         """The most members worth trying in one call."""
-        cells = len(self.group_of_feature) * (self.truth.n_classes + 1)
-        return max(1, min(_ROWS_PER_BATCH // len(self.truth.y), _CELLS_PER_BATCH // cells))
+        return max(1, min(_ROWS_PER_BATCH // len(self.truth.y), _MOST_IN_A_BATCH))
 
-    def __call__(self, draws: Draws) -> tuple[Floats, Floats]:
-        """The rises in mean loss, and the trees' falls in impurity (members by features).
-
-        The rises are members by groups by all rows and then each class; NaN without such rows.
-        """
-        members, truth = self.members[draws.members.start : draws.members.stop], self.truth
-        held_out = draws.held_out
+    def __call__(self, draws: Draws) -> Findings:
+        """Try these draws' members."""
+        members, held_out = self.members[draws.members.start : draws.members.stop], draws.held_out
         donors = draw_donors(held_out, draws.seeds ^ self.salt)
-        lists = [(held_out.of(i), donors[held_out.span(i)]) for i in range(len(draws))]
-        if isinstance(members, Forest):
-            trees = [members[i : i + 1] for i in range(len(members))]
-            gains = np.array([impurity_decrease(tree) for tree in trees])
-            if combines_inputs(members):
-                pairs = zip(trees, lists, strict=True)
-                sums = np.array([self._try_tree(tree, *rows) for tree, rows in pairs])
-            else:
-                sums = loss_rises(members, self.X, truth, held_out, donors, self.group_of_feature)
-        else:
-            pairs = zip(members, lists, strict=True)
-            sums = np.array([self._try_learner(member, *rows) for member, rows in pairs])
-            gains = np.zeros((len(members), len(self.group_of_feature)))
-        sizes = np.array([self._by_class(rows, 1.0) for rows, _ in lists])[:, None]
-        if truth.n_classes:
-            sums, sizes = (np.dstack([each.sum(axis=2), each]) for each in (sums, sizes))
-        return sums / np.where(sizes > 0, sizes, np.nan), gains
+        sizes = self._by_class(held_out, 1.0)
+        if not isinstance(members, Forest):
+            rises = self._try_plainly(members, held_out, donors)
+            return Findings(rises, sizes, np.empty(0, np.int64), np.empty(0))
+        if combines_inputs(members):  # A split on a mixed row is neither the row's nor the donor's.
+            trees = [_Tree(members[i : i + 1]) for i in range(len(members))]
+            gains = np.concatenate([impurity_decrease(tree.forest) for tree in trees])
+            features = np.arange(len(gains)) % members.n_features
+            return Findings(self._try_plainly(trees, held_out, donors), sizes, features, gains)
+        rises = loss_rises(members, self.X, self.truth, held_out, donors, self.group_of_feature)
+        features = np.maximum(split_features(members), 0)  # A leaf gains nothing.
+        return Findings(rises, sizes, features, node_statistics(members).gain)
 
-    def _try_tree(self, tree: Forest, rows: NDArray[Any], donors: NDArray[Any]) -> Floats:
-        return self._try(lambda X: tree.predict(np.ascontiguousarray(X)), None, rows, donors)
-
-    def _try_learner(self, member: Any, rows: NDArray[Any], donors: NDArray[Any]) -> Floats:
-        n_classes = self.truth.n_classes
-        return self._try(lambda X: member.outputs(X, n_classes, {}), member.features, rows, donors)
+    def _try_plainly(self, members: list[Any], held_out: RowLists, donors: NDArray[Any]) -> Rises:
+        lines = [
+            (i, group, sums)
+            for i, member in enumerate(members)
+            if len(held_out.of(i))
+            for group, sums in self._try(member, held_out.of(i), donors[held_out.span(i)])
+        ]
+        numbers = (np.array([line[k] for line in lines], np.int64) for k in range(2))
+        sums = np.reshape([line[2] for line in lines], (-1, self.truth.n_classes or 1))
+        return Rises(next(numbers), next(numbers), sums)
 
     def _try(
-        self, predict: Callable[[Any], Floats], used: Any, rows: NDArray[Any], donors: NDArray[Any]
-    ) -> Floats:
-        """Summed rises, groups by classes, the plain way: one prediction for each group used."""
+        self, member: Any, rows: NDArray[Any], donors: NDArray[Any]
+    ) -> Iterator[tuple[int, Floats]]:
+        """Each group that a member reads, with its rises by class: one prediction for each."""
         groups, truth = self.group_of_feature, self.truth
-        sums = np.zeros((groups.max() + 1, truth.n_classes or 1))
-        if not len(rows):
-            return sums
         own, borrowed, y = take(self.X, rows), take(self.X, donors), truth.y[rows]
 
         def losses(X: Any) -> Floats:
+            outputs = member.outputs(X, truth.n_classes, {})
             if truth.n_classes:
-                return np.asarray(predict(X).argmax(axis=1) != y, np.float64)
-            return np.asarray(((predict(X) - y) ** 2).mean(axis=1))
+                return np.asarray(outputs.argmax(axis=1) != y, np.float64)
+            return np.asarray(((outputs - y) ** 2).mean(axis=1))
 
         before = losses(own)
-        for group in np.unique(groups if used is None else groups[used]):
+        for group in np.unique(groups if member.features is None else groups[member.features]):
             if stop_flag()[0]:
-                break
-            mixed = _mix(own, borrowed, groups == group)
-            sums[group] = self._by_class(rows, losses(mixed) - before)
-        return sums
+                return
+            rises = losses(_mix(own, borrowed, groups == group)) - before
+            yield group, self._by_class(RowLists.join([rows]), rises)[0]
 
-    def _by_class(self, rows: NDArray[Any], values: Floats | float) -> Floats:
-        """The weighted sum of these rows' values for each class, or the one sum for regression."""
-        truth = self.truth
-        weighted = values * (np.ones(len(rows)) if truth.weights is None else truth.weights[rows])
+    def _by_class(self, lists: RowLists, values: Floats | float) -> Floats:
+        """Weighted sums of the rows' values: lists by classes, or one column for regression."""
+        truth, sizes = self.truth, np.diff(lists.starts)
+        width = truth.n_classes or 1
+        cells = np.repeat(width * np.arange(len(sizes)), sizes)
         if truth.n_classes:
-            return np.asarray(np.bincount(truth.y[rows], weighted, truth.n_classes), np.float64)
-        return np.asarray(weighted.sum(keepdims=True))
+            cells += truth.y.take(lists.rows)
+        weights = np.ones(len(cells)) if truth.weights is None else truth.weights[lists.rows]
+        sums = np.bincount(cells, weights * values, len(sizes) * width)
+        return sums.astype(np.float64).reshape(-1, width)
+
+
+class _Tree(NamedTuple):
+    """One of bagwood's trees, used as an outside learner's ``Member`` is."""
+
+    forest: Forest
+    features: None = None
+
+    def outputs(self, X: NDArray[Any], *_: Any) -> Floats:
+        return self.forest.predict(np.ascontiguousarray(X))
 
 
 def _mix(own: Any, borrowed: Any, chosen: NDArray[np.bool_]) -> Any:
@@ -126,24 +139,33 @@ def _mix(own: Any, borrowed: Any, chosen: NDArray[np.bool_]) -> Any:
     return nw.from_native(own, eager_only=True).with_columns(*columns.iter_columns()).to_native()
 
 
-class Moments:
-    """A running mean and variance (Welford's) of arrays, which skips NaN."""
+class Tally:
+    """Sums of the findings, member by member, so that batches never change a bit.
 
-    def __init__(self, shape: tuple[int, int]) -> None:
-        self.counts = np.zeros(shape[1])  # A column is missing as a whole.
-        self._mean, self._squares = np.zeros((2, *shape))
+    Columns are all rows, and then each class.
+    """
 
-    def add(self, values: Floats) -> None:
-        """Take in one more array."""
-        present = ~np.isnan(values[0])
-        self.counts += present
-        step = np.where(present, values - self._mean, 0.0)
-        share = 1 / np.maximum(self.counts, 1)
-        self._mean += step * share
-        self._squares += step**2 * (1 - share)
+    def __init__(self, n_features: int, n_groups: int, n_classes: int) -> None:
+        self.gains = np.zeros(n_features)
+        self.n_members = np.zeros(n_classes + 1)  # Those that had such rows out of bag.
+        self._sums, self._squares = np.zeros((2, n_groups, n_classes + 1))
+
+    def add(self, findings: Findings) -> None:
+        """Take in the next members."""
+        rises, sizes, sums = findings.rises, findings.sizes, findings.rises.sums
+        if len(self.n_members) > 1:
+            sizes, sums = (np.column_stack([each.sum(axis=1), each]) for each in (sizes, sums))
+        means = (sums / np.where(sizes > 0, sizes, 1)[rises.members]).ravel()
+        cells = (rises.groups[:, None] * sums.shape[1] + np.arange(sums.shape[1])).ravel()
+        np.add.at(self._sums.reshape(-1), cells, means)
+        np.add.at(self._squares.reshape(-1), cells, means**2)
+        np.add.at(self.gains, findings.features, findings.gains)
+        self.n_members += np.count_nonzero(sizes, axis=0)
 
     def mean_and_error(self) -> tuple[Floats, Floats]:
-        """The mean, and its standard error; NaN where there were too few values."""
+        """The members' mean rise, and its standard error; NaN where they were too few."""
         with np.errstate(invalid="ignore"):
-            error = np.sqrt(self._squares / (self.counts * (self.counts - 1)))
-        return np.where(self.counts > 0, self._mean, np.nan), error
+            mean, square = self._sums / self.n_members, self._squares / self.n_members
+            variance = square - mean**2
+            variance[variance < 1e-12 * square] = 0  # Mere rounding: the members agree.
+            return mean, np.sqrt(variance / (self.n_members - 1))

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._compiled.jit import inline, kernel
+from ..._compiled.lanes import LANES, fill, load, store, total
 from ..._compiled.spans import Span, spans
 from ...bagging import RowLists, Threads
 from ..forest import Forest, Table
@@ -15,7 +16,8 @@ Floats = NDArray[np.float64]
 
 _WALKS_PER_BLOCK = 2**20
 _MEETINGS_PER_BLOCK = 2**26  # Soon done, so that Ctrl-C is heard.
-_BUCKET = 64  # Neighbouring rows whose mass is also kept as one sum, to skip them together.
+_BUCKET = 4 * LANES  # Neighbouring residents, which are summed or skipped together.
+_SMALL_LEAF = 2 * LANES
 _ROW_MASK = 2**31 - 1
 
 
@@ -60,13 +62,15 @@ def quantile_places(
     Each tree spreads an equal mass over a leaf's residents, in proportion to ``weights``, which
     may be empty.
     """
-    places = np.empty((len(X), len(q)), np.int64)
+    places = np.zeros((len(X), len(q)), np.int64)
     n_buckets = residents.rows.shape[1] // _BUCKET + 1
     weights = _read_only(weights)
 
     def run(rows: slice, homes: _Homes) -> None:
-        mass, buckets = np.zeros(n_buckets * _BUCKET), np.zeros(n_buckets)
-        _find_quantiles(homes, weights, q, mass, buckets, places[rows])
+        room = _SMALL_LEAF * len(forest)
+        queue = np.empty(room, np.int32), np.empty(room)
+        work = _Mass(np.zeros(n_buckets * _BUCKET), np.zeros(n_buckets, np.bool_), *queue)
+        _find_quantiles(homes, weights, q, work, places[rows])
 
     _visit(forest, residents, X, threads, run)
     return places
@@ -97,6 +101,15 @@ class _Homes(NamedTuple):
     starts: Span
     stops: Span
     n_trees: int
+
+
+class _Mass(NamedTuple):
+    """Scratch space: one row's weights on the residents."""
+
+    of_resident: Span
+    in_bucket: Span  # Whether there is any.
+    queued: Span  # Residents whose shares are still to be added.
+    shares: Span
 
 
 def _visit(
@@ -156,43 +169,64 @@ def _look_up(leaves: Any, node_starts: Span, ends: Span, homes: _Homes) -> None:
 
 
 @kernel
-def _find_quantiles(
-    block: _Homes, row_weights: Span, q: Span, row_mass: Span, bucket_mass: Span, places: Any
-) -> None:
-    homes, weights = spans(block), spans(row_weights)
-    mass, buckets = spans(row_mass), spans(bucket_mass)
+def _find_quantiles(block: _Homes, weights: Span, q: Span, work: _Mass, places: Any) -> None:
     for row in range(len(places)):
-        for at in range(row * homes.n_trees, (row + 1) * homes.n_trees):
-            _spread_mass(homes, at, weights, mass, buckets)
-        place, passed = 0, 0.0
-        for j in range(len(q)):
-            # A hair under, so that rounding cannot carry a sum past a quantile that it just meets.
-            goal = max(q[j] * homes.n_trees * (1 - 1e-10), 1e-300)
-            while passed < goal and place < len(mass):
-                if place % _BUCKET == 0 and passed + buckets[place // _BUCKET] < goal:
-                    passed, place = passed + buckets[place // _BUCKET], place + _BUCKET
-                else:
-                    passed, place = passed + mass[place], place + 1
-            places[row, j] = place - 1
-        for bucket in range(len(buckets)):
-            if buckets[bucket]:
-                buckets[bucket] = 0.0
-                for i in range(_BUCKET):
-                    mass[bucket * _BUCKET + i] = 0.0
+        _spread_mass(spans(block), row, spans(weights), spans(work))
+        _sweep(spans(work), spans(q), block.n_trees, spans(places[row]))
 
 
 @inline
-def _spread_mass(homes: _Homes, at: int, weights: Span, mass: Span, buckets: Span) -> None:
-    start, stop = homes.starts[at], homes.stops[at]
-    whole = 0.0 if len(weights) else float(stop - start)
-    for i in range(start, stop if len(weights) else start):
-        whole += weights[homes.residents[i]]
-    unit = 1 / whole
-    for i in range(start, stop):
-        resident = np.uint32(homes.residents[i])
-        share = unit * weights[resident] if len(weights) else unit
-        mass[resident] += share
-        buckets[resident // np.uint32(_BUCKET)] += share
+def _spread_mass(homes: _Homes, row: int, weights: Span, mass: _Mass) -> None:
+    """Share a mass of 1 among the residents of each of a row's leaves."""
+    n_queued = 0
+    for at in range(row * homes.n_trees, (row + 1) * homes.n_trees):
+        start, size = homes.starts[at], homes.stops[at] - homes.starts[at]
+        residents = homes.residents[start:]
+        if size <= _SMALL_LEAF <= len(residents) and not len(weights):
+            # Copying too many, to be overwritten, spares a loop whose length is unpredictable.
+            for i in range(0, _SMALL_LEAF, LANES):
+                store(mass.queued, n_queued + i, load(residents, i))
+                store(mass.shares, n_queued + i, fill(1 / size, mass.shares))
+            n_queued += size
+        else:
+            whole = 0.0 if len(weights) else float(size)
+            for i in range(size if len(weights) else 0):
+                whole += weights[residents[i]]
+            for i in range(size):
+                weight = weights[residents[i]] if len(weights) else 1.0
+                _add_mass(mass, residents[i], weight * (1 / whole))
+    for i in range(n_queued):
+        _add_mass(mass, mass.queued[i], mass.shares[i])
+
+
+@inline
+def _add_mass(mass: _Mass, resident: int, share: float) -> None:
+    mass.of_resident[resident] += share
+    mass.in_bucket[resident // _BUCKET] = True
+
+
+@inline
+def _sweep(mass: _Mass, q: Span, n_trees: int, places: Span) -> None:
+    """Find where the running sum of the mass reaches each quantile, and clear the mass."""
+    j, passed = 0, 0.0
+    whole = n_trees * (1 - 1e-10)  # Rounding must not carry a sum past a quantile that it meets.
+    for bucket in range(len(mass.in_bucket)):
+        if not mass.in_bucket[bucket]:
+            continue
+        line = mass.of_resident[bucket * _BUCKET :]
+        sums = fill(0.0, line)
+        for i in range(0, _BUCKET, LANES):
+            sums += load(line, i)
+        after = passed + total(sums)
+        if j < len(q) and after >= q[j] * whole:
+            for i in range(_BUCKET):
+                passed += line[i]
+                while j < len(q) and passed >= q[j] * whole and line[i] > 0:
+                    places[j] = bucket * _BUCKET + i
+                    j += 1
+        passed, mass.in_bucket[bucket] = after, False
+        for i in range(0, _BUCKET, LANES):
+            store(line, i, fill(0.0, line))
 
 
 @kernel

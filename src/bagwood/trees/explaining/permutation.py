@@ -24,6 +24,14 @@ from .inputs import feature_of
 _BLOCK = 128  # Rows under way together, so that their loads overlap.
 
 
+class Rises(NamedTuple):
+    """Rises in summed, weighted loss. A member has a line only for the groups that mattered."""
+
+    members: NDArray[np.int64]  # Ascending.
+    groups: NDArray[np.int64]
+    sums: NDArray[np.float64]  # Lines by true classes; one column, for regression.
+
+
 class _Trial(NamedTuple):
     rows: Span
     donors: Span
@@ -42,6 +50,13 @@ class _Walks(NamedTuple):
     active: Span
 
 
+class _Scratch(NamedTuple):
+    own: _Walks
+    detours: _Walks
+    turned: Span  # Groups by places: whether the detour has started.
+    line_of_group: Span  # Its latest line among the rises.
+
+
 def draw_donors(held_out: RowLists, keys: NDArray[np.uint64]) -> NDArray[np.int32]:
     """Each list of rows in a random order that depends only on its key."""
     donors = held_out.rows.copy()
@@ -56,17 +71,19 @@ def loss_rises(
     held_out: RowLists,
     donors: NDArray[np.int32],
     group_of_feature: NDArray[np.intp],
-) -> NDArray[np.float64]:
-    """The rise in summed, weighted loss: trees by groups by true classes (one, for regression)."""
+) -> Rises:
+    """What each tree loses on its own list of rows when a group comes from the donors."""
     n_groups = int(group_of_feature.max()) + 1
     y = np.require(truth.y, np.float64, "CW").ravel()
     weights = np.require([] if truth.weights is None else truth.weights, np.float64, "CW")
     trial = _Trial(held_out.rows, donors, group_of_feature, y, weights, n_groups)
     own, detours = (_Walks(*np.empty((4, n), np.int64)) for n in (_BLOCK, _BLOCK * n_groups + 1))
-    turned = np.zeros(_BLOCK * n_groups, np.bool_)
-    rises = np.zeros((len(forest), n_groups, truth.n_classes or 1))
-    _add_rises(forest.trees, as_matrix(X), trial, held_out.starts, own, detours, turned, rises)
-    return rises
+    work = _Scratch(own, detours, np.zeros(_BLOCK * n_groups, np.bool_), np.full(n_groups, -1))
+    most = np.minimum(np.diff(forest.node_starts) // 2, n_groups).sum()
+    members, groups = np.empty((2, most), np.int64)
+    rises = Rises(members, groups, np.zeros((most, truth.n_classes or 1)))
+    n_lines = _find_rises(forest.trees, as_matrix(X), trial, held_out.starts, work, rises)
+    return Rises(members[:n_lines], groups[:n_lines], rises.sums[:n_lines])
 
 
 @kernel
@@ -79,31 +96,31 @@ def _shuffle(rows: Span, starts: Span, keys: Span) -> None:
 
 
 @kernel
-def _add_rises(
-    trees: Trees,
-    matrix: Matrix,
-    trial: _Trial,
-    starts: Span,
-    own: _Walks,
-    detours: _Walks,
-    turned: Span,
-    rises: Any,
-) -> None:
+def _find_rises(
+    forest: Trees, table: Matrix, arrays: _Trial, starts: Span, scratch: _Scratch, output: Rises
+) -> int:
+    trees, matrix, trial = spans(forest), spans(table), spans(arrays)
+    work, rises, n_lines = spans(scratch), spans(output), 0
     for tree in range(len(starts) - 1):
+        first_line = n_lines
         for first in range(starts[tree], starts[tree + 1], _BLOCK):
-            block = (spans(trees), tree, spans(matrix), spans(trial), first)
             n_rows = min(_BLOCK, starts[tree + 1] - first)
-            n_detours = _walk_rows(*block, n_rows, spans(own), spans(detours), spans(turned))
-            _walk_detours(*block, spans(detours), n_detours)
+            n_detours = _walk_rows(trees, tree, matrix, trial, first, n_rows, work)
+            _walk_detours(trees, tree, matrix, trial, first, work.detours, n_detours)
             for i in range(n_detours):
-                place, group = spans(detours).places[i], spans(detours).groups[i]
-                spans(turned)[group * _BLOCK + place] = False
-                row = spans(trial).rows[first + place]
-                before = _loss(spans(trees), tree, spans(own).nodes[place], spans(trial).y, row)
-                after = _loss(spans(trees), tree, spans(detours).nodes[i], spans(trial).y, row)
-                label = int(spans(trial).y[row]) if trees.n_classes else 0
-                weight = spans(trial).weights[row] if len(trial.weights) else 1.0
-                spans(rises[tree])[group * rises.shape[2] + label] += weight * (after - before)
+                place, group = work.detours.places[i], work.detours.groups[i]
+                work.turned[group * _BLOCK + place] = False
+                if work.line_of_group[group] < first_line:
+                    rises.members[n_lines], rises.groups[n_lines] = tree, group
+                    work.line_of_group[group] = n_lines
+                    n_lines += 1
+                row, at = trial.rows[first + place], work.line_of_group[group]
+                before = _loss(trees, tree, work.own.nodes[place], trial.y, row)
+                after = _loss(trees, tree, work.detours.nodes[i], trial.y, row)
+                at = at * trees.n_classes + int(trial.y[row]) if trees.n_classes else at
+                weight = trial.weights[row] if len(trial.weights) else 1.0
+                rises.sums[at] += weight * (after - before)
+    return n_lines
 
 
 @subroutine
@@ -114,12 +131,10 @@ def _walk_rows(
     trial: _Trial,
     first: int,
     n_active: int,
-    own: _Walks,
-    detours: _Walks,
-    turned: Span,
+    work: _Scratch,
 ) -> int:
     """Take a block of rows to their own leaves; returns how many detours branch off."""
-    n_detours = 0
+    own, detours, turned, n_detours = work.own, work.detours, work.turned, 0
     for place in range(n_active):
         own.active[place], own.nodes[place] = place, trees.node_starts[tree]
     while n_active:
