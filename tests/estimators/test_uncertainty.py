@@ -144,3 +144,14 @@ def test_quantiles_name_the_cause_of_a_refusal():
             model.fit(X, y).predict_quantiles(X, q)
     with pytest.raises(ValueError, match="warm start"):
         model.set_params(n_estimators=5, warm_start=True).fit(X[:20], y[:20])
+
+
+def test_coverage_is_even_where_the_spread_cannot_tell():
+    """Bagged lines agree as well on the noisy side as on the quiet one."""
+    rng = np.random.default_rng(0)
+    X = rng.random((16_000, 1))
+    y = 10 * X[:, 0] + (1 + X[:, 0]) * rng.normal(size=len(X))
+    model = bw.BaggingRegressor(LinearRegression(), 30, random_state=0, n_jobs=1)
+    inside = covered(model.fit(X[:8000], y[:8000]).predict_interval(X[8000:]), y[8000:])
+    fifths = np.array_split(inside[X[8000:, 0].argsort()], 5)
+    assert [*map(np.mean, fifths)] == pytest.approx([0.9] * 5, abs=0.03)

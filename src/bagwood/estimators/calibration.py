@@ -15,21 +15,28 @@ Floats = NDArray[np.float64]
 
 _MOST_SCORES = 2000
 _FLOOR = 0.25  # Of the typical error: what counts as the spread where all members agree.
+_MOST_BANDS = 5
+_ROWS_PER_BAND = 400  # Enough to place a band's 90% point within 1.5% of coverage.
+_MOST_STRETCH = 2.0
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """Out-of-bag errors in units of the members' spread: sorted, thinned, and tied to no row.
+    """Out-of-bag errors, each in its row's own unit: sorted, thinned, and tied to no row.
+
+    A row's unit is the members' spread, or the floor if that is more, times a stretch that depends
+    on the prediction. The stretch evens coverage out: the spread alone understates errors where,
+    say, prices are high. Several targets have no spread. All arrays end in an axis of targets.
 
     Attributes
     ----------
     scores : array
-        Ascending, by targets: ``|error| / max(spread, floor)``. With several targets there is no
-        spread, and the floor is the unit.
+        The ascending sizes of the errors.
     coverages : array
         Beside each score, the share of new rows that it is expected to cover.
     floor : array
-        For each target.
+    centres, stretches : array
+        The mean prediction and the stretch of a few bands of rows. Between them it is linear.
     n_rows : int
         How many rows were scored.
     """
@@ -37,32 +44,45 @@ class Calibration:
     scores: Floats
     coverages: Floats
     floor: Floats
+    centres: Floats
+    stretches: Floats
     n_rows: int
 
     @classmethod
     def of(cls, y: Floats, oob: OutOfBag, weights: Floats | None) -> Calibration:
         """From targets (rows by targets), their out-of-bag results, and the rows' weights."""
-        weights = np.ones(len(y)) if weights is None else weights
         # One member's spread is 0 however unsure the model is, unless that member is the model.
-        rows = np.flatnonzero((oob.counts >= min(2, len(oob.curve))) & (weights > 0))
-        errors, weights, n = np.abs(y[rows] - oob.predictions[rows]), weights[rows], len(rows)
+        usable = oob.counts >= min(2, len(oob.curve))
+        rows = np.flatnonzero(usable if weights is None else usable & (weights > 0))
+        predictions, n = oob.predictions[rows], len(rows)
+        errors = np.abs(y[rows] - predictions)
         if not n:
-            return cls(errors, errors, np.ones(y.shape[1]), 0)
+            ones = np.ones((1, y.shape[1]))
+            return cls(errors, errors, ones[0], ones, ones, 0)
         floor = np.array([_FLOOR * _typical(column) for column in errors.T])
-        spread = np.zeros(n)
-        if oob.spread is not None:
-            spread = unbiased(oob.spread[rows], oob.counts[rows])
-        scores = errors / np.maximum(spread[:, None], floor)
-        order = np.argsort(scores, axis=0)
+        spread = 0.0 if oob.spread is None else unbiased(oob.spread, oob.counts)[rows, None]
+        scores = errors / np.maximum(spread, floor)
+        centres, stretches = np.transpose([*map(_bands, predictions.T, scores.T)], (1, 2, 0))
+        scores /= _stretch(predictions, centres, stretches)
+
         # As in conformal prediction, the new row counts as one more, which may be the worst.
-        coverages = weights[order].cumsum(axis=0) / (weights.sum() + weights.mean())
-        kept = np.arange(n)
+        if weights is None:
+            coverages = np.arange(1, n + 1)[:, None] / np.full(y.shape[1], n + 1)
+        else:
+            weights = weights[rows]
+            coverages = weights[scores.argsort(axis=0)].cumsum(0) / (weights.sum() + weights.mean())
+        scores.sort(axis=0)
         if n > _MOST_SCORES:  # Ever denser towards the top, where intervals are read.
             kept = np.unique(n - np.geomspace(1, n, _MOST_SCORES).round().astype(np.intp))
-        return cls(np.take_along_axis(scores, order[kept], 0), coverages[kept], floor, n)
+            scores, coverages = scores[kept], coverages[kept]
+        return cls(scores, coverages, floor, centres.copy(), stretches.copy(), n)
+
+    def units(self, predictions: Floats, spread: Floats | float) -> Floats:
+        """Rows by targets: the unit in which each error is counted."""
+        return np.maximum(spread, self.floor) * _stretch(predictions, self.centres, self.stretches)
 
     def multiples(self, coverage: float) -> Floats:
-        """For each target, how many spreads on either side cover this share of new rows."""
+        """For each target, how many units on either side cover this share of new rows."""
         if not isinstance(coverage, Real) or not 0 < coverage < 1:
             raise ValueError(f"coverage must lie between 0 and 1, such as 0.9, not {coverage!r}.")
         enough = self.coverages >= coverage - 1e-12
@@ -85,3 +105,18 @@ def _typical(errors: Floats) -> float:
     """The median of the errors that are more than rounding; 1 if there are none."""
     real = errors[errors > 1e-9 * errors.max()]
     return float(np.median(real)) if len(real) else 1.0
+
+
+def _bands(predictions: Floats, scores: Floats) -> tuple[Floats, Floats]:
+    """For equal bands of predictions: their means, and how their high scores compare."""
+    n_bands = min(_MOST_BANDS, len(scores) // _ROWS_PER_BAND)
+    if n_bands < 2:
+        return np.zeros(1), np.ones(1)
+    bands = np.array_split(predictions.argsort(kind="stable"), n_bands)
+    highs = np.array([np.sort(scores[band])[len(band) * 9 // 10] for band in bands])
+    stretches = (highs / (highs.mean() or 1)).clip(1 / _MOST_STRETCH, _MOST_STRETCH)
+    return np.sort([predictions[band].mean() for band in bands]), stretches
+
+
+def _stretch(predictions: Floats, centres: Floats, stretches: Floats) -> Floats:
+    return np.column_stack([*map(np.interp, predictions.T, centres.T, stretches.T)])

@@ -14,7 +14,9 @@ from sklearn.utils import Bunch
 from sklearn.utils.metadata_routing import UNUSED
 
 from ..bagging import Draws, RowLists, Threads, aggregators, count_threads, samplers
+from ..data.tables import from_array
 from ..trees import Forest, TreeLearner
+from ..trees.explaining.dependence import expected_outputs
 from .base import Classifier, Floats, Regressor
 from .class_weights import weigh_classes
 from .fitted import Fitted, fitted_state
@@ -217,6 +219,15 @@ class DecisionTreeRegressor(Regressor, DecisionTree):
     def predict(self, X: Any, check_input: bool = True) -> Floats:
         """One value for each row; rows by targets, if there are several."""
         return super().predict(X)
+
+    def _compute_partial_dependence_recursion(self, grid: Any, features: Any) -> Floats:
+        """What scikit-learn's ``partial_dependence`` asks of any tree that passes for its own."""
+        state = fitted_state(self)
+        table = np.full((len(grid), self.n_features_in_), None, object)
+        table[:, features] = grid
+        matrix = state.schema.encode(from_array(table, state.schema.names))
+        known = np.isin(np.arange(self.n_features_in_), features)
+        return expected_outputs(state.members, matrix, known).T
 
 
 # scikit-learn's plot_tree and export_text take only instances of its own classes.

@@ -220,15 +220,17 @@ def _read_path(stored: Record) -> PruningPath:
 
 
 def _store_calibration(calibration: Calibration) -> Stored:
-    return {name: getattr(calibration, name) for name in ("scores", "coverages", "floor", "n_rows")}
+    names = "scores", "coverages", "floor", "centres", "stretches", "n_rows"
+    return {name: getattr(calibration, name) for name in names}
 
 
 def _read_calibration(stored: Record, n_targets: int) -> Calibration:
     scores = stored.floats("scores", (None, n_targets))
     coverages = stored.floats("coverages", scores.shape)
-    return Calibration(
-        scores, coverages, stored.floats("floor", (n_targets,)), stored.whole("n_rows")
-    )
+    floor = stored.floats("floor", (n_targets,))
+    centres = stored.floats("centres", (None, n_targets))
+    stretches = stored.floats("stretches", centres.shape)
+    return Calibration(scores, coverages, floor, centres, stretches, stored.whole("n_rows"))
 
 
 def _store_leaf_targets(kept: LeafTargets, forest: Forest) -> Stored:

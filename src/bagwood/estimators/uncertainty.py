@@ -57,7 +57,7 @@ def predict_interval(model: Any, X: Any, coverage: float) -> Floats:
             "Intervals come from out-of-bag errors, and this model has none. Fit it with "
             "oob_score='auto' and a sampler that leaves rows out, such as bootstrap=True."
         )
-    multiples, floor = state.calibration.multiples(coverage), state.calibration.floor
+    multiples, units = state.calibration.multiples(coverage), state.calibration.units
     if own_trees := isinstance(state.members, Forest):
         X = state.schema.encode(X)
     else:
@@ -69,7 +69,8 @@ def predict_interval(model: Any, X: Any, coverage: float) -> Floats:
         else:
             values = model._member_outputs(take(X, rows))
         spread = unbiased(values.std(axis=0), len(values)) if state.n_outputs == 1 else 0.0
-        centre, reach = state.aggregator(values), multiples * np.maximum(spread, floor)
+        centre = state.aggregator(values)
+        reach = multiples * units(centre, spread)
         return np.stack([centre - reach, centre + reach], axis=-1)
 
     size = max(256, _CELLS_PER_BLOCK // (len(state.members) * state.n_outputs))

@@ -25,7 +25,7 @@ _MOST_IN_A_BATCH = 256
 
 
 class Findings(NamedTuple):
-    """What a batch of members shows. It is sparse, because a wide table's trees read little of it."""
+    """What a batch of members shows. It is sparse: trees read little of a wide table."""
 
     rises: Rises
     sizes: Floats  # Members by classes: the weight of the out-of-bag rows.

@@ -1,1 +1,1 @@
-"""Kernels that explain trees: permutation importance, SHAP, and rows that share leaves."""
+"""Kernels that explain trees: importance, SHAP, partial dependence and shared leaves."""
