@@ -124,7 +124,10 @@ def test_adds_up_in_very_deep_trees(shape):
 def test_a_large_offset_changes_no_contribution():
     X, y = table()
     y = np.round(8 * y)
-    near, far = (bw.DecisionTreeRegressor(max_depth=3, random_state=0).fit(X, y + shift) for shift in (0, 2.0**30))
+    near, far = (
+        bw.DecisionTreeRegressor(max_depth=3, random_state=0).fit(X, y + shift)
+        for shift in (0, 2.0**30)
+    )
     expected = bw.shap_values(near, X).values
     np.testing.assert_allclose(bw.shap_values(far, X).values, expected, atol=1e-6)
 
