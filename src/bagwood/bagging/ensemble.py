@@ -2,8 +2,9 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
@@ -38,14 +39,19 @@ def run_members(
     executor = plugged_in.get() or executor
     size = max(1, min(batch_size, math.ceil(len(members) / (4 * executor.n_workers))))
     batches = [members[i : i + size] for i in range(0, len(members), size)]
-    results = executor.map(_OnDraws(task, resampling), batches)
+    return with_progress(executor.map(_OnDraws(task, resampling), batches), batches, unit)
+
+
+def with_progress(results: Iterator[T], batches: Sequence[range], unit: str) -> Iterator[T]:
+    """The results of these batches of members, with a bar if someone is watching a long wait."""
     watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
     if not watched:
         yield from results
         return
     from tqdm import tqdm
 
-    with tqdm(total=len(members), unit=f" {unit}", delay=_PROGRESS_DELAY, leave=False) as bar:
+    total = sum(map(len, batches))
+    with tqdm(total=total, unit=f" {unit}", delay=_PROGRESS_DELAY, leave=False) as bar:
         for result, batch in zip(results, batches, strict=True):
             bar.update(len(batch))
             yield result
@@ -119,12 +125,31 @@ def fit_ensemble(
         yield from run(range(n_fitted, n_members), None)
 
     ensemble = learner.join(parts())
+    return ensemble, finish_tally(tally, learner, ensemble, Threads(executor.n_workers))
+
+
+def gather_evidence(
+    tally: type, learner: Learner[Members], batch: Members, draws: Draws
+) -> tuple[Any, ...]:
+    """What this kind of tally takes in of a batch, judged on the learner's rows."""
+    if tally is RunningTally:
+        return draws.held_out, learner.predict_held_out(batch, draws.held_out)
+    if tally is MaskedPass:
+        return (np.packbits(draws.out_of_bag, axis=1),)
+    return ()
+
+
+def finish_tally(
+    tally: RunningTally | MaskedPass | None,
+    learner: Learner[Members],
+    ensemble: Members,
+    executor: Executor,
+) -> OutOfBag | None:
+    """The out-of-bag results, once a tally has taken in every member."""
     if isinstance(tally, MaskedPass):
-        threads = Threads(executor.n_workers)
-        return ensemble, tally.finish(
-            lambda rows: learner.predict_training(ensemble, rows), threads
-        )
-    return ensemble, None if tally is None else tally.finish()
+        predict = partial(learner.predict_training, ensemble)
+        return tally.finish(predict, plugged_in.get() or executor)
+    return None if tally is None else tally.finish()
 
 
 @dataclass(frozen=True)
@@ -140,8 +165,4 @@ class _FitBatch(Generic[Members]):
             batch = self.learner.fit(draws)
         else:
             batch = self.existing[draws.members.start : draws.members.stop]
-        if self.tally is RunningTally:
-            return batch, (draws.held_out, self.learner.predict_held_out(batch, draws.held_out))
-        if self.tally is MaskedPass:
-            return batch, (np.packbits(draws.out_of_bag, axis=1),)
-        return batch, ()
+        return batch, gather_evidence(self.tally, self.learner, batch, draws)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from .._compiled.jit import inline, kernel
 from .aggregators import Aggregator, Floats, Mean, Vote
 from .draws import RowLists
-from .executors import Threads
+from .executors import Executor
 
 _CELLS_PER_BLOCK = 2**21  # Members by rows by outputs that a thread holds at once.
 _CURVE_POINTS = 12
@@ -111,31 +112,36 @@ class MaskedPass:
         """Take in the next members."""
         self.masks.append(packed_mask)
 
-    def finish(self, predict: Callable[[slice], Floats], threads: Threads) -> OutOfBag:
+    def finish(self, predict: Callable[[slice], Floats], executor: Executor) -> OutOfBag:
         """The results, given all members' predictions for any block of rows."""
         truth, n_rows = self.truth, len(self.truth.y)
         sizes = np.unique(np.geomspace(1, self.n_members, _CURVE_POINTS).round()).astype(int)
         predictions, counts = np.empty((n_rows, truth.n_outputs)), np.empty(n_rows, np.int32)
-        spread = np.empty(n_rows) if _has_spread(truth) else None
-
-        def judge(rows: slice) -> list[tuple[float, float]]:
-            bits = np.concatenate([m[:, rows.start // 8 : -(-rows.stop // 8)] for m in self.masks])
-            mask = np.unpackbits(bits, axis=1, count=rows.stop - rows.start).view(np.bool_)
-            values, terms = predict(rows), []
-            for predictions[rows] in self.aggregator.stages(values, mask, sizes):
-                terms.append(truth.error_terms(predictions[rows], rows))
-            counts[rows] = mask.sum(axis=0)
-            if spread is not None:
-                spread[rows] = values[..., 0].std(axis=0, where=mask | (counts[rows] == 0))
-            return terms
-
-        block_size = 8 * max(1, _CELLS_PER_BLOCK // (8 * self.n_members * truth.n_outputs))
-        loss, weight = np.sum(threads.map_blocks(judge, n_rows, block_size), axis=0).T
+        spread, terms = np.empty(n_rows), []
+        height = 8 * max(1, _CELLS_PER_BLOCK // (8 * self.n_members * truth.n_outputs))
+        blocks = [slice(i, min(i + height, n_rows)) for i in range(0, n_rows, height)]
+        judged = executor.map(partial(self._judge, predict, sizes), blocks)
+        for rows, found in zip(blocks, judged, strict=True):
+            predictions[rows], counts[rows], spread[rows], block_terms = found
+            terms.append(block_terms)
+        loss, weight = np.sum(terms, axis=0).T
         with np.errstate(invalid="ignore"):
             curve = np.interp(np.arange(1, self.n_members + 1), sizes, loss / weight)
-        if spread is not None:
-            spread[counts == 0] = np.nan
-        return OutOfBag(predictions, counts, curve, spread)
+        spread[counts == 0] = np.nan
+        return OutOfBag(predictions, counts, curve, spread if _has_spread(truth) else None)
+
+    def _judge(
+        self, predict: Callable[[slice], Floats], sizes: NDArray[Any], rows: slice
+    ) -> tuple[Any, ...]:
+        """One block's predictions, counts and spread, and its error terms at each size."""
+        bits = np.concatenate([m[:, rows.start // 8 : -(-rows.stop // 8)] for m in self.masks])
+        mask = np.unpackbits(bits, axis=1, count=rows.stop - rows.start).view(np.bool_)
+        values, counts, terms, spread = predict(rows), mask.sum(axis=0), [], np.nan
+        for predictions in self.aggregator.stages(values, mask, sizes):
+            terms.append(self.truth.error_terms(predictions, rows))
+        if _has_spread(self.truth):
+            spread = values[..., 0].std(axis=0, where=mask | (counts == 0))
+        return predictions, counts, spread, terms
 
 
 class _Sums(NamedTuple):

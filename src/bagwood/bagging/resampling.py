@@ -148,18 +148,23 @@ class Resampling:
         n, name = self.population.size, type(self.sampler).__name__
         if m is None:
             return self.sampler.default_size(self.population)
-        if isinstance(m, bool) or not isinstance(m, Real) or not 0 < float(m) < np.inf:
-            raise ValueError(
-                "The resample size (m, or max_samples) must be a count of at least 1 or a "
-                f"positive share of the rows, not {m!r}."
-            )
-        size = int(m) if isinstance(m, Integral) else max(1, round(float(m) * n))
+        size = resample_size(m, n)
         if size > (MAX_ROWS if self.sampler.replaces else n):
             limit = f"at most {MAX_ROWS:,}" if self.sampler.replaces else f"each of {n:,} once"
             raise ValueError(
                 f"A resample of {size:,} is too large: {name} draws {limit}. Lower m (max_samples)."
             )
         return size
+
+
+def resample_size(m: Any, n: int) -> int:
+    """How many of n units a count, or a share, stands for."""
+    if isinstance(m, bool) or not isinstance(m, Real) or not 0 < float(m) < np.inf:
+        raise ValueError(
+            "The resample size (m, or max_samples) must be a count of at least 1 or a "
+            f"positive share of the rows, not {m!r}."
+        )
+    return int(m) if isinstance(m, Integral) else max(1, round(float(m) * n))
 
 
 @kernel

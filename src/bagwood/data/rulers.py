@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,6 +41,12 @@ class Ruler(NamedTuple):
         step = 8 * float(np.spacing(np.abs(measured).max()))
         crowded = distinct[1:][np.diff(measured) < step]
         return cls(origin, step, np.column_stack([crowded.real, crowded.imag]))
+
+    @classmethod
+    def merge(cls, parts: Sequence[Ruler]) -> Ruler:
+        """One ruler for a whole column, from those of its parts."""
+        origins, steps, crowded = zip(*parts, strict=True)
+        return cls(min(origins), max(steps), np.unique(np.concatenate(crowded), axis=0))
 
     def measure(self, column: Numbers) -> NDArray[np.float64]:
         """The encoded values."""

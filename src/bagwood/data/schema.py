@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import itertools
 import numbers
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -89,6 +90,32 @@ class Schema:
 
         matrix = stack_columns(learn_column, table.shape, table.names)
         return cls(table.names, tuple(kinds), levels, rulers), matrix
+
+    @classmethod
+    def merge(cls, parts: Sequence[Schema], filled: Sequence[NDArray[np.bool_]]) -> Schema:
+        """The schema of a table, from those of its parts and the columns that each has values in.
+
+        A column's type is only a guess in a part where all its values are missing.
+        """
+        first = parts[0]
+        if any(part.labels != first.labels for part in parts):
+            raise ValueError("The parts of X differ in their columns. Give all of them the same.")
+        kinds: list[Kind] = []
+        levels, rulers = {}, {}
+        for j, has_values in enumerate(np.transpose(filled).tolist()):
+            telling = list(itertools.compress(parts, has_values)) or [first]
+            found = {part.kinds[j] for part in telling}
+            if len(sorts := sorted({_PLURALS.get(kind, "text") for kind in found})) > 1:
+                raise ValueError(
+                    f"Column {first.labels[j]!r} of X holds {sorts[0]} in some parts and "
+                    f"{sorts[1]} in others. Convert it to one type."
+                )
+            kinds.append(found.pop() if len(found) == 1 else "number")
+            if kinds[j] == "category":
+                levels[j] = sort_levels(set().union(*(part.levels[j] for part in telling)))
+            elif own := [part.rulers[j] for part in telling if j in part.rulers]:
+                rulers[j] = Ruler.merge(own)
+        return cls(first.names, tuple(kinds), levels, rulers)
 
     @cached_property
     def labels(self) -> tuple[str, ...]:

@@ -32,6 +32,7 @@ from ..bagging import (
 from ..bagging.executors import plugged_in
 from ..data import Schema, Target, pick_columns, read_any
 from .base import Floats
+from .dask_inputs import fit_partitions, is_dask, lazy_on_dask
 from .ensemble import Ensemble, EnsembleClassifier, EnsembleRegressor, Plan
 from .fitted import Fitted, fitted_state
 from .learners import Member, OutsideLearner, as_indexable, describe, take, take_parameters
@@ -60,6 +61,8 @@ class Bagging(Ensemble):
     ) -> Self:
         """Fit the members. With `groups`, whole groups are drawn. `fit_params` go to each."""
         fit_params = self._routed("fit", fit_params)
+        if is_dask(X):
+            return fit_partitions(self, X, y, sample_weight, groups, **fit_params)  # type: ignore[no-any-return]
         return self.fit_prepared(self.prepare(X, y, sample_weight, groups), **fit_params)
 
     @property
@@ -162,14 +165,11 @@ class Bagging(Ensemble):
         elif isinstance(aggregator, aggregators.Vote) and not data.n_classes:
             raise ValueError("aggregate='vote' is for classes. For numbers, use 'median'.")
 
-    def _fit_members(
-        self, data: TrainingData, plan: Plan, **fit_params: Any
-    ) -> tuple[Any, OutOfBag | None]:
-        template, n_workers = self._template(), count_threads(self.n_jobs)
+    def _learner(self, data: TrainingData, n_threads: int, **fit_params: Any) -> Any:
         if self._grows_forest():
-            return template._grow(data, plan, n_workers, **fit_params)  # type: ignore[no-any-return]
-        learner = OutsideLearner(
-            _with_class_numbers(template, data.target),
+            return self._template()._learner(data, n_threads, **fit_params)
+        return OutsideLearner(
+            _with_class_numbers(self._template(), data.target),
             data.X,
             data.y if data.y.shape[1:] != (1,) else data.y[:, 0],
             data.n_classes,
@@ -178,6 +178,14 @@ class Bagging(Ensemble):
             self._categorical_mask(data.X),
             fit_params,
         )
+
+    def _fit_members(
+        self, data: TrainingData, plan: Plan, **fit_params: Any
+    ) -> tuple[Any, OutOfBag | None]:
+        template, n_workers = self._template(), count_threads(self.n_jobs)
+        if self._grows_forest():
+            return template._grow(data, plan, n_workers, **fit_params)  # type: ignore[no-any-return]
+        learner = self._learner(data, n_workers, **fit_params)
         executor: Executor = Threads(1)
         if n_workers > 1 and _releases_the_gil(template):
             executor = Threads(n_workers)
@@ -296,15 +304,18 @@ random_state, verbose
     True
     """
 
+    @lazy_on_dask
     def predict(self, X: Any, **params: Any) -> NDArray[Any]:
         """The likeliest class of each row; in a tie, the first in ``classes_``."""
         shares = self._outputs(X, **self._routed("predict", params))
         return self._predictions(shares, self.fitted_.classes)
 
+    @lazy_on_dask
     def predict_proba(self, X: Any, **params: Any) -> Floats:
         """Rows by classes, in the order of ``classes_``."""
         return self._outputs(X, **self._routed("predict_proba", params))
 
+    @lazy_on_dask
     def predict_log_proba(self, X: Any, **params: Any) -> Floats:
         """The logarithm of ``predict_proba``."""
         with np.errstate(divide="ignore"):
@@ -378,6 +389,7 @@ categorical_features, warm_start, n_jobs, random_state, verbose
     array([20.])
     """
 
+    @lazy_on_dask
     def predict(self, X: Any, **params: Any) -> Floats:
         """One value for each row; rows by targets, if there are several."""
         return self._predictions(self._outputs(X, **self._routed("predict", params)), ())

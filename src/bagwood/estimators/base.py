@@ -19,6 +19,7 @@ from ..data import (
     read_numbers,
 )
 from . import parameters
+from .dask_inputs import lazy_on_dask
 from .fitted import Fitted, fitted_state
 from .scores import Scores, class_scores, label_scores, regression_scores
 from .training import TrainingData, name_of_target
@@ -155,16 +156,19 @@ class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
 
     _rules = parameters.CLASSIFICATION
 
+    @lazy_on_dask
     def predict(self, X: Any) -> NDArray[Any]:
         """The likeliest class of each row; in a tie, the first in ``classes_``."""
         return self._predictions(self._outputs(X), self.fitted_.classes)
 
+    @lazy_on_dask
     def predict_proba(self, X: Any) -> Any:
         """Rows by classes, in the order of ``classes_``; for several outputs, a list of those."""
         shares = self._outputs(X)
         classes = self.fitted_.classes
         return shares if len(classes) == 1 else split_outputs(shares, classes)
 
+    @lazy_on_dask
     def predict_log_proba(self, X: Any) -> Any:
         """The logarithm of ``predict_proba``."""
         proba = self.predict_proba(X)
@@ -213,6 +217,7 @@ class Regressor(RegressorMixin, Model):  # type: ignore[misc]
 
     _rules = parameters.REGRESSION
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Floats:
         """One value for each row; rows by targets, if there are several."""
         return self._predictions(self._outputs(X), ())

@@ -25,6 +25,7 @@ from ..bagging import (
 )
 from .base import Classifier, Floats, Model, Regressor, split_outputs
 from .calibration import Calibration
+from .dask_inputs import lazy_on_dask
 from .fitted import Fitted, OutOfBagSummary, Training, fitted_state
 from .parameters import as_seed
 from .scores import scored_rows
@@ -82,22 +83,39 @@ class Ensemble(Model):
         """The second half of ``fit``: fit to what ``prepare`` returned."""
         self._check_parameters()
         started, earlier = time.perf_counter(), self._continued()
-        sampler, aggregator = self._sampler(), as_aggregator(self.aggregate)
-        self._check_aggregator(aggregator, data)
-        if data.target.classes and type(aggregator) not in (aggregators.Mean, aggregators.Vote):
-            aggregator = Shares(aggregator)
+        sampler, aggregator = self._sampler(), self._aggregator(data)
         seed = as_seed(self.random_state) if earlier is None else earlier.training.seed
         resampling, training = data.resample(sampler, self.max_samples, seed, self._class_weight())
         if earlier is not None:
             training = self._extend(earlier, sampler, training)
-        judged = self._wants_out_of_bag(resampling, training)
+        judged = self._wants_out_of_bag(resampling.leaves_rows_out, training.repeatable)
         truth = Truth(data.y, data.n_classes, data.weights) if judged else None
         plan = Plan(resampling, self.n_estimators, truth, aggregator, earlier and earlier.members)
         members, oob_rows = self._fit_members(data, plan, **fit_params)
+        state = self._state(data, members, sampler, aggregator, training, oob_rows)
+        return self._finish(replace(state, oob_rows=oob_rows, resampling=resampling), started)
+
+    def _aggregator(self, data: TrainingData) -> Aggregator:
+        aggregator = as_aggregator(self.aggregate)
+        self._check_aggregator(aggregator, data)
+        if data.target.classes and type(aggregator) not in (aggregators.Mean, aggregators.Vote):
+            return Shares(aggregator)
+        return aggregator
+
+    def _state(
+        self,
+        data: TrainingData,
+        members: Any,
+        sampler: Sampler,
+        aggregator: Aggregator,
+        training: Training,
+        oob_rows: OutOfBag | None,
+    ) -> Fitted:
+        """The fitted state of members that were judged on `data`, less what concerns each row."""
         calibration = None
         if oob_rows is not None and not data.target.classes:
             calibration = Calibration.of(data.y, oob_rows, data.weights)
-        self.fitted_ = Fitted(
+        return Fitted(
             data.schema,
             data.target.classes,
             data.target.values.shape[1],
@@ -107,15 +125,16 @@ class Ensemble(Model):
             aggregator,
             training,
             None if oob_rows is None else self._summarise(data, oob_rows),
-            oob_rows,
-            resampling,
             calibration=calibration,
             leaf_targets=self._leaf_targets(members, data, training),
         )
+
+    def _finish(self, state: Fitted, started: float) -> Self:
+        self.fitted_ = state
         if self.verbose:
-            score = f", out-of-bag score {self.oob_score_:.4f}" if judged else ""
-            seconds = time.perf_counter() - started
-            message = f"{len(members):,} members on {data.n_rows:,} rows in {seconds:.2f} s{score}"
+            score = f", out-of-bag score {self.oob_score_:.4f}" if state.oob_summary else ""
+            seconds, n_rows = time.perf_counter() - started, state.training.fingerprint.n_rows
+            message = f"{len(self):,} members on {n_rows:,} rows in {seconds:.2f} s{score}"
             print(f"[{type(self).__name__}] {message}", file=sys.stderr)
         return self
 
@@ -138,7 +157,7 @@ class Ensemble(Model):
         if resampling is None or not facts.repeatable:
             raise AttributeError(
                 "estimators_samples_ is not known: the model was stored without its rows' "
-                "weights and groups, or was warm-started on other data."
+                "weights and groups, was warm-started on other data, or was fitted on partitions."
             )
         return [resampling.draws(range(b, b + 1)).drawn.rows for b in range(len(state.members))]
 
@@ -163,6 +182,10 @@ class Ensemble(Model):
 
     def _fit_members(self, data: TrainingData, plan: Plan) -> tuple[Any, OutOfBag | None]:
         raise NotImplementedError
+
+    def _grows_forest(self) -> bool:
+        """Whether the members are bagwood's own trees, grown from one ranked table."""
+        return True
 
     def _member_outputs(self, X: Any) -> Floats:
         """Members by rows by outputs."""
@@ -221,11 +244,11 @@ class Ensemble(Model):
         )
         return replace(training, repeatable=same_data and same_sampler)
 
-    def _wants_out_of_bag(self, resampling: Resampling, training: Training) -> bool:
-        possible = resampling.leaves_rows_out and training.repeatable
+    def _wants_out_of_bag(self, leaves_rows_out: bool, repeatable: bool = True) -> bool:
+        possible = leaves_rows_out and repeatable
         if self.oob_score == "auto" or not self.oob_score or possible:
             return bool(self.oob_score) and possible
-        if not training.repeatable:
+        if not repeatable:
             raise ValueError(
                 "oob_score needs all members to be drawn alike from the same data, but this warm "
                 "start changes the data or the sampling. Set oob_score=False or warm_start=False."
@@ -264,6 +287,8 @@ class Ensemble(Model):
 
     def _oob_outputs(self) -> Floats:
         self._oob_summary()
+        if self.fitted_.training.n_partitions:
+            raise AttributeError("A fit on partitions keeps no results for single rows.")
         if self.fitted_.oob_rows is None:
             raise AttributeError("This model was stored without results for its training rows.")
         return self.fitted_.oob_rows.predictions
@@ -285,6 +310,7 @@ class EnsembleClassifier(Classifier, Ensemble):
 class EnsembleRegressor(Regressor, Ensemble):
     """An ensemble that predicts numbers."""
 
+    @lazy_on_dask
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
         """Intervals around ``predict`` that are expected to hold this share of new targets.
 
@@ -331,6 +357,11 @@ def recall_training(
     """
     state = fitted_state(model)
     facts = state.training
+    if facts.n_partitions:
+        raise ValueError(
+            "The model was fitted on partitions, so its out-of-bag rows are not known. Use "
+            "bw.shap_values, or scikit-learn's permutation_importance on test rows."
+        )
     if not facts.repeatable:
         raise ValueError(
             "The model was warm-started on other data or with other sampling, so it has no one "

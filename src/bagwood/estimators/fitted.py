@@ -37,6 +37,8 @@ class Training:
         A checksum of the weights and groups that the draws depend on; 0 if there are none.
     repeatable : bool
         False once a warm start has mixed members drawn from other data or in another way.
+    n_partitions : int or None
+        Those of a Dask collection. Members then come from samples of it, and are not `repeatable`.
     """
 
     fingerprint: Fingerprint
@@ -47,6 +49,7 @@ class Training:
     m: int
     weighting: int
     repeatable: bool = True
+    n_partitions: int | None = None
 
 
 @dataclass(frozen=True, eq=False)

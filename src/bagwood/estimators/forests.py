@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..bagging import OutOfBag, count_threads
 from .base import Floats
+from .dask_inputs import fit_partitions, is_dask, lazy_on_dask
 from .ensemble import Ensemble, EnsembleClassifier, EnsembleRegressor, Plan
 from .fitted import Training, fitted_state
 from .training import TrainingData
@@ -29,6 +30,8 @@ class RandomForest(TreeModel, Ensemble):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Grow the trees. With `groups`, whole groups of rows are drawn, and held out."""
+        if is_dask(X):
+            return fit_partitions(self, X, y, sample_weight, groups)  # type: ignore[no-any-return]
         return self.fit_prepared(self.prepare(X, y, sample_weight, groups))
 
     def apply(self, X: Any) -> NDArray[np.intp]:
@@ -86,6 +89,7 @@ class ForestRegressor(EnsembleRegressor, RandomForest):
     max_features: Any = "third"
     quantiles: bool = False
 
+    @lazy_on_dask
     def predict_quantiles(self, X: Any, q: Any = (0.05, 0.5, 0.95)) -> Floats:
         """Meinshausen's conditional quantiles, from a forest fitted with ``quantiles=True``.
 

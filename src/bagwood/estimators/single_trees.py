@@ -19,6 +19,7 @@ from ..trees import Forest, TreeLearner
 from ..trees.explaining.dependence import expected_outputs
 from .base import Classifier, Floats, Regressor
 from .class_weights import weigh_classes
+from .dask_inputs import is_dask
 from .fitted import Fitted, fitted_state
 from .nodes import TreeView, as_rules
 from .parameters import as_seed
@@ -52,6 +53,11 @@ class DecisionTree(TreeModel):
         check_input: bool = True,
     ) -> Self:
         """Grow the tree. With ``prune="cv"``, no group is divided between folds."""
+        if is_dask(X):
+            raise TypeError(
+                "A single tree needs all its rows in memory. Pass X.compute() and y.compute(), or "
+                "fit a forest, which takes Dask collections."
+            )
         return self.fit_prepared(self.prepare(X, y, sample_weight, groups))
 
     def fit_prepared(self, data: TrainingData) -> Self:

@@ -153,6 +153,7 @@ def _store_training(facts: Training) -> Stored:
         "seed": int(facts.seed),
         "m": int(facts.m),
         "repeatable": bool(facts.repeatable),
+        "n_partitions": facts.n_partitions,
     }
 
 
@@ -167,6 +168,7 @@ def _read_training(stored: Record) -> Training:
         m=stored.whole("m", 1),
         weighting=stored.whole("weights_checksum"),
         repeatable=stored.typed("repeatable", bool),
+        n_partitions=stored.optional("n_partitions", stored.whole),
     )
 
 

@@ -137,16 +137,21 @@ class TreeModel(Model):
             median_leaves=option("leaf_value", "mean") == "median",
         )
 
+    def _learner(self, data: TrainingData, n_threads: int) -> TreeLearner:
+        """What grows the members of an ensemble of such trees."""
+        growth = self._growth(data, exact=False)
+        kind = _BalancingLearner if self._balances_bags() else TreeLearner
+        return kind(ranked(data, n_threads), growth)
+
     def _grow(self, data: TrainingData, plan: Plan, n_threads: int) -> tuple[Any, OutOfBag | None]:
         """Grow a tree with these options on each of a plan's resamples."""
-        growth, n_new = self._growth(data, exact=False), plan.n_members - len(plan.fitted or ())
-        _check_memory(n_new, _BYTES_PER_TREE)
-        kind = _BalancingLearner if self._balances_bags() else TreeLearner
-        learner = kind(ranked(data, n_threads), growth)
+        n_new = plan.n_members - len(plan.fitted or ())
+        check_memory(n_new, _BYTES_PER_TREE)
+        learner = self._learner(data, n_threads)
         largest = data.n_rows * (40 + 8 * (data.n_classes or data.y[0].size))
         if not _fits(n_new * largest):  # Only a tree can tell how large they will really be.
             tree = next(Threads(1).map(learner.fit, [plan.resampling.draws(range(1))]))
-            _check_memory(n_new, tree.nodes.nbytes + tree.pool.nbytes)
+            check_memory(n_new, tree.nodes.nbytes + tree.pool.nbytes)
         return fit_ensemble(learner, executor=Threads(n_threads), unit="trees", **vars(plan))
 
 
@@ -198,7 +203,8 @@ def _fits(n_bytes: int) -> bool:
     return n_bytes < 2**28 or n_bytes < psutil.virtual_memory().available
 
 
-def _check_memory(n_trees: int, bytes_each: int) -> None:
+def check_memory(n_trees: int, bytes_each: int) -> None:
+    """Refuse trees that this machine could not hold."""
     if not _fits(needed := int(n_trees) * bytes_each):
         raise MemoryError(
             f"{n_trees:,} trees would take {needed / 1e9:,.1f} GB or more, and "

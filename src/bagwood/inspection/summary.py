@@ -236,7 +236,9 @@ def _describe_ensemble(model: Any, state: Fitted) -> tuple[str, dict[str, Any]]:
         kind = "Random forest" if state.max_features < len(state.schema.kinds) else "Bagged trees"
     if facts.n_groups:
         settings["groups"] = facts.n_groups
-    if facts.m != (facts.n_groups or facts.fingerprint.n_rows):
+    if facts.n_partitions:
+        settings["partitions"] = facts.n_partitions
+    if facts.n_partitions or facts.m != (facts.n_groups or facts.fingerprint.n_rows):
         settings["resample_size"] = int(facts.m)
     if type(state.sampler) not in (samplers.Bootstrap, samplers.Everything):
         settings["sampler"] = _name(state.sampler)
@@ -253,7 +255,12 @@ def _out_of_bag_notes(state: Fitted, oob: Scores | None) -> list[str]:
     facts, notes = state.training, []
     if oob is None or not oob.n_rows:
         return ["There are no out-of-bag results: no row was left out, or oob_score was off."]
-    if unscored := facts.fingerprint.n_rows - oob.n_rows:
+    unscored = facts.fingerprint.n_rows - oob.n_rows
+    if unscored and facts.n_partitions:
+        notes.append(
+            f"The out-of-bag figures are for a sample of {oob.n_rows:,} rows from all partitions."
+        )
+    elif unscored:
         notes.append(
             f"The out-of-bag figures lack {unscored:,} of the rows, which were in every resample "
             "or have no weight."

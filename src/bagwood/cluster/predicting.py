@@ -1,0 +1,99 @@
+"""Predictions for a Dask collection, as another that is worked out partition by partition."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+from dask import delayed
+from numpy.typing import NDArray
+
+from ..estimators.fitted import fitted_state
+from .parcels import Parcel
+from .partitions import by_rows, check_table
+
+
+def predict_lazily(
+    model: Any, method: str, X: Any, args: tuple[Any, ...], options: dict[str, Any]
+) -> Any:
+    """A Dask Array for an Array; for a DataFrame, a Series or DataFrame with the same index."""
+    state = fitted_state(model)
+    check_table(X)
+    if len(state.classes) > 1 and method.endswith("proba"):
+        raise ValueError(
+            f"With several outputs, {method} gives a list, which a Dask collection cannot hold. "
+            "Use predict, or pass data in memory."
+        )
+    # A copy, so that a later fit does not change what is yet to be computed.
+    frozen = object.__new__(type(model))
+    vars(frozen).update(vars(model), fitted_=replace(state, oob_rows=None, resampling=None))
+    if hasattr(frozen, "n_jobs"):
+        frozen.n_jobs = 1  # Dask already keeps all cores busy.
+    is_array = isinstance(X, da.Array)
+    no_rows = np.empty((0, X.shape[1]), X.dtype) if is_array else X._meta
+    nothing = _for_no_rows(frozen, method, no_rows, args, options)
+    predictor = _Predictor(frozen, method, args, options, nothing)
+    sent = delayed(Parcel(predictor), traverse=False)
+    if not is_array:
+        return X.map_partitions(_label, sent, meta=predictor.label(no_rows), enforce_metadata=False)
+    axes = dict(zip("kl", nothing.shape[1:], strict=False))
+    return da.blockwise(
+        _predict,
+        "i" + "".join(axes),
+        *(by_rows(X), "ij", sent, None),
+        new_axes=axes,
+        concatenate=True,
+        meta=nothing,
+    )
+
+
+def _for_no_rows(
+    model: Any, method: str, no_rows: Any, args: tuple[Any, ...], options: dict[str, Any]
+) -> NDArray[Any]:
+    """An empty result, which shows the type and the shape. Trees also check the columns now."""
+    state = model.fitted_
+    if not isinstance(state.members, list):
+        return np.asarray(getattr(model, method)(no_rows, *args, **options))
+    outputs = np.empty((0, len(state.classes[0]) if state.classes else state.n_outputs))
+    if method == "predict_interval":
+        return np.empty((0, 2) if state.n_outputs == 1 else (*outputs.shape, 2))
+    return model._predictions(outputs, state.classes) if method == "predict" else outputs  # type: ignore[no-any-return]
+
+
+@dataclass(frozen=True, eq=False)
+class _Predictor:
+    model: Any
+    method: str
+    args: tuple[Any, ...]
+    options: dict[str, Any]
+    nothing: NDArray[Any]
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        if not X.shape[0]:  # Outside learners refuse an empty table.
+            return self.nothing
+        return np.asarray(getattr(self.model, self.method)(X, *self.args, **self.options))
+
+    def label(self, X: Any) -> Any:
+        values = self.predict(X)
+        dtype = "str" if self.method == "predict" and self._has_text_labels() else None
+        if values.ndim == 1:
+            return pd.Series(values, X.index, dtype, "prediction")
+        columns = self.model.classes_ if self.method.endswith("proba") else None
+        if values.shape[1:] == (2,) and self.method == "predict_interval":
+            columns = ["lower", "upper"]
+        flat = values.reshape(len(values), np.prod(values.shape[1:]))
+        return pd.DataFrame(flat, X.index, columns, dtype)
+
+    def _has_text_labels(self) -> bool:
+        """Pandas cannot tell that from an empty partition."""
+        classes = self.model.fitted_.classes
+        return bool(classes) and all(isinstance(labels[0], str) for labels in classes)
+
+
+def _predict(X: Any, predictor: Parcel[_Predictor]) -> NDArray[Any]:
+    return predictor.open().predict(X)
+
+
+def _label(X: Any, predictor: Parcel[_Predictor]) -> Any:
+    return predictor.open().label(X)
