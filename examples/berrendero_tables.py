@@ -1,12 +1,14 @@
-"""Tables 1 to 3 of J. R. Berrendero (2007), "The bagged median and the bragged mean".
+"""The tables and figures of J. R. Berrendero (2007), "The bagged median and the bragged mean".
 
 The paper's own figures stand beside the computed ones. Two differ, as the manual's page on
-robust estimation explains.
+robust estimation explains. The figures go to berrendero_figures.png in the current folder.
 """
 
 import math
 
-from bagwood import robustness
+import matplotlib.pyplot as plt
+
+from bagwood import plot, robustness
 
 
 def show(title, sizes, lines):
@@ -49,3 +51,11 @@ show(
         "sensitivity, paper": [1.77, 2.17, 2.51, 2.8],
     },
 )
+
+figure, axes = plt.subplots(2, 2, figsize=(11, 8), layout="constrained")
+plot.weights(n=51, m=range(1, 102, 10), ax=axes[0, 0])
+plot.breakdown("bagged_median", ax=axes[0, 1])
+plot.breakdown("bragged_mean", ax=axes[1, 0])
+plot.influence("bragged_mean", ax=axes[1, 1])
+figure.savefig("berrendero_figures.png")
+print("Figures 1 to 4 are in berrendero_figures.png")

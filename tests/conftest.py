@@ -1,7 +1,11 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 from benchmarks import datasets
+
+os.environ["MPLBACKEND"] = "agg"  # No test opens a window.
 
 # Seeded, and without deadlines: a first call may compile.
 settings.register_profile(

@@ -14,13 +14,16 @@ from ..estimators.nodes import Record, branches, outcome
 from .models import check_single_tree
 from .style import BLUE, GREY, INK, canvas, caption, colour, plain
 
+MAX_LEAVES, MAX_DEPTH = 16, 6
 _LETTERS = 18  # In a line of a box.
 _FONT_SIZE = 8.5
-_COLUMN_INCHES, _ROW_INCHES = 1.55, 0.46
+_COLUMN_INCHES, _ROW_INCHES = 1.35, 0.46
 _OUTCOME_COLUMNS = 1.5
 
 
-def tree(model: Any, *, max_leaves: int = 16, max_depth: int = 6, ax: Axes | None = None) -> Axes:
+def tree(
+    model: Any, *, max_leaves: int = MAX_LEAVES, max_depth: int = MAX_DEPTH, ax: Axes | None = None
+) -> Axes:
     """A tree's conditions and predictions. Colour shows the class, or the size of the value.
 
     Parameters
@@ -42,12 +45,12 @@ def tree(model: Any, *, max_leaves: int = 16, max_depth: int = 6, ax: Axes | Non
     records = model.trees_to_frame().to_dict("records")
     opened = _heaviest_splits(records, max_leaves, max_depth)
     n_ends = len(opened) + 1
-    n_columns = max((records[node]["depth"] + 2 for node in opened), default=1) + _OUTCOME_COLUMNS
-    ax = canvas(ax, (_COLUMN_INCHES * n_columns, _ROW_INCHES * n_ends + 0.6), grid=None)
-    width, height = ax.bbox.size / ax.figure.dpi
-    room = min(width / (_COLUMN_INCHES * n_columns), height / (_ROW_INCHES * n_ends))
+    depth = max((records[node]["depth"] + 1 for node in opened), default=0)
+    needed = natural_size(n_ends, depth)
+    ax = canvas(ax, needed, grid=None)
+    room = np.divide(ax.bbox.size, needed).min() / ax.figure.dpi
     style: dict[str, Any] = {"va": "center", "color": INK, "parse_math": False}
-    style["fontsize"] = _FONT_SIZE * min(1.3 * room, 1)
+    style["fontsize"] = _FONT_SIZE * min(1.35 * room, 1)
     fills, free_rows = _fills(model, records), iter(range(n_ends))
 
     def draw(node: Record, text: str) -> float:
@@ -70,11 +73,16 @@ def tree(model: Any, *, max_leaves: int = 16, max_depth: int = 6, ax: Axes | Non
         return row
 
     draw(records[0], f"{records[0]['rows']:,} rows")
-    ax.set(xlim=(-0.5, n_columns - 0.5), ylim=(n_ends - 0.5, -0.5))
+    ax.set(xlim=(-0.5, depth + 0.5 + _OUTCOME_COLUMNS), ylim=(n_ends - 0.5, -0.5))
     ax.set_axis_off()
     n_leaves = model.get_n_leaves()
     part = "The top of a" if n_ends < n_leaves else "A"
     return caption(ax, f"{part} tree with {n_leaves:,} {'leaf' if n_leaves == 1 else 'leaves'}")
+
+
+def natural_size(n_leaves: int, depth: int) -> tuple[float, float]:
+    """The inches that a diagram needs for its text to be full size."""
+    return _COLUMN_INCHES * (depth + 1 + _OUTCOME_COLUMNS), _ROW_INCHES * n_leaves + 0.6
 
 
 def _wrapped(condition: str, name: str) -> str:

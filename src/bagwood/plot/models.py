@@ -121,7 +121,7 @@ def importance(
         title, unit, shares = "Importance by impurity", "Share of the fall in impurity", True
     elif measure == "permutation":
         names, values, errors = result.features, result.mean, result.std_error
-        title, unit = "Importance by permutation", f"Rise in {result.loss} when shuffled"
+        title, unit = "Importance by shuffling", f"Rise in {result.loss}"
         shares = result.loss == "error rate"
     elif measure == "impurity" and result.impurity is not None:
         names, values = result.features, result.impurity
@@ -137,7 +137,7 @@ def importance(
     ax.barh(range(len(order)), values[order], 0.7, xerr=whiskers, color=BLUE, error_kw=style)
     name_ticks(ax.yaxis, (names[j] for j in order), 24)
     ax.set_ylim(len(order) - 0.4, -0.6)
-    ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     format_ticks(ax.xaxis, shares=shares)
     part = f": top {len(order)} of {len(names):,}" if len(order) < len(names) else ""
     return caption(ax, title + part, unit)

@@ -48,7 +48,7 @@ def confusion(result: Confusion, *, ax: Axes | None = None) -> Axes:
         name_ticks(ax.yaxis, labels, 16, fontsize=size)
     if len(labels) <= _MOST_CLASSES_COUNTED:
         for (row, column), share in np.ndenumerate(shares):
-            text = format_number(counts[row, column])
+            text = format_number(counts.item(row, column))
             text += f"\n{share:.1%}" if len(labels) <= 4 else ""
             ink = "white" if share > 0.6 else INK if share else GREY
             ax.text(column, row, text, ha="center", va="center", color=ink, fontsize=size)

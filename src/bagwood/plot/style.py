@@ -66,7 +66,7 @@ def name_ticks(axis: Axis, labels: Iterable[Any], width: int = 28, **style: Any)
 def format_ticks(axis: Axis, *, shares: bool = False) -> None:
     """Write ticks as 5%, or as 250k, with no factor or offset at the end of the axis."""
 
-    def label(value: float, _position: int) -> str:
+    def label(value: float, _position: float) -> str:
         span = float(np.ptp(axis.get_view_interval()))
         if abs(value) < 1e-9 * span:  # A tick at zero can be off by a rounding error.
             return "0%" if shares else "0"

@@ -21,6 +21,7 @@ from ..inspection.importance import oob_importance
 from ..inspection.summary import Summary, summary
 from ..inspection.wording import format_list, format_number
 from ..io.atomic import atomic_write
+from ..plot.diagram import MAX_DEPTH, MAX_LEAVES, natural_size
 from .findings import convergence, describe_inputs, guessing_accuracy
 from .pictures import WIDTH, Picture, picture
 
@@ -98,9 +99,8 @@ def report(
         content["convergence"] = convergence(state.oob_summary.curve, results.oob)
         content["curve"] = picture(plot.oob_curve, model)
     if results.tree:
-        height = 0.8 + 0.46 * min(results.tree.leaves, 16)
-        width = 1.55 * (min(model.get_depth(), 6) + 2.5)
-        content["diagram"] = picture(plot.tree, model, size=(width, height))
+        size = natural_size(min(results.tree.leaves, MAX_LEAVES), min(model.get_depth(), MAX_DEPTH))
+        content["diagram"] = picture(plot.tree, model, size=size)
         content["curve"] = picture(plot.pruning, model)
         content["pruned"] = state.pruning_path is not None
     page = _template().render(content)

@@ -1,0 +1,137 @@
+import base64
+import re
+import runpy
+import sys
+from html.parser import HTMLParser
+from pathlib import Path
+from xml.etree import ElementTree
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import sparse
+from sklearn.compose import make_column_transformer
+from sklearn.datasets import make_friedman1
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+import bagwood as bw
+from bagwood.reporting.findings import convergence
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+MARKUP = '<script>"$x$"'
+NUMBERS, AMOUNT = make_friedman1(200, 5, random_state=0)
+X = pd.DataFrame(
+    {
+        MARKUP: NUMBERS[:, 3],
+        "木\x01": np.where(NUMBERS[:, 0] > 0.5, "<img src=x>", "{{ 7 * 7 }}"),
+        "day": pd.Timestamp("2020") + pd.to_timedelta((99 * NUMBERS[:, 1]).round(), "D"),
+    }
+)
+CLASSES = pd.Series(np.where(AMOUNT > 14, MARKUP, "low"), name="</title><script>")
+
+
+class Page(HTMLParser):
+    """A report's tags, its text, and the text in its pictures."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.text, self.pictures = set(), "", []
+        self.feed(path.read_text("utf-8"))
+        self.text = re.sub(r"\s+", " ", self.text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        if tag == "img":
+            svg = base64.b64decode(dict(attributes)["src"].split("data:image/svg+xml;base64,")[1])
+            self.pictures.append(" ".join(ElementTree.fromstring(svg).itertext()))
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@pytest.fixture
+def page(tmp_path):
+    return lambda model, X, y, **options: Page(
+        bw.report(model, X, y, tmp_path / "page.html", **options)
+    )
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("model", [bw.RandomForestClassifier(), bw.DecisionTreeClassifier()])
+def test_the_page_is_self_contained_and_users_text_stays_text(model, page):
+    model.set_params(random_state=0).fit(X[:150], CLASSES[:150])
+    figures = plt.get_fignums()
+    result = page(model, X[:150], CLASSES[:150], X_test=X[150:], y_test=CLASSES[150:])
+    assert not result.tags & {"script", "link", "iframe", "a"}
+    for text in (MARKUP, CLASSES.name, "<img src=x>", "{{ 7 * 7 }}", "2020-01-0"):
+        assert text in result.text
+    assert f"is right {model.score(X[150:], CLASSES[150:]):.1%} of the time" in result.text
+    assert sum(MARKUP in picture for picture in result.pictures) >= 3
+    assert plt.get_fignums() == figures
+
+
+ENCODED = make_pipeline(
+    make_column_transformer((OneHotEncoder(), [1]), ("passthrough", [0])), Ridge()
+)
+
+
+@pytest.mark.parametrize(
+    ("model", "table", "y", "text"),
+    [
+        (bw.RandomForestRegressor(), pl.from_pandas(X), AMOUNT, "Yes. The error has levelled"),
+        (bw.RandomForestRegressor(3), sparse.csr_array(NUMBERS), AMOUNT, "Probably not"),
+        (bw.RandomForestRegressor(20), NUMBERS[:, :1], np.c_[AMOUNT, AMOUNT], "has 2 columns"),
+        (bw.RandomForestClassifier(9), NUMBERS, NUMBERS[:, :2] > 0.5, "has 2 columns"),
+        (bw.RandomForestClassifier(20), NUMBERS, np.ones(200), "no better than"),
+        (bw.ExtraTreesRegressor(5), X.iloc[:, :1], AMOUNT, "That is not known"),
+        (bw.BaggingRegressor(ENCODED, 3), X, AMOUNT, "Bagged Pipeline"),
+        (
+            bw.DecisionTreeRegressor(prune="cv"),
+            X.iloc[:, 1:2],
+            AMOUNT,
+            "chosen by cross-validation",
+        ),
+    ],
+)
+def test_every_kind_of_model(model, table, y, text, page):
+    assert text in page(model.set_params(random_state=0).fit(table, y), table, y).text
+
+
+def test_a_loaded_model_with_weights_and_groups(page, tmp_path):
+    extras = {"sample_weight": AMOUNT, "groups": np.arange(200) // 2}
+    model = bw.RandomForestClassifier(20, random_state=0).fit(X, CLASSES, **extras)
+    bw.save(model, tmp_path / "model")
+    text = page(bw.load(tmp_path / "model"), X, CLASSES, **extras).text
+    assert f"is right {model.oob_score_:.1%}" in text
+
+
+@pytest.mark.parametrize(("n_trees", "verdict"), [(10, "unknown"), (25, "more"), (500, "enough")])
+def test_whether_there_are_enough_trees(n_trees, verdict):
+    forest = bw.RandomForestRegressor(n_trees, random_state=0)
+    forest.fit(*make_friedman1(2000, random_state=0))
+    assert convergence(forest.oob_curve_, bw.summary(forest).oob).verdict == verdict
+
+
+def test_a_failure_leaves_the_old_page(tmp_path):
+    (path := tmp_path / "page.html").write_text("old")
+    with pytest.raises(ValueError, match="not the data that the model was fitted on"):
+        bw.report(bw.RandomForestRegressor(5).fit(X, AMOUNT), X[1:], AMOUNT[1:], path)
+    assert path.read_text() == "old"
+
+
+def test_the_banana_example(data_folder, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["banana", str(data_folder), "--output", str(tmp_path)])
+    runpy.run_path(EXAMPLES / "banana.py")
+    assert re.search(r"Tree of 15 leaves +89.50%", capsys.readouterr().out)
+    assert len(list(tmp_path.iterdir())) == 8
+
+
+def test_the_papers_example(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(EXAMPLES / "berrendero_tables.py")
+    assert re.search(r"computed +0.24 +0.18 +0.12 +0.1\n", capsys.readouterr().out)
+    assert (tmp_path / "berrendero_figures.png").exists()
