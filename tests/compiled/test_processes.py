@@ -116,8 +116,10 @@ from bagwood.trees.growing import grower
 X = np.random.default_rng(0).normal(size=(50, 3))
 frozen = X.copy()
 frozen.flags.writeable = False
-for table in X, X.astype("f4"), np.asfortranarray(X), frozen, pd.DataFrame(X).assign(t="a").rename(columns=str):
-    for model, y in (bw.RandomForestRegressor(5), X[:, 0]), (bw.ExtraTreesClassifier(5), X[:, 0] > 0):
+frame = pd.DataFrame(X).add_prefix("x").assign(text="a")
+tasks = (bw.RandomForestRegressor(5), X[:, 0]), (bw.ExtraTreesClassifier(5), X[:, 0] > 0)
+for table in X, X.astype("f4"), np.asfortranarray(X), frozen, frame:
+    for model, y in tasks:
         model.fit(table, y, sample_weight=X[:, 1] ** 2).predict(table)
         model.fit(table, y).predict(table[:1])
 print(len(grower.grow_trees.signatures), len(predicting.traverse.signatures))

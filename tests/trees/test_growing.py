@@ -8,6 +8,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from bagwood.bagging import RowLists, Threads
 from bagwood.trees import (
+    Forest,
     condition,
     impurity_decrease,
     node_risks,
@@ -190,3 +191,10 @@ def test_the_shortcut_for_two_rows_grows_the_same_trees(grow, classes):
     quick, general = (grow(X, y, 3, min_weight_fraction_leaf=w, **options) for w in (0, 1e-9))
     assert np.array_equal(quick.nodes, general.nodes)
     assert all(map(np.array_equal, quick.notes, general.notes))
+
+
+def test_trees_of_different_kinds_can_be_joined(grow):
+    X, y = messy()
+    parts = [grow(X, y, 9, n_levels=LEVELS, n_combined=n) for n in (2, 1)]
+    expected = np.concatenate([part.predict_members(X) for part in parts])
+    assert np.array_equal(Forest.join(parts).predict_members(X), expected)

@@ -151,7 +151,6 @@ class _Sums(NamedTuple):
     counts: NDArray[np.int32]
     leaders: NDArray[np.int32]  # Each row's likeliest class so far; empty for regression.
     squares: Floats  # Each row's summed squared deviations of the first target.
-    losses: Floats  # Each row's loss so far.
     totals: Floats  # The weighted loss, and the weight, of all rows seen.
 
 
@@ -171,7 +170,6 @@ class RunningTally:
             counts=np.zeros(n_rows, np.int32),
             leaders=np.zeros(n_rows if truth.n_classes else 0, np.int32),
             squares=np.zeros(0 if truth.n_classes else n_rows),
-            losses=np.zeros(n_rows),
             totals=np.zeros(2),
         )
 
@@ -209,47 +207,46 @@ def _add_members(sums: _Sums, held_out: RowLists, outputs: Outputs, curve: Float
         for i in range(held_out.starts[member], held_out.starts[member + 1]):
             row = np.uint32(held_out.rows[np.uint64(i)])
             certain = outputs.classes[np.uint64(i)] if len(outputs.classes) else -1
-            sums.counts[row] += 1
+            seen, before = sums.counts[row] > 0, _loss(sums, row)
             if certain >= 0:
-                loss = _add_class(sums, row, np.uint32(certain))
-            elif len(sums.leaders):
-                loss = _add_shares(sums, row, outputs.values[line])
+                _add_class(sums, row, np.uint32(certain))
             else:
-                loss = _add_values(sums, row, outputs.values[line])
-            line += certain < 0
+                _add_values(sums, row, outputs.values[line])
+                line += 1
+            sums.counts[row] += 1
             weight = sums.weights[row] if len(sums.weights) else 1.0
-            total_loss += weight * (loss - sums.losses[row])
-            total_weight += weight * (sums.counts[row] == 1)
-            sums.losses[row] = loss
+            total_loss += weight * (_loss(sums, row) - (before if seen else 0.0))
+            total_weight += 0.0 if seen else weight
         curve[member] = max(total_loss, 0.0) / total_weight
     sums.totals[0], sums.totals[1] = total_loss, total_weight
 
 
 @inline
-def _add_class(sums: _Sums, row: Any, label: Any) -> Any:
+def _loss(sums: _Sums, row: Any) -> Any:
+    if len(sums.leaders):
+        return np.float64(sums.leaders[row] != sums.y[row, 0])
+    loss, n_targets = 0.0, sums.y.shape[1]
+    for target in range(n_targets):
+        loss += (sums.outputs[row, target] / sums.counts[row] - sums.y[row, target]) ** 2
+    return loss / n_targets
+
+
+@inline
+def _add_class(sums: _Sums, row: Any, label: Any) -> None:
     votes, leader = sums.outputs[row], np.uint32(sums.leaders[row])
+    to_beat = votes[leader]
     votes[label] += 1
-    overtakes = (votes[label] > votes[leader]) | (votes[label] == votes[leader]) & (label < leader)
+    overtakes = (votes[label] > to_beat) | (votes[label] == to_beat) & (label < leader)
     sums.leaders[row] = label if overtakes else leader
-    return np.float64(sums.leaders[row] != sums.y[row, 0])
 
 
 @inline
-def _add_shares(sums: _Sums, row: Any, shares: Floats) -> Any:
-    votes, leader = sums.outputs[row], 0
-    for label in range(len(shares)):
-        votes[label] += shares[label]
-        leader = label if votes[label] > votes[leader] else leader
-    sums.leaders[row] = leader
-    return np.float64(leader != sums.y[row, 0])
-
-
-@inline
-def _add_values(sums: _Sums, row: Any, values: Floats) -> Any:
-    totals, count, loss = sums.outputs[row], sums.counts[row], 0.0
-    if count > 1:  # Welford's update, which does not cancel when the targets are far from 0.
-        sums.squares[row] += (values[0] - totals[0] / (count - 1)) ** 2 * (count - 1) / count
-    for target in range(len(values)):
-        totals[target] += values[target]
-        loss += (totals[target] / count - sums.y[row, target]) ** 2
-    return loss / len(values)
+def _add_values(sums: _Sums, row: Any, values: Floats) -> None:
+    totals, count, leader = sums.outputs[row], sums.counts[row], 0
+    if count and len(sums.squares):  # Welford's update does not cancel far from 0.
+        sums.squares[row] += (values[0] - totals[0] / count) ** 2 * count / (count + 1)
+    for output in range(len(values)):
+        totals[output] += values[output]
+        leader = output if totals[output] > totals[leader] else leader
+    if len(sums.leaders):
+        sums.leaders[row] = leader

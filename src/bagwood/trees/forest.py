@@ -1,6 +1,7 @@
 """Fitted trees, as plain arrays."""
 
 import math
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -9,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._compiled.matrix import as_matrix
 from ..bagging import Outputs, RowLists, Threads, count_threads
-from .layout import NODE, Trees, as_matrix
+from .layout import NODE, Trees
 from .leaves import LeafNotes
 from .predicting import LEAVES, MEAN, MEMBERS, VOTE, read_leaves, route_lists, traverse
 from .staging import stage_room
@@ -74,6 +76,7 @@ class Forest:
         """Forests as one. Each is let go once copied, so the trees are never held twice."""
         nodes, pool = np.empty(0, np.uint8), np.empty(0, np.uint8)
         node_starts, pool_starts, notes = [np.zeros(1, np.int64)], [np.zeros(1, np.int64)], []
+        n_orders = sys.maxsize
         for part in parts:
             for whole, more in (nodes, part.nodes), (pool, part.pool):
                 end = len(whole)
@@ -82,6 +85,7 @@ class Forest:
             node_starts.append(part.node_starts[1:] + node_starts[-1][-1])
             pool_starts.append(part.pool_starts[1:] + pool_starts[-1][-1])
             notes.append(part.notes)
+            n_orders = min(n_orders, part.n_orders)
         return replace(
             part,
             nodes=nodes.view(NODE),
@@ -89,6 +93,7 @@ class Forest:
             pool=pool.view(np.float64),
             pool_starts=np.concatenate(pool_starts),
             notes=LeafNotes.join(notes),
+            n_orders=n_orders,
         )
 
     @cached_property

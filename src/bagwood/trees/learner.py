@@ -7,21 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._compiled.lanes import LANES
 from ..bagging import Draws, Outputs, RowLists, stop_flag
 from .forest import Forest
 from .growing.criteria import CRITERIA
 from .growing.grower import grow_trees
-from .growing.search import COPIES
-from .growing.sorting import DIGIT_BITS
-from .growing.state import CHANNEL, MAX_CUTS, PENDING, TASK, Grown, Rules, Scratch, Training
+from .growing.state import Grown, Rules, Scratch, Training
+from .growing.workspace import allocate_output, allocate_scratch
 from .layout import NODE, RECIPE_SIZE
 from .leaves import LeafNotes, with_median_leaves
 from .pruning import prune
 from .training import TrainingSet
 
 _ROWS_PER_BATCH = 2**17  # Enough work that Python's share of a call is small.
-_FIRST_POOL = 2**18
+_LARGE_TREE = 2**21  # Nodes that are handed over as they lie, because a copy would show.
 
 
 @dataclass(frozen=True)
@@ -108,7 +106,7 @@ class TreeLearner:
         try:
             work, out = self._idle.pop()
         except IndexError:
-            work, out = self._scratch(rules), self._output()
+            work, out = allocate_scratch(data, rules, self._dtype), self._output()
         starts = np.zeros((len(seeds) + 1, 2), np.int64)
         while not grow_trees(data, rules, work, weights, seeds, stop, out, starts):
             if stop[0]:
@@ -116,16 +114,16 @@ class TreeLearner:
             out = out._replace(pool=np.empty(4 * len(out.pool) + rules.pool_reserve))
         node_starts, pool_starts = starts.T.copy()
         n_leaves = (node_starts[-1] + len(seeds)) // 2
+        nodes, leaf_weights = out.nodes[: node_starts[-1]], out.leaf_weights[:n_leaves]
+        large = len(nodes) > _LARGE_TREE
         forest = Forest(
-            nodes=out.nodes[: node_starts[-1]].view(np.uint8).copy().view(NODE),
+            nodes=nodes if large else nodes.view(np.uint8).copy().view(NODE),
             node_starts=node_starts,
             pool=out.pool[: pool_starts[-1]].copy(),
             pool_starts=pool_starts,
             notes=LeafNotes.compact(
                 out.leaf_rows[:n_leaves],
-                out.leaf_weights[:n_leaves] * np.float64(unit)
-                if unit != 1
-                else out.leaf_weights[:n_leaves],
+                leaf_weights if unit == 1 else leaf_weights * np.float64(unit),
                 None if self.training.n_classes else out.leaf_deviations[:n_leaves],
             ),
             n_features=data.n_features,
@@ -134,8 +132,11 @@ class TreeLearner:
             n_orders=self._count_orders(),
             criterion=self.growth.criterion,
         )
-        self._idle.append((work, out))
+        self._idle.append((work, self._output()._replace(pool=out.pool) if large else out))
         return forest
+
+    def _output(self) -> Grown:
+        return allocate_output(self.batch_size * len(self.training.X), self._dtype)
 
     def _count_orders(self) -> int:
         n_categories = int(np.count_nonzero(self.training.n_levels > 2))
@@ -164,42 +165,4 @@ class TreeLearner:
             pool_reserve=int(
                 recipes + 3 * growth.n_combined + training.n_classes + training.n_targets
             ),
-        )
-
-    def _scratch(self, rules: Rules) -> Scratch:
-        """Sized for the worst case, which costs nothing: untouched pages are not yet memory."""
-        training = self.training
-        n_rows, n_features = training.X.shape
-        capacity, n_levels = n_rows + 2 * LANES, int(training.n_levels.max())
-        n_channels = training.n_classes + training.n_targets + 2
-        values = np.zeros((3 + training.n_targets) * capacity, self._dtype)
-        if rules.min_rows_in_leaf > 1:
-            values[2 * capacity : 3 * capacity] = 1
-        return Scratch(
-            capacity=capacity,
-            rows=np.zeros(2 * capacity, np.int32),
-            values=values,
-            numbers=np.zeros(max(1, training.n_targets) * capacity),
-            keys=np.zeros(3 * capacity + MAX_CUTS, np.int32),
-            channels=np.zeros(n_channels, CHANNEL),
-            cuts=np.zeros(MAX_CUTS, np.int32),
-            left=np.zeros(n_channels * MAX_CUTS, self._dtype),
-            bins=np.zeros(COPIES * (MAX_CUTS + LANES), self._dtype),
-            features=np.zeros(n_features, np.int32),
-            stack=np.zeros(rules.max_depth + 2, TASK),
-            pending=np.zeros(128, PENDING),
-            queue=np.zeros(rules.max_leaves, TASK),
-            sortable=np.zeros(2 * max(capacity * rules.exact, n_levels) + 2**DIGIT_BITS, np.int64),
-            level_sums=np.zeros(3 * (n_levels + 1)),
-        )
-
-    def _output(self) -> Grown:
-        most_leaves = self.batch_size * len(self.training.X)
-        return Grown(
-            nodes=np.empty(2 * most_leaves, NODE),
-            pool=np.empty(_FIRST_POOL),
-            leaf_rows=np.empty(most_leaves, np.int32),
-            leaf_weights=np.empty(most_leaves, self._dtype),
-            leaf_deviations=np.empty(most_leaves, self._dtype),
-            ends=np.zeros(3, np.int64),
         )

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from .._compiled.jit import inline, kernel
+from .._compiled.matrix import Matrix
 from .._compiled.spans import Span, spans
 from ..bagging import RowLists
-from .layout import Matrix, Trees
+from .layout import Trees
 from .staging import stage_orders, stage_rows
 from .walking import WALKERS, Walks, as_walks, walk_to_leaves
 

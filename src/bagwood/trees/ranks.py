@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._compiled.jit import inline, int64, kernel
+from .._compiled.matrix import Matrix, as_matrix, cell
 from .._compiled.spans import Span, spans
 from ..bagging import Threads
-from .layout import Matrix, as_matrix, cell
 
 COLUMN = np.dtype(
     [

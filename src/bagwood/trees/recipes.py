@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from .._compiled.jit import inline, subroutine
+from .._compiled.matrix import Matrix, cell
 from .._compiled.spans import Span
-from .layout import COMBINED, LISTED, MAX_LEVELS, ORDERED, RECIPE_SIZE, Matrix, cell
+from .layout import COMBINED, LISTED, MAX_LEVELS, ORDERED, RECIPE_SIZE
 
 
 @inline

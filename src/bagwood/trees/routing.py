@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from .._compiled.jit import inline
-from .layout import Matrix, Trees, cell, source_of
+from .._compiled.matrix import Matrix, cell
+from .layout import Trees, source_of
 from .recipes import follow_recipe
 
 

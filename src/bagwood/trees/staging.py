@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._compiled.jit import inline, subroutine
+from .._compiled.matrix import Matrix, cell
 from .._compiled.spans import Span
-from .layout import Matrix, Trees, cell
+from .layout import Trees
 from .recipes import follow_recipe
 
 _SAVED_BY_A_WALK = 24  # Roughly, in units of the time to copy one value.

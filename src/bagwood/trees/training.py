@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._compiled.matrix import as_matrix
 from ..bagging import Threads
 from .growing.state import Training
-from .layout import MAX_LEVELS, as_matrix
+from .layout import MAX_LEVELS
 from .ranks import rank_table, reorder
 
 _LARGEST_TARGET = 1e150  # Squared errors must not overflow.

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._compiled.jit import inline, subroutine
+from .._compiled.matrix import Matrix
 from .._compiled.spans import Span, spans
-from .layout import Matrix, Trees
+from .layout import Trees
 from .routing import next_node
 from .staging import Stage, staged_step
 

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._compiled.jit import kernel
+from ..._compiled.matrix import Matrix, as_matrix
 from ..._compiled.spans import Span, spans
 from ..forest import Forest, Table
-from ..layout import Matrix, Trees, as_matrix
+from ..layout import Trees
 from ..routing import next_node
 from ..statistics import node_statistics
 from .inputs import feature_of

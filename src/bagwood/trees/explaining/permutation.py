@@ -12,11 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._compiled.jit import inline, kernel, subroutine
+from ..._compiled.matrix import Matrix, as_matrix
 from ..._compiled.random import random_below
 from ..._compiled.spans import Span, spans
 from ...bagging import RowLists, Truth
 from ..forest import Forest, Table
-from ..layout import Matrix, Trees, as_matrix
+from ..layout import Trees
 from ..predicting import leaf_outputs
 from ..routing import next_node
 from .inputs import feature_of

@@ -15,10 +15,11 @@ from numpy.typing import NDArray
 
 from ..._compiled.jit import inline, kernel
 from ..._compiled.lanes import LANES, fill, load, store, where
+from ..._compiled.matrix import Matrix, as_matrix
 from ..._compiled.spans import Span, spans
 from ...bagging import Threads
 from ..forest import Forest, Table
-from ..layout import Matrix, Trees, as_matrix
+from ..layout import Trees
 from ..predicting import add_leaf
 from ..routing import next_node
 from ..statistics import leaves_in_order

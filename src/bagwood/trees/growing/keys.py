@@ -19,9 +19,10 @@ from ..._compiled.lanes import (
     store,
     where,
 )
+from ..._compiled.matrix import cell
 from ..._compiled.random import random_below, random_bits, random_unit
 from ..._compiled.spans import Span
-from ..layout import COMBINED, ORDERED, RECIPE_SIZE, cell
+from ..layout import COMBINED, ORDERED, RECIPE_SIZE
 from ..recipes import follow_recipe, shuffled_place
 from .categories import next_recipe, order_for_node, write_recipe
 from .channels import within

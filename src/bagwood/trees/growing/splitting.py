@@ -4,9 +4,10 @@ import numpy as np
 
 from ..._compiled.jit import inline, int64, subroutine
 from ..._compiled.lanes import LANES, count, fill, largest, smallest, where
+from ..._compiled.matrix import cell
 from ..._compiled.random import random_index
 from ..._compiled.spans import Span
-from ..layout import LISTED, RECIPE_SIZE, cell, input_of, source_of
+from ..layout import LISTED, RECIPE_SIZE, input_of, source_of
 from .categories import next_recipe
 from .criteria import precision
 from .keys import move_missing, read_keys
@@ -14,6 +15,7 @@ from .partition import Sides, midpoint
 from .search import search
 from .state import N_PENDING, NO_KEY, POOL_END, Grown, Node, Rules, Scratch, Split, Training
 
+_KEPT_KEYS = 2**16  # More would leave the cache.
 _read_again = subroutine(read_keys.py_func)  # type: ignore[attr-defined]
 
 
@@ -48,7 +50,8 @@ def choose_split(
         8 * precision(work) * node.impurity,
     )
     moved, size = work.keys[2 * work.capacity :], (node.n_rows + LANES - 1) & -LANES
-    last_slot = 2 * work.capacity - size  # The first features' keys are kept; others share this.
+    # The first features' keys are kept, and the others share the last slot.
+    last_slot = min(max(size, _KEPT_KEYS), 2 * work.capacity - size)
     n_tried = 0
     while n_tried < rules.max_features and n_constant + n_tried <= last:
         drawn, untried = draw_feature(data, seed, n_constant, n_tried), last - n_tried
@@ -77,9 +80,7 @@ def choose_split(
     cut = smallest(where(tied & (best_trials == best), best_cuts, NO_KEY))
     split = Split(np.float64(gain), int64(features[last - best // 2]), int64(cut), best % 2 == 1)
     keys = work.keys[min(best // 2 * size, last_slot) :]
-    overwritten = (
-        best // 2 + 1
-    ) * size > last_slot and rules.max_features * size > last_slot + size
+    overwritten = best // 2 < rules.max_features - 1 and (best // 2 + 1) * size > last_slot
     if gain > -1 and (overwritten or _is_made_up(data, rules, split.feature)):
         _read_again(data, rules, node, work, grown, split.feature, seed, keys)
     return split, keys, n_constant

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._compiled.matrix import Matrix
 from ..._compiled.spans import Span
-from ..layout import Matrix
 from ..ranks import RankTable
 
 MAX_CUTS = 256  # Candidate cuts that are scored at a time.
