@@ -86,7 +86,8 @@ class _FolderCache(FunctionCache):  # type: ignore[misc]
         here = Path(__file__).parent
         path = Path(function.__code__.co_filename)
         package = next((p for p in path.parents if p.parent == here.parent), path.parent)
-        self._cache_file._source_stamp = _digest(here), _digest(package)
+        # As the version, because that is compared before old types are unpickled.
+        self._cache_file._version = numba.__version__, _digest(here), _digest(package)
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
         return super()._index_key(sig, codegen), bool(numba.config.BOUNDSCHECK)
