@@ -26,10 +26,11 @@ def evaluate(
     Example:
       bagwood evaluate fruit.bagwood test.csv
     """
+    from ..estimators.fitted import fitted_state
     from .reading import read_test
 
     model = bw.load(model_file)
-    target = target or model.target_name_
+    target = target or fitted_state(model).training.target_name
     if target is None:
         raise ValueError("The model does not know the name of its target. Give --target COLUMN.")
     console.show_result(bw.summary(model, *read_test(source, reading, model, target)), as_json)

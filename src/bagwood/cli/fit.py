@@ -1,7 +1,6 @@
 """``bagwood fit``."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -52,14 +51,14 @@ def fit(
     if test is None and (test_table or test_query):
         test = source
 
-    with _cluster(scheduler) if scheduler else nullcontext():
+    with bw.distributed(scheduler) if scheduler else nullcontext():
         training = (lazy_training if lazy else read_training)(source, reading, columns)
         model = recipe.estimator(training.task, seed)
         if recipe.model == "tree" and "groups" in training.extras:
             raise ValueError("--groups is for many trees, and --model tree fits one.")
         model.fit(training.X, training.y, **training.extras)
     remembered = {name: value for name in REMEMBERED if (value := getattr(reading, name))}
-    model.metadata_ = {"target": training.target, "reading": remembered}
+    model.metadata_ = {"reading": remembered}
 
     if output:  # first, so that a fault in the test table does not cost the fit
         bw.save(model, output)
@@ -72,9 +71,3 @@ def fit(
     if report:
         bw.report(model, training.X, training.y, report, X_test=X_test, y_test=y_test)
         console.say(f"Wrote the report to {report}.")
-
-
-@contextmanager
-def _cluster(address: str) -> Iterator[None]:
-    with bw.distributed(address):
-        yield

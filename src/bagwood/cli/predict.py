@@ -12,6 +12,7 @@ import bagwood as bw
 from . import console
 from .arguments import JsonFlag, ModelArgument, Reading, TableArgument, check_outputs, option
 
+_FIGURES_AT_ONCE = 500_000
 _option = partial(option, None)
 
 
@@ -43,6 +44,12 @@ class Extras:
             raise ValueError("--interval needs a forest, and this model is a single tree.")
         if self.interval is not None and not 0 < self.interval < 1:
             raise ValueError(f"--interval takes a share such as 0.9, not {self.interval:g}.")
+
+    def most_rows(self, model: Any) -> int:
+        """How many rows to predict at once, given the figures that each needs."""
+        figures: int = len(getattr(model, "classes_", [0]))
+        figures *= model.n_features_in_ if self.explain else 1
+        return max(_FIGURES_AT_ONCE // figures, 100)
 
     def columns(self, model: Any, X: Any) -> dict[str, Any]:
         """The prediction and the extras for a block of rows, by column name."""
@@ -115,7 +122,7 @@ def predict(
         kept = [reader.find(name) for name in keep or []]
 
         def predictions() -> Iterator[pa.Table]:
-            for block in reader.blocks():
+            for block in reader.blocks(extras.most_rows(model)):
                 X = reader.convert(block, inputs)
                 unseen.update(count_unseen(X, inputs))
                 made = extras.columns(model, X)

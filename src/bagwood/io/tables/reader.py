@@ -1,6 +1,7 @@
 """Reading chosen columns of a table, whole or in blocks."""
 
 import os
+import sys
 import warnings
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -54,13 +55,13 @@ class Reader:
             )
         return table
 
-    def blocks(self) -> Iterator[Cells]:
+    def blocks(self, most_rows: int = sys.maxsize) -> Iterator[Cells]:
         """The rows as the file holds them, a block at a time, for `convert`."""
         rows = 0
         for block in self._source.blocks:
             rows += len(block.lines)
-            if len(block.lines):
-                yield block
+            for start in range(0, len(block.lines), most_rows):
+                yield block.slice(start, start + most_rows)
         if not rows:
             raise TableError("the table has no rows.")
 

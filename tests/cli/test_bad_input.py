@@ -1,0 +1,79 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import bagwood
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("fit absent.csv -t grade", "absent.csv: No such file"),
+        ("fit fruit.csv -t garde", "Did you mean 'grade'?"),
+        ("fit fruit.csv -t grade --ignore prize", "Did you mean 'price'?"),
+        ("fit fruit.csv -t id", "200 different labels"),
+        ("fit fruit.csv -t grade --task regression", "line 2, column 'grade'"),
+        ("fit fruit.csv -t grade --prune", "--model tree"),
+        ("fit fruit.csv -t grade --m half", "a count, or a share"),
+        ("fit fruit.csv -t grade --type farm", "farm=text"),
+        ("fit fruit.csv -t grade -o ./fruit.csv", "is an input"),
+        ("fit fruit.csv -t grade -o a --report a", "different names"),
+        ("fit fruit.csv -t grade -o nowhere/m", "no folder nowhere"),
+        ("fit ragged.csv -t grade -o grade.bagwood", "line 202 has 2 cells"),
+        ("fit empty.csv -t grade", "empty"),
+        ("predict grade.bagwood stray.csv -o empty.csv", "--missing big"),
+        ("predict grade.bagwood fruit.csv -o grade.bagwood --json", "is an input"),
+        ("predict grade.bagwood fruit.csv -o out.xlsx", "Use .csv"),
+        ("predict grade.bagwood fruit.csv --interval 0.9", "--probabilities"),
+        ("predict price.bagwood fruit.csv --probabilities", "--interval"),
+        ("predict cut.bagwood fruit.csv", "cut.bagwood"),
+        ("predict fruit.csv grade.bagwood", "fruit.csv"),
+        ("estimate fruit.csv -c price --estimator best", "bagged-median"),
+    ],
+)
+def test_a_short_message_and_no_file_harmed(run, models, command, message):
+    text = Path("fruit.csv").read_text()
+    Path("ragged.csv").write_text(text + "F,1\n")
+    Path("stray.csv").write_text(text + "F,big,7,good,1\n")
+    Path("empty.csv").touch()
+    Path("cut.bagwood").write_bytes(Path("grade.bagwood").read_bytes()[:-40])
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    last_line = run(command, status=1).err.splitlines()[-1]
+    assert last_line.startswith("Error: ")
+    assert message in last_line
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def python(*arguments, **streams):
+    source = str(Path(bagwood.__file__).parents[1])
+    environment = os.environ | {"PYTHONPATH": source}
+    return subprocess.run(
+        [sys.executable, *arguments], env=environment, stderr=subprocess.PIPE, text=True, **streams
+    )
+
+
+def test_a_closed_pipe():
+    reading, writing = os.pipe()
+    os.close(reading)
+    ended = python("-m", "bagwood", "--version", stdout=writing)
+    os.close(writing)
+    assert (ended.returncode, ended.stderr) == (1, "")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk():
+    with Path("/dev/full").open("wb") as full:
+        ended = python("-m", "bagwood", "--version", stdout=full)
+    assert ended.returncode == 1
+    assert ended.stderr == "Error: standard output: No space left on device\n"
+
+
+def test_help_imports_nothing_heavy():
+    ended = python("-X", "importtime", "-m", "bagwood", "--help", stdout=subprocess.PIPE)
+    imported = {line.rpartition("|")[2].strip() for line in ended.stderr.splitlines()}
+    assert "Examples" in ended.stdout
+    assert "typer" in imported
+    assert not imported & {"numba", "sklearn", "numpy", "pandas", "duckdb"}

@@ -1,0 +1,71 @@
+import csv
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bagwood as bw
+from bagwood.cli import predict
+from bagwood.io.tables import delimited
+
+
+@pytest.mark.usefixtures("models")
+class TestFruit:
+    @pytest.mark.parametrize("limit", [(delimited, "_BLOCK_BYTES"), (predict, "_FIGURES_AT_ONCE")])
+    def test_blocks_give_the_library_s_predictions_in_order(self, run, fruit, monkeypatch, limit):
+        monkeypatch.setattr(*limit, 128)
+        frame = run("predict price.bagwood fruit.csv --keep id").frame()
+        assert frame["id"].tolist() == fruit["id"].tolist()
+        assert frame["prediction"].tolist() == pytest.approx(
+            bw.load("price.bagwood").predict(fruit), rel=1e-14
+        )
+
+    def test_columns_go_by_name_and_keep_their_types(self, run):
+        Path("new.csv").write_text("FARM,other,size\n7,01/02/2024,0\n007,,0\n99,,NA\n")
+        outcome = run("predict price.bagwood new.csv --keep farm")
+        frame = outcome.frame(dtype={"FARM": str})
+        assert frame["FARM"].tolist() == ["7", "007", "99"]
+        assert frame["prediction"][:2].tolist() == pytest.approx([10, 50], abs=3)
+        assert "'farm' (1 row)" in outcome.err
+
+    def test_contributions_add_up_to_the_predicted_class_s_probability(self, run):
+        frame = run("predict grade.bagwood fruit.csv --probabilities --explain").frame()
+        shares = frame[["probability_bad", "probability_good"]]
+        assert (shares.idxmax(axis=1) == "probability_" + frame["prediction"]).all()
+        total = frame["base_value"] + frame["contribution_size"] + frame["contribution_farm"]
+        np.testing.assert_allclose(total, shares.max(axis=1), atol=1e-6)
+
+    def test_intervals(self, run, fruit):
+        frame = run("predict price.bagwood fruit.csv --interval 0.9").frame()
+        assert fruit["price"].between(frame["lower"], frame["upper"]).mean() > 0.85
+        assert (frame["upper"] - frame["lower"]).median() < 8
+
+    @pytest.mark.parametrize("name", ["out.csv", "out.TSV", "out.parquet"])
+    def test_formats(self, run, name):
+        run("predict grade.bagwood fruit.csv --keep id -o", name)
+        as_json = run("predict grade.bagwood fruit.csv --keep id --json").out
+        pd.testing.assert_frame_equal(bw.read_table(name), pd.DataFrame(json.loads(as_json)))
+
+
+def test_missing_marks_are_remembered(run):
+    Path("t.csv").write_text("x,y\n" + "1,low\n2,low\n8,high\n9,high\n-999,high\n" * 9)
+    run("fit t.csv -t y --missing -999 --trees 9 -o m")
+    Path("new.csv").write_text("x\n-999\n-998\n")
+    assert run("predict m new.csv").out == "prediction\nhigh\nlow\n"
+
+
+def test_users_text_stays_text(run):
+    labels = ["=1+1", "@sum(a)", '[bold]"a", b', "\x1b[31mred", "-5", "+"]
+    pd.DataFrame({"=x": np.repeat(range(-3, 3), 9), "y": np.repeat(labels, 9)}).to_csv(
+        "t.csv", index=False
+    )
+    shown = run("fit t.csv -t y --trees 20 -o m").out
+    assert '[bold]"a", b' in shown
+    assert "\x1b" not in shown
+    header, *rows = csv.reader(io.StringIO(run("predict m t.csv --keep =x").out))
+    assert header == ["'=x", "prediction"]
+    assert [row[0] for row in rows[::9]] == ["-3", "-2", "-1", "0", "1", "2"]
+    assert [row[1] for row in rows[::9]] == ["'=1+1", "'@sum(a)", *labels[2:]]
