@@ -55,6 +55,7 @@ def shap_speed():
     def rows():
         for name, n_trees, n_rows in [
             ("banana", 100, 1),
+            ("banana", 100, 8),
             ("banana", 50, 200),
             ("california_housing", 10, 1),
             ("california_housing", 10, 64),
@@ -71,14 +72,15 @@ def shap_speed():
                 {
                     "bagwood": partial(bw.shap_values, ours, X_new),
                     "shap": partial(explainer.shap_values, X_new, check_additivity=False),
+                    "shap's set-up": partial(shap.TreeExplainer, theirs),
                 }
             )
             size = len(ours.fitted_.members.nodes) / sum(t.tree_.node_count for t in theirs)
             ratio = seconds["shap"] / seconds["bagwood"]
             yield name, n_trees, n_rows, size, *seconds.values(), ratio
 
-    header = ["data", "trees", "rows", "nodes, ours / theirs", "bagwood, s", "shap, s", "speed-up"]
-    print_table(header, rows())
+    header = ["data", "trees", "rows", "nodes, ours / theirs", "bagwood, s", "shap, s"]
+    print_table([*header, "shap's set-up, s", "speed-up, without the set-up"], rows())
 
 
 def quantiles():
@@ -122,6 +124,7 @@ def coverage():
         for name, n_trees in [
             ("abalone", 500),
             ("california_housing", 500),
+            ("california_housing", 100),
             ("california_housing", 20),
             ("house_16h", 500),
             ("nyc_flights", 100),

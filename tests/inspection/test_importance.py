@@ -156,6 +156,18 @@ def test_a_stored_model_asks_for_its_weights(tmp_path):
     assert again.to_frame().equals(bw.oob_importance(model, X, y).to_frame())
 
 
+def test_class_weights_never_enter_the_errors():
+    X, y = table(n=400)
+    y, weights = (y > 0) * 1, np.arange(len(X)) % 3
+    model = bw.RandomForestClassifier(4, class_weight={0: 1, 1: 5}, random_state=0)
+    for given_weights in None, weights:
+        found = bw.oob_importance(model.fit(X, y, given_weights), X, y, sample_weight=given_weights)
+        rises = rises_by_definition(model, X, y, [[j] for j in range(5)], given_weights)
+        assert_summarises(found.mean, found.std_error, rises)
+    with pytest.raises(ValueError, match="same sample_weight"):
+        bw.oob_importance(model, X, y)
+
+
 def test_missingness_can_be_the_signal():
     X, y = [[9, np.nan, 1], [np.nan, np.nan, 1]] * 10, [0, 1] * 10
     found = bw.oob_importance(bw.RandomForestClassifier(50, random_state=0).fit(X, y), X, y)

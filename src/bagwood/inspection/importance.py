@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from .._results import Result, Table
 from ..bagging import Threads, Truth, count_threads, run_members
+from ..estimators.class_weights import weigh_classes
 from ..estimators.ensemble import recall_training
 from ..estimators.fitted import fitted_state
 from ..estimators.parameters import as_seed
@@ -171,10 +172,17 @@ def oob_importance(
     names, group_of_feature = _group_features(state.schema.labels, feature_groups or {})
     data, resampling = recall_training(model, X, y, sample_weight, groups)
     weights = data.weights
-    if weights is None and model._class_weight() is None:  # Class weights never enter a score.
-        weights = resampling.weights
+    if weights is None and resampling.weights is not None:
+        by_class = weigh_classes(model._class_weight(), data.target, None)
+        if by_class is None:
+            weights = resampling.weights
+        elif not np.array_equal(by_class, resampling.weights):  # They never enter a score.
+            raise ValueError(
+                "The model keeps its sample_weight only mixed with its class weights. Pass the "
+                "same sample_weight that it was fitted with."
+            )
     seed = 0 if random_state is None else as_seed(random_state)
-    salt = np.random.SeedSequence(seed).generate_state(1, np.uint64)
+    salt = np.random.SeedSequence(seed).generate_state(1, np.uint64).astype(np.uint64)
     trial = Trial(
         state.members, data.X, Truth(data.y, data.n_classes, weights), group_of_feature, salt
     )

@@ -75,8 +75,8 @@ def loss_rises(
 ) -> Rises:
     """What each tree loses on its own list of rows when a group comes from the donors."""
     n_groups = int(group_of_feature.max()) + 1
-    y = np.require(truth.y, np.float64, "CW").ravel()
-    weights = np.require([] if truth.weights is None else truth.weights, np.float64, "CW")
+    y = np.require(truth.y, np.float64, ["C", "W"]).ravel()
+    weights = np.require([] if truth.weights is None else truth.weights, np.float64, ["C", "W"])
     trial = _Trial(held_out.rows, donors, group_of_feature, y, weights, n_groups)
     own, detours = (_Walks(*np.empty((4, n), np.int64)) for n in (_BLOCK, _BLOCK * n_groups + 1))
     work = _Scratch(own, detours, np.zeros(_BLOCK * n_groups, np.bool_), np.full(n_groups, -1))

@@ -89,7 +89,7 @@ def _add_batch(forest: Forest, X: Table, votes: bool, threads: Threads, values: 
 
     n_groups = min(_VISITS_PER_BLOCK // len(forest.nodes), len(X) // threads.n_workers) // LANES
     threads.map_blocks(run, len(X), LANES * max(1, n_groups))
-    return base  # type: ignore[no-any-return]
+    return base
 
 
 @functools.cache
