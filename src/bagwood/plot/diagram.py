@@ -66,7 +66,8 @@ def tree(
                 ax.plot([x, x + 0.5, x + 0.5, x + 1], [row, row, end, end], color=GREY, lw=0.8)
         else:
             row = next(free_rows)
-            result = f"{'→' if node['left'] < 0 else '…'} {plain(outcome(node), 40)}"
+            prediction, support = outcome(node).rsplit(" (", 1)
+            result = f"{'→' if node['left'] < 0 else '…'} {plain(prediction, 20)} ({support}"
             ax.text(x + 0.52, row, result, fontweight="bold", **style)
         box = {"boxstyle": "round,pad=0.3", "facecolor": fills[node["node"]], "edgecolor": "none"}
         ax.text(x, row, text, ha="center", linespacing=1, bbox=box, **style)

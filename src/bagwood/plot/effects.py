@@ -15,7 +15,7 @@ from ..data import Schema, read_any
 from ..estimators.fitted import fitted_state
 from ..estimators.learners import as_indexable, take
 from .data import commonest, find_column, level_names, positions
-from .style import canvas, caption, colour, format_ticks, legend, name_ticks, plain
+from .style import canvas, caption, colour, format_ticks, legend_below, name_ticks, plain
 
 _ROWS_FOR_GRID, _ROWS_AVERAGED = 5000, 400
 _GRID_POINTS = 24
@@ -89,7 +89,8 @@ def effect(model: Any, X: Any, column: str | int, *, ax: Axes | None = None) -> 
         caption(ax, name, unit, measure)
     format_ticks(ax.xaxis if categorical else ax.yaxis, shares=bool(state.classes))
     if len(curves) > 1:
-        legend(ax, lines, (outputs[k] if state.classes else f"target {k}" for k in shown))
+        names = [plain(outputs[k], 22) if state.classes else f"target {k}" for k in shown]
+        legend_below(ax, lines, names)
     return ax
 
 

@@ -139,8 +139,8 @@ def importance(
     ax.set_ylim(len(order) - 0.4, -0.6)
     ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     format_ticks(ax.xaxis, shares=shares)
-    part = f": top {len(order)} of {len(names):,}" if len(order) < len(names) else ""
-    return caption(ax, title + part, unit)
+    part = f"Top {len(order)} of {len(names):,} inputs" if len(order) < len(names) else ""
+    return caption(ax, title, unit, part)
 
 
 def check_single_tree(model: Any) -> None:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.transforms import ScaledTranslation
 
 # After Okabe and Ito's palette, whose colours stay apart for colour-blind readers.
 BLUE, ORANGE, GREEN = "#1f77b0", "#d9730d", "#009e73"
@@ -86,3 +87,12 @@ def legend(ax: Axes, handles: Sequence[Any], labels: Iterable[Any], **style: Any
     box = ax.legend(handles, names, fontsize="small", edgecolor="none", **style)
     for text in box.get_texts():
         text.set_parse_math(False)
+
+
+def legend_below(ax: Axes, handles: Sequence[Any], names: Sequence[str]) -> None:
+    """Add a legend under the x axis, for a plot that has no empty corner."""
+    below = ax.transAxes + ScaledTranslation(0, -0.45, ax.figure.dpi_scale_trans)
+    n_columns = max(50 // (max(map(len, names)) + 6), 2)
+    place = {"loc": "upper right", "bbox_to_anchor": (1, 0), "bbox_transform": below}
+    spacing = {"borderaxespad": 0, "columnspacing": 1, "handlelength": 1.2, "handletextpad": 0.4}
+    legend(ax, handles, names, ncols=n_columns, **place, **spacing)

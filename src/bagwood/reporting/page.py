@@ -88,7 +88,9 @@ def report(
         "importance": importance,
         "leaders": [state.schema.labels[j] for j in ranking[:3]],
         "effects": [
-            picture(plot.effect, model, X, j, size=(WIDTH, 2.8))
+            picture(
+                plot.effect, model, X, j, size=(WIDTH, 3.5 if len(results.classes) > 2 else 2.8)
+            )
             for j in ranking[: _MOST_EFFECTS if len(state.classes) < 2 else 0].tolist()
         ],
         "outcomes": _describe_target(data),
@@ -153,7 +155,7 @@ def _fit_picture(
     if scores and scores.confusion is not None:
         matrix = Confusion(scores.confusion.T, results.classes)
         return picture(
-            plot.confusion, matrix, size=(WIDTH, 3.3 if len(results.classes) < 5 else 4.6)
+            plot.confusion, matrix, size=(WIDTH, 3.3 if len(results.classes) < 3 else 4.4)
         )
     if state.classes or state.n_outputs > 1:
         return None
