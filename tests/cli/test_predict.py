@@ -57,6 +57,15 @@ def test_missing_marks_are_remembered(run):
     assert run("predict m new.csv").out == "prediction\nhigh\nlow\n"
 
 
+def test_the_training_table_settles_doubt_but_not_evidence(run):
+    Path("t.csv").write_text("day,y\n" + "13/01/2024,winter\n13/07/2024,summer\n" * 9)
+    run("fit t.csv -t y --trees 9 -o m")
+    Path("new.csv").write_text("day\n01/07/2024\n")
+    assert run("predict m new.csv").out == "prediction\nsummer\n"
+    Path("new.csv").write_text("day\n01/07/2024\n07/31/2024\n")
+    assert run("predict m new.csv").out == "prediction\nwinter\nsummer\n"
+
+
 def test_users_text_stays_text(run):
     labels = ["=1+1", "@sum(a)", '[bold]"a", b', "\x1b[31mred", "-5", "+"]
     pd.DataFrame({"=x": np.repeat(range(-3, 3), 9), "y": np.repeat(labels, 9)}).to_csv(

@@ -41,7 +41,7 @@ def fit(
       bagwood fit lab.duckdb --table train --test-table test -t outcome
       bagwood fit 'parts/*.parquet' -t label --scheduler tcp://127.0.0.1:8786
     """
-    from .reading import REMEMBERED, for_test_table, read_test
+    from .reading import for_test_table, read_test, remember
     from .training import lazy_training, read_training
 
     check_outputs([output, report], [source, test])
@@ -57,8 +57,7 @@ def fit(
         if recipe.model == "tree" and "groups" in training.extras:
             raise ValueError("--groups is for many trees, and --model tree fits one.")
         model.fit(training.X, training.y, **training.extras)
-    remembered = {name: value for name in REMEMBERED if (value := getattr(reading, name))}
-    model.metadata_ = {"reading": remembered}
+    remember(model, reading, training.conventions)
 
     if output:  # first, so that a fault in the test table does not cost the fit
         bw.save(model, output)

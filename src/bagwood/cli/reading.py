@@ -13,8 +13,7 @@ from ..io.tables.reader import Wanted, open_table
 from . import console
 from .arguments import Reading
 
-# These say what the values mean, so they hold for every later table of a model.
-REMEMBERED = ("missing", "not_missing", "date_order")
+_MARKS = ("missing", "not_missing")
 _KINDS: dict[str, Kind] = {"number": "number", "boolean": "boolean", "datetime": "date"}
 
 
@@ -29,14 +28,19 @@ class _Flags(Options):
         return f"--{option.replace('_', '-')} {quoted}"
 
 
+def remember(model: Any, reading: Reading, conventions: dict[str, str]) -> None:
+    """Keep with a model how its training table wrote values, to read later tables alike."""
+    facts = {name: getattr(reading, name) for name in _MARKS} | {"conventions": conventions}
+    if facts := {name: value for name, value in facts.items() if value}:
+        model.metadata_ = {"reading": facts}
+
+
 def table_options(reading: Reading, model: Any = None) -> Options:
     """The options given, on top of those that the model was fitted with."""
     given = {name: value for name, value in vars(reading).items() if value is not None}
     remembered = getattr(model, "metadata_", {}).get("reading", {})
-    for name, value in remembered.items():
-        given[name] = (
-            [*value, *given.get(name, [])] if isinstance(value, list) else given.get(name, value)
-        )
+    given |= {name: [*remembered.get(name, []), *given.get(name, [])] for name in _MARKS}
+    given["precedent"] = remembered.get("conventions", {})
     if given.get("separator") in ("tab", r"\t"):
         given["separator"] = "\t"
     for pair in reading.types or []:

@@ -23,6 +23,7 @@ class Training(NamedTuple):
     extras: dict[str, Any]
     target: str
     task: str
+    conventions: dict[str, str]
 
 
 class _Names(NamedTuple):
@@ -63,7 +64,8 @@ def read_training(source: str, reading: Reading, columns: Columns) -> Training:
         y = pc.cast(y, pa.int64())
     X = table.select(choose_inputs(table.select(names.candidates), names.used))
     extras = {role: table[name] for role, name in names.extras.items()}
-    return Training(X, y.to_pandas().rename(names.target), extras, names.target, task)
+    y = y.to_pandas().rename(names.target)
+    return Training(X, y, extras, names.target, task, reader.conventions())
 
 
 def lazy_training(source: str, reading: Reading, columns: Columns) -> Training:
@@ -86,7 +88,7 @@ def lazy_training(source: str, reading: Reading, columns: Columns) -> Training:
     task = choose_task(names.target, pa.chunked_array([pa.array(examples)]), columns.task, rows)
     X = known[choose_inputs(first_rows, names.used, whole=False)]
     extras = {role: known[name] for role, name in names.extras.items()}
-    return Training(X, y, extras, names.target, task)
+    return Training(X, y, extras, names.target, task, {})
 
 
 def _examples(target: Any) -> Any:

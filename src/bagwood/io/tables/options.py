@@ -25,6 +25,8 @@ class Options:
     date_order: str | None = None
     header_line: int | None = None
     encoding: str | None = None
+    # The `Reader.conventions` of an earlier table. They count only where this one leaves doubt.
+    precedent: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.table is not None and self.query is not None:

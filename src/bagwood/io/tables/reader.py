@@ -74,8 +74,14 @@ class Reader:
             except AmbiguousError:
                 ambiguous.append(column)
         for column in ambiguous:  # by now, another column may have shown the convention
+            self._converter.follow_precedent()
             values[column.name] = self._values(cells, column)
         return pa.table({column.name: values[column.name] for column in wanted})
+
+    def conventions(self) -> dict[str, str]:
+        """The decimal mark and date order, as far as the rows read so far show them."""
+        found = {"decimal": self._converter.decimal, "date_order": self._converter.date_order}
+        return {name: value for name, value in found.items() if value}
 
     def notes(self) -> list[str]:
         """What was assumed in the rows read so far, and how to override it."""

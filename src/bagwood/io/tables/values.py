@@ -30,7 +30,7 @@ class Converter:
     def __init__(self, options: Options, separator: str | None, notes: list[str]) -> None:
         self._options, self._separator, self._notes = options, separator, notes
         self.decimal, self.date_order = options.decimal, options.date_order
-        self._proven: dict[tuple[str, str], str] = {}
+        self._settled: dict[tuple[str, str], str] = {}
         self.marks_seen: Counter[str] = Counter()
         self.suspected_marks: dict[int, list[str]] = {}
 
@@ -51,6 +51,11 @@ class Converter:
                 self._count_marks(distinct, texts)
                 return self._without_numeric_marks(distinct.spread(values), column)
         return distinct.spread(self._labels(distinct))
+
+    def follow_precedent(self) -> None:
+        """Take from an earlier table the conventions that this one has not shown."""
+        self.decimal = self.decimal or self._options.precedent.get("decimal")
+        self.date_order = self.date_order or self._options.precedent.get("date_order")
 
     def _plain(self, column: Column) -> pa.ChunkedArray | None:
         """The numbers, if they leave no doubt and need no tidying."""
@@ -104,17 +109,19 @@ class Converter:
     ) -> tuple[str, bool]:
         """The one of two conventions that reads more cells, and whether this column proves it."""
         (first, one), (second, other) = readings.items()
-        if proven := self._proven.get((distinct.column.name, option)):  # by an earlier block
-            return proven, True
+        if settled := self._settled.get((distinct.column.name, option)):  # by an earlier block
+            return settled, False
         read = distinct.rows(one.is_valid()), distinct.rows(other.is_valid())
         if 2 * max(read) < distinct.rows(texts.is_valid()):
             return first, False
         if read[0] != read[1]:
             proven = first if read[0] > read[1] else second
-            return self._proven.setdefault((distinct.column.name, option), proven), True
+            return self._settled.setdefault((distinct.column.name, option), proven), True
         differ = pc.fill_null(pc.not_equal(one, other), False) if not one.equals(other) else None
-        if differ is None or not differ.true_count or default:
-            return default or first, False
+        if differ is None or not differ.true_count:
+            return first, False
+        if default:  # later blocks must agree
+            return self._settled.setdefault((distinct.column.name, option), default), False
         spell = self._options.spell
         raise AmbiguousError(
             f"{distinct.locate(differ)} could be {one.filter(differ)[0]} or"
