@@ -4,11 +4,12 @@ import inspect
 import pickle
 import re
 
-import matplotlib.figure
 import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import ensemble, tree
 from sklearn.base import clone, is_classifier
@@ -139,11 +140,16 @@ def test_a_single_tree_makes_scikit_learns_splits(criterion, params, weighted):
     weights = np.random.default_rng(0).integers(1, 5, len(y)) if weighted else None
     ours = getattr(bw, name)(criterion=criterion, **params).fit(X, y, weights)
     peer = theirs(name)(criterion=criterion, random_state=0, **params).fit(X, y, weights)
-    method = "predict_proba" if is_classifier(peer) else "predict"
-    assert_allclose(getattr(ours, method)(X), getattr(peer, method)(X), atol=1e-6)
     assert (ours.get_n_leaves(), ours.get_depth()) == (peer.get_n_leaves(), peer.get_depth())
-    assert_allclose(ours.feature_importances_, peer.feature_importances_, atol=1e-5)
-    for key in ("threshold", "impurity", "n_node_samples", "weighted_n_node_samples"):
+    keys = ["impurity", "n_node_samples", "weighted_n_node_samples"]
+    # Where two inputs tie for the best gain, scikit-learn's own tree depends on its seed.
+    others = (clone(peer).set_params(random_state=s).fit(X, y, weights) for s in range(1, 6))
+    if all(np.array_equal(other.tree_.threshold, peer.tree_.threshold) for other in others):
+        method = "predict_proba" if is_classifier(peer) else "predict"
+        assert_allclose(getattr(ours, method)(X), getattr(peer, method)(X), atol=1e-6)
+        assert_allclose(ours.feature_importances_, peer.feature_importances_, atol=1e-5)
+        keys.append("threshold")
+    for key in keys:
         mine, expected = getattr(ours.tree_, key), getattr(peer.tree_, key)
         assert_allclose(np.sort(mine), np.sort(expected), rtol=1e-5, atol=1e-6, err_msg=key)
 
@@ -154,7 +160,7 @@ def test_trees_export_and_prune_as_scikit_learns(name):
     X = X.astype(np.float32)
     ours, peer = small(name, max_depth=2).fit(X, y), theirs(name)(max_depth=2).fit(X, y)
     assert tree.export_text(ours, show_weights=True) == tree.export_text(peer, show_weights=True)
-    axes = matplotlib.figure.Figure().subplots()
+    axes = FigureCanvasAgg(Figure()).figure.subplots()
     drawn = [{a.get_text() for a in tree.plot_tree(m, ax=axes, filled=True)} for m in (ours, peer)]
     assert drawn[0] == drawn[1]
     paths = [m.set_params(max_depth=3).cost_complexity_pruning_path(X, y) for m in (ours, peer)]

@@ -93,12 +93,12 @@ def test_rules_speak_in_the_tables_terms():
             "felled": pd.to_datetime(["2024-01-01"] * 4 + ["2024-01-03"] * 3 + [None]),
         }
     )
-    tree = bw.DecisionTreeRegressor().fit(X, [1, 9, 1, 9, 1, 7, 1, 7])
+    tree = bw.DecisionTreeRegressor(random_state=0).fit(X, [1, 9, 1, 9, 1, 7, 1, 7])
     assert tree.rules().splitlines() == [
-        "wood in {ash, teak}: 1 (4 rows)",
         "wood in {oak}",
         "    felled <= 2024-01-02: 9 (2 rows)",
         "    felled > 2024-01-02: 7 (2 rows)",
+        "wood in {ash, teak}: 1 (4 rows)",
     ]
 
 

@@ -160,9 +160,7 @@ class Bagging(Ensemble):
         return count_features(self.max_features, n_features)
 
     def _check_aggregator(self, aggregator: Aggregator, data: TrainingData) -> None:
-        if self._grows_forest():
-            self._template()._check_aggregator(aggregator, data)
-        elif isinstance(aggregator, aggregators.Vote) and not data.n_classes:
+        if isinstance(aggregator, aggregators.Vote) and not data.n_classes:
             raise ValueError("aggregate='vote' is for classes. For numbers, use 'median'.")
 
     def _learner(self, data: TrainingData, n_threads: int, **fit_params: Any) -> Any:

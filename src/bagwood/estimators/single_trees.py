@@ -216,10 +216,11 @@ class DecisionTreeRegressor(Regressor, DecisionTree):
     Examples
     --------
     >>> import bagwood as bw
-    >>> tree = bw.DecisionTreeRegressor().fit([["ash"], ["oak"], ["teak"]], [10, 30, 10])
+    >>> X, y = [["ash"], ["oak"], ["teak"]], [10, 30, 10]
+    >>> tree = bw.DecisionTreeRegressor(random_state=0).fit(X, y)
     >>> print(tree.rules())
-    x0 in {ash, teak}: 10 (2 rows)
     x0 in {oak}: 30 (1 row)
+    x0 in {ash, teak}: 10 (2 rows)
     """
 
     def predict(self, X: Any, check_input: bool = True) -> Floats:
