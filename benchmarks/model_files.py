@@ -96,7 +96,7 @@ def main(cases):
         print_table(header, (measure(case, Path(folder)) for case in cases))
         rows = (
             measure_processes(case, Path(folder))
-            for case in ("banana", "california")
+            for case in ("banana", "friedman")
             if case in cases
         )
         print_table(["new process: load, predict a row", "bagwood, s", "scikit-learn, s"], rows)
