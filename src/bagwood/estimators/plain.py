@@ -44,7 +44,10 @@ class OutsideCodeError(TypeError):
 
     def __init__(self, value: Any) -> None:
         value = getattr(value, "function", value)
-        super().__init__(getattr(value, "__name__", type(value).__name__))
+        name = getattr(value, "__name__", type(value).__name__)
+        # scikit-learn's classes have the same names as bagwood's.
+        foreign = type(value).__module__.startswith("sklearn.")
+        super().__init__(f"scikit-learn's {name}" if foreign else name)
 
 
 class _Form(NamedTuple):

@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
@@ -97,6 +98,15 @@ def test_a_loaded_forest_explains_itself_and_grows_on(models, path):
     loaded.set_params(warm_start=True, n_estimators=9).fit(X, label)
     at_once = bw.RandomForestClassifier(9, random_state=0).fit(X, label)
     assert_array_equal(loaded.predict_proba(X), at_once.predict_proba(X))
+
+
+def test_trees_of_a_warm_start_with_other_options_come_back():
+    X, _, number = zoo.make_table()
+    model = bw.RandomForestRegressor(3, n_combined=2, warm_start=True, random_state=0).fit(
+        X, number
+    )
+    model.set_params(n_combined=1, n_estimators=5).fit(X, number)
+    assert_same(model, pickle.loads(pickle.dumps(model)))
 
 
 def test_the_same_model_gives_the_same_bytes(models, path):
@@ -186,6 +196,7 @@ def worst_error(y_true, y_pred):
         (bw.RandomForestRegressor(3, aggregate=np.max), "max"),
         (bw.RandomForestRegressor(3, oob_score=worst_error), "worst_error"),
         (OwnForest(3), "OwnForest"),
+        (RandomForestRegressor(3), "scikit-learn's RandomForestRegressor"),
         (make_pipeline(bw.RandomForestRegressor(3)), "Pipeline"),
     ],
 )

@@ -140,7 +140,8 @@ def _expand(block: memoryview, size: int, budget: _Budget) -> Any:
         raise ValueError("an array is larger than its bytes can be")
     budget.spend(size)
     try:
-        return pa.decompress(block, size, "zstd")
+        # Arrow's own pool would hold on to the memory afterwards.
+        return pa.decompress(block, size, "zstd", memory_pool=pa.system_memory_pool())
     except OSError:
         raise ValueError("an array does not unpack to its stated size") from None
 

@@ -19,17 +19,17 @@ from ..atomic import atomic_write
 from . import container
 from .signature import SIGNATURE
 
-_KINDS: dict[str, Any] = {
-    "forest classifier": estimators.RandomForestClassifier,
-    "forest regressor": estimators.RandomForestRegressor,
-    "extra trees classifier": estimators.ExtraTreesClassifier,
-    "extra trees regressor": estimators.ExtraTreesRegressor,
-    "tree classifier": estimators.DecisionTreeClassifier,
-    "tree regressor": estimators.DecisionTreeRegressor,
-    "bagging classifier": estimators.BaggingClassifier,
-    "bagging regressor": estimators.BaggingRegressor,
+_KINDS = {  # By name, so that only the class in use is imported.
+    "forest classifier": "RandomForestClassifier",
+    "forest regressor": "RandomForestRegressor",
+    "extra trees classifier": "ExtraTreesClassifier",
+    "extra trees regressor": "ExtraTreesRegressor",
+    "tree classifier": "DecisionTreeClassifier",
+    "tree regressor": "DecisionTreeRegressor",
+    "bagging classifier": "BaggingClassifier",
+    "bagging regressor": "BaggingRegressor",
 }
-_KIND_OF = {estimator: kind for kind, estimator in _KINDS.items()}
+_KIND_OF = {name: kind for kind, name in _KINDS.items()}
 
 # What the constructors of labels, schemas and samplers raise for arguments of the wrong sort.
 _FAULTS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
@@ -68,7 +68,7 @@ def save(model: Any, path: str | os.PathLike[str], *, per_row: bool = False) -> 
     if isinstance(model, str | os.PathLike):
         raise TypeError("save takes the model first, and then the path.")
     try:
-        if type(model) in _KIND_OF:
+        if _kind_of(model):
             fitted_state(model)
         document = {"written_by": __version__, "model": _store_model(model, per_row)}
     except OutsideCodeError as error:
@@ -127,8 +127,14 @@ def open_file(path: str | os.PathLike[str]) -> tuple[Any, int, str]:
     raise newer_version(version, name)
 
 
+def _kind_of(model: Any) -> str | None:
+    """None for all but bagwood's own classes: a subclass has code of its own."""
+    name = type(model).__name__
+    return _KIND_OF[name] if name in _KIND_OF and type(model) is getattr(estimators, name) else None
+
+
 def _store_model(model: Any, per_row: bool) -> dict[str, Any]:
-    if type(model) not in _KIND_OF:
+    if not (kind := _kind_of(model)):
         raise OutsideCodeError(model)
     store = partial(_store_model, per_row=per_row)
     parameters, state = model.get_params(deep=False), getattr(model, "fitted_", None)
@@ -136,7 +142,7 @@ def _store_model(model: Any, per_row: bool) -> dict[str, Any]:
     if isinstance(parameters["random_state"], np.random.RandomState | np.random.Generator):
         parameters["random_state"] = state and state.training.seed  # It repeats the fit.
     return {
-        "kind": _KIND_OF[type(model)],
+        "kind": kind,
         "parameters": {name: to_plain(value) for name, value in parameters.items()},
         "learner": None if learner is None else store(learner),
         "metadata": to_plain(getattr(model, "metadata_", None)),
@@ -150,7 +156,7 @@ def _read_model(fields: Any, fitted: bool) -> Any:
     if stored["learner"] is not None:
         parameters["estimator"] = _read_model(stored["learner"], fitted=False)
     kind = stored.choice("kind", _KINDS)
-    model = _KINDS[kind](**parameters)
+    model = getattr(estimators, _KINDS[kind])(**parameters)
     if stored["metadata"] is not None:
         model.metadata_ = from_plain(stored["metadata"])
     if fitted or stored["state"] is not None:
