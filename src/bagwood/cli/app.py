@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -57,6 +58,10 @@ def main() -> None:
     # again at the exit, would take a third of the time of a small fit.
     gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
+    # A kill or a closed terminal ends the program in order, so that no temporary file is left.
+    for stop in signal.Signals:
+        if stop.name in ("SIGTERM", "SIGHUP") and signal.getsignal(stop) == signal.SIG_DFL:
+            signal.signal(stop, lambda number, _: sys.exit(128 + number))
     run()
 
 
