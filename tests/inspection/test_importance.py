@@ -79,6 +79,16 @@ def test_forests_match_the_definition(seed, task, leaf, n_combined, weighted):
         assert_summarises(found.class_mean[:, 2], found.class_std_error[:, 2], rises)
 
 
+@pytest.mark.parametrize("categories", [[], [2]])
+def test_a_wide_table_matches_the_definition(categories):
+    X, y = table(n=500)
+    X = np.c_[X, np.random.default_rng(0).normal(size=(500, 200))]
+    model = bw.RandomForestRegressor(3, categorical_features=categories, random_state=0).fit(X, y)
+    found = bw.oob_importance(model, X, y)
+    rises = rises_by_definition(model, X, y, [[j] for j in range(8)])
+    assert_summarises(found.mean[:8], found.std_error[:8], rises)
+
+
 def test_any_learner_matches_the_definition_in_any_kind_of_table():
     X, y = table()
     X = np.nan_to_num(X)

@@ -18,6 +18,7 @@ _WALKS_PER_BLOCK = 2**20
 _MEETINGS_PER_BLOCK = 2**26  # Soon done, so that Ctrl-C is heard.
 _BUCKET = 4 * LANES  # Neighbouring residents, which are summed or skipped together.
 _SMALL_LEAF = 2 * LANES
+_LEAST_MASS = 1e-300  # So that quantile 0 is the first resident that has any.
 _ROW_MASK = 2**31 - 1
 
 
@@ -69,7 +70,8 @@ def quantile_places(
     def run(rows: slice, homes: _Homes) -> None:
         room = _SMALL_LEAF * len(forest)
         queue = np.empty(room, np.int32), np.empty(room)
-        work = _Mass(np.zeros(n_buckets * _BUCKET), np.zeros(n_buckets, np.bool_), *queue)
+        buckets = np.zeros(n_buckets, np.bool_), np.empty(n_buckets, np.int64)
+        work = _Mass(np.zeros(n_buckets * _BUCKET), *buckets, *queue)
         _find_quantiles(homes, weights, q, work, places[rows])
 
     _visit(forest, residents, X, threads, run)
@@ -108,6 +110,7 @@ class _Mass(NamedTuple):
 
     of_resident: Span
     in_bucket: Span  # Whether there is any.
+    buckets: Span  # Those that have some.
     queued: Span  # Residents whose shares are still to be added.
     shares: Span
 
@@ -208,22 +211,26 @@ def _add_mass(mass: _Mass, resident: int, share: float) -> None:
 @inline
 def _sweep(mass: _Mass, q: Span, n_trees: int, places: Span) -> None:
     """Find where the running sum of the mass reaches each quantile, and clear the mass."""
-    j, passed = 0, 0.0
+    j, passed, n_buckets = 0, 0.0, 0
     whole = n_trees * (1 - 1e-10)  # Rounding must not carry a sum past a quantile that it meets.
     for bucket in range(len(mass.in_bucket)):
-        if not mass.in_bucket[bucket]:
-            continue
+        mass.buckets[n_buckets] = bucket
+        n_buckets += mass.in_bucket[bucket]
+    for k in range(n_buckets):
+        bucket = mass.buckets[k]
         line = mass.of_resident[bucket * _BUCKET :]
         sums = fill(0.0, line)
         for i in range(0, _BUCKET, LANES):
             sums += load(line, i)
         after = passed + total(sums)
-        if j < len(q) and after >= q[j] * whole:
-            for i in range(_BUCKET):
+        i = -1
+        while j < len(q) and after >= q[j] * whole:
+            goal = max(q[j] * whole, _LEAST_MASS)
+            while passed < goal and i < _BUCKET - 1:
+                i += 1
                 passed += line[i]
-                while j < len(q) and passed >= q[j] * whole and line[i] > 0:
-                    places[j] = bucket * _BUCKET + i
-                    j += 1
+            places[j] = bucket * _BUCKET + i
+            j += 1
         passed, mass.in_bucket[bucket] = after, False
         for i in range(0, _BUCKET, LANES):
             store(line, i, fill(0.0, line))

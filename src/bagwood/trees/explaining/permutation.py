@@ -17,12 +17,14 @@ from ..._compiled.random import random_below
 from ..._compiled.spans import Span, spans
 from ...bagging import RowLists, Truth
 from ..forest import Forest, Table
-from ..layout import Trees
+from ..layout import RECIPE_SIZE, Trees
 from ..predicting import leaf_outputs
 from ..routing import next_node
+from ..staging import Stage, stage_orders, stage_room, stage_rows, staged_step
 from .inputs import feature_of
 
 _BLOCK = 128  # Rows under way together, so that their loads overlap.
+_STEPS_PER_ROUND = 3  # Between rounds, the detours that have arrived are set aside.
 
 
 class Rises(NamedTuple):
@@ -36,26 +38,37 @@ class Rises(NamedTuple):
 class _Trial(NamedTuple):
     rows: Span
     donors: Span
-    group_of_feature: Span
     y: Span  # Rows by targets; a class is one target.
     weights: Span  # Empty if all are equal.
-    n_groups: int
+    room: int  # For staging a row; 0 if that would not pay.
 
 
 class _Walks(NamedTuple):
-    """Rows are known by their place in the block."""
-
     nodes: Span
-    places: Span
+    places: Span  # In the block.
     groups: Span  # The group that a detour takes from the donor.
-    active: Span
 
 
 class _Scratch(NamedTuple):
-    own: _Walks
+    block: Span  # The rows in hand and, right after them, their donors.
+    cells: Span  # Room to stage both.
+    own_leaves: Span
+    walks: _Walks
     detours: _Walks
+    arrived: _Walks
     turned: Span  # Groups by places: whether the detour has started.
+    group_of_source: Span  # For a leaf, each feature, and each of the current tree's orders.
     line_of_group: Span  # Its latest line among the rises.
+
+
+class _Block(NamedTuple):
+    """All that it takes to move a block's rows through one tree."""
+
+    trees: Trees
+    tree: int
+    matrix: Matrix
+    stage: Stage
+    n_rows: int
 
 
 def draw_donors(held_out: RowLists, keys: NDArray[np.uint64]) -> NDArray[np.int32]:
@@ -77,9 +90,19 @@ def loss_rises(
     n_groups = int(group_of_feature.max()) + 1
     y = np.require(truth.y, np.float64, ["C", "W"]).ravel()
     weights = np.require([] if truth.weights is None else truth.weights, np.float64, ["C", "W"])
-    trial = _Trial(held_out.rows, donors, group_of_feature, y, weights, n_groups)
-    own, detours = (_Walks(*np.empty((4, n), np.int64)) for n in (_BLOCK, _BLOCK * n_groups + 1))
-    work = _Scratch(own, detours, np.zeros(_BLOCK * n_groups, np.bool_), np.full(n_groups, -1))
+    trial = _Trial(held_out.rows, donors, y, weights, stage_room(forest.trees, 2))
+    most_detours = _BLOCK * n_groups + 1
+    work = _Scratch(
+        np.empty(2 * _BLOCK, np.int64),
+        np.empty(2 * _BLOCK * trial.room),
+        np.empty(_BLOCK, np.int64),
+        _Walks(*np.empty((3, _BLOCK), np.int64)),
+        _Walks(*np.empty((3, most_detours), np.int64)),
+        _Walks(*np.empty((3, most_detours), np.int64)),
+        np.zeros(most_detours, np.bool_),
+        np.pad(group_of_feature, (1, max(forest.n_orders, 0))),
+        np.full(n_groups, -1),
+    )
     most = np.minimum(np.diff(forest.node_starts) // 2, n_groups).sum()
     members, groups = np.empty((2, most), np.int64)
     rises = Rises(members, groups, np.zeros((most, truth.n_classes or 1)))
@@ -103,79 +126,99 @@ def _find_rises(
     trees, matrix, trial = spans(forest), spans(table), spans(arrays)
     work, rises, n_lines = spans(scratch), spans(output), 0
     for tree in range(len(starts) - 1):
-        first_line = n_lines
+        first_line, groups = n_lines, work.group_of_source[1:]
+        for order in range(trees.n_orders):
+            feature = int(trees.pool[trees.pool_starts[tree] + RECIPE_SIZE * order + 1])
+            groups[trees.n_features + order] = groups[feature]
         for first in range(starts[tree], starts[tree + 1], _BLOCK):
             n_rows = min(_BLOCK, starts[tree + 1] - first)
-            n_detours = _walk_rows(trees, tree, matrix, trial, first, n_rows, work)
-            _walk_detours(trees, tree, matrix, trial, first, work.detours, n_detours)
+            for place in range(n_rows):
+                work.block[place] = trial.rows[first + place]
+                work.block[n_rows + place] = trial.donors[first + place]
+            stage = stage_rows(trees, matrix, work.block, 2 * n_rows, work.cells, trial.room)
+            stage_orders(trees, tree, matrix, work.block, 2 * n_rows, stage)
+            block = _Block(trees, tree, matrix, stage, n_rows)
+            n_detours = _walk_rows(block, work)
+            _walk_detours(block, work, n_detours)
             for i in range(n_detours):
-                place, group = work.detours.places[i], work.detours.groups[i]
+                place, group = work.arrived.places[i], work.arrived.groups[i]
                 work.turned[group * _BLOCK + place] = False
                 if work.line_of_group[group] < first_line:
                     rises.members[n_lines], rises.groups[n_lines] = tree, group
                     work.line_of_group[group] = n_lines
                     n_lines += 1
                 row, at = trial.rows[first + place], work.line_of_group[group]
-                before = _loss(trees, tree, work.own.nodes[place], trial.y, row)
-                after = _loss(trees, tree, work.detours.nodes[i], trial.y, row)
+                before = _loss(trees, tree, work.own_leaves[place], trial.y, row)
+                after = _loss(trees, tree, work.arrived.nodes[i], trial.y, row)
                 at = at * trees.n_classes + int(trial.y[row]) if trees.n_classes else at
                 weight = trial.weights[row] if len(trial.weights) else 1.0
                 rises.sums[at] += weight * (after - before)
     return n_lines
 
 
+@inline
+def _step(block: _Block, work: _Scratch, at: int, place: int) -> Any:
+    if block.stage.width:
+        return staged_step(block.trees, at, block.stage, place * block.stage.width)
+    return next_node(block.trees, block.tree, at, block.matrix, work.block[place])
+
+
+@inline
+def _group_at(block: _Block, work: _Scratch, at: int) -> Any:
+    if block.trees.n_orders >= 0:
+        return work.group_of_source[block.trees.nodes[at].input >> 1]
+    return work.group_of_source[1 + feature_of(block.trees, block.tree, at)]
+
+
 @subroutine
-def _walk_rows(
-    trees: Trees,
-    tree: int,
-    matrix: Matrix,
-    trial: _Trial,
-    first: int,
-    n_active: int,
-    work: _Scratch,
-) -> int:
-    """Take a block of rows to their own leaves; returns how many detours branch off."""
-    own, detours, turned, n_detours = work.own, work.detours, work.turned, 0
-    for place in range(n_active):
-        own.active[place], own.nodes[place] = place, trees.node_starts[tree]
-    while n_active:
+def _walk_rows(block: _Block, work: _Scratch) -> int:
+    """Take the rows to their own leaves; returns how many detours branch off.
+
+    Here and below, an entry is always written, and kept by moving on: there is no branch.
+    """
+    walks, detours, n_walks, n_detours = work.walks, work.detours, block.n_rows, 0
+    for place in range(n_walks):
+        walks.places[place], walks.nodes[place] = place, block.trees.node_starts[block.tree]
+    while n_walks:
         kept = 0
-        for i in range(n_active):
-            place = own.active[i]
-            at = own.nodes[place]
-            child = next_node(trees, tree, at, matrix, trial.rows[first + place])
-            other = next_node(trees, tree, at, matrix, trial.donors[first + place])
-            group = trial.group_of_feature[feature_of(trees, tree, at)]
-            earlier = turned[group * _BLOCK + place]
-            turned[group * _BLOCK + place] = earlier | (child != other)
-            # Always written, and kept by moving on: no branch.
-            detours.nodes[n_detours], detours.places[n_detours] = other, place
-            detours.groups[n_detours] = group
+        for i in range(n_walks):
+            at, place = walks.nodes[i], walks.places[i]
+            child = _step(block, work, at, place)
+            other = _step(block, work, at, place + block.n_rows)
+            group = _group_at(block, work, at)
+            earlier = work.turned[group * _BLOCK + place]
+            work.turned[group * _BLOCK + place] = earlier | (child != other)
+            _note(detours, n_detours, other, place, group)
             n_detours += (child != other) > earlier
-            own.nodes[place], own.active[kept] = child, place
+            work.own_leaves[place] = walks.nodes[kept] = child
+            walks.places[kept] = place
             kept += child != at
-        n_active = kept
+        n_walks = kept
     return n_detours
 
 
 @subroutine
-def _walk_detours(
-    trees: Trees, tree: int, matrix: Matrix, trial: _Trial, first: int, walks: _Walks, n_active: int
-) -> None:
-    for walk in range(n_active):
-        walks.active[walk] = walk
-    while n_active:
-        for i in range(n_active):
-            walk = walks.active[i]
-            at, place = walks.nodes[walk], first + walks.places[walk]
-            borrowed = trial.group_of_feature[feature_of(trees, tree, at)] == walks.groups[walk]
-            row = trial.rows[place] + borrowed * (trial.donors[place] - trial.rows[place])
-            walks.nodes[walk] = next_node(trees, tree, at, matrix, row)
+def _walk_detours(block: _Block, work: _Scratch, n_walks: int) -> None:
+    """Move the detours, at their leaves, to ``work.arrived``."""
+    walks, n_arrived = work.detours, 0
+    while n_walks:
+        for _ in range(_STEPS_PER_ROUND):
+            for i in range(n_walks):
+                at = walks.nodes[i]
+                borrowed = _group_at(block, work, at) == walks.groups[i]
+                walks.nodes[i] = _step(block, work, at, walks.places[i] + borrowed * block.n_rows)
         kept = 0
-        for i in range(n_active):
-            walks.active[kept] = walk = walks.active[i]
-            kept += trees.nodes[walks.nodes[walk]].skip != 0
-        n_active = kept
+        for i in range(n_walks):
+            at, place, group = walks.nodes[i], walks.places[i], walks.groups[i]
+            _note(walks, kept, at, place, group)
+            _note(work.arrived, n_arrived + i - kept, at, place, group)
+            kept += block.trees.nodes[at].skip != 0
+        n_walks, n_arrived = kept, n_arrived + n_walks - kept
+
+
+@inline
+def _note(walks: _Walks, i: int, at: int, place: int, group: int) -> None:
+    walks.nodes[i], walks.places[i], walks.groups[i] = at, place, group
 
 
 @inline
