@@ -35,9 +35,9 @@ def importance():
             ("letter", 100, True),
             ("adult", 100, False),
             ("mnist_10k", 100, True),
-            ("skin_segmentation", 50, True),
+            ("skin_segmentation", 200, True),
             ("california_housing", 100, False),
-            ("nyc_flights", 10, False),
+            ("nyc_flights", 30, False),
         ]:
             X, _, y, _ = datasets.split(name, arrays=arrays)
             model = forest(name, n_trees)

@@ -61,9 +61,11 @@ def assert_summarises(mean, std_error, rises):
     leaf=st.sampled_from([1, 7]),
     n_combined=st.sampled_from([1, 1, 2]),
     weighted=st.booleans(),
+    n_extra=st.sampled_from([0, 3]),
 )
-def test_forests_match_the_definition(seed, task, leaf, n_combined, weighted):
+def test_forests_match_the_definition(seed, task, leaf, n_combined, weighted, n_extra):
     X, y = table(seed, 400)
+    X = np.c_[X, np.random.default_rng(seed).random((400, n_extra))]
     y = {"number": y, "numbers": np.c_[y, X[:, 3]], "classes": np.digitize(y, [-1, 2])}[task]
     weights = np.random.default_rng(seed).integers(3, size=len(X)) if weighted else None
     kind = bw.RandomForestClassifier if task == "classes" else bw.RandomForestRegressor
@@ -71,8 +73,8 @@ def test_forests_match_the_definition(seed, task, leaf, n_combined, weighted):
         4, min_samples_leaf=leaf, n_combined=n_combined, categorical_features=[2], random_state=seed
     ).fit(X, y, weights)
     found = bw.oob_importance(model, X, y, feature_groups={"pair": [3, "x1"]})
-    assert found.features == ("x0", "pair", "x2", "x4")
-    lists = [[0], [1, 3], [2], [4]]
+    assert found.features[:4] == ("x0", "pair", "x2", "x4")
+    lists = [[0], [1, 3], [2], *([j] for j in range(4, X.shape[1]))]
     assert_summarises(found.mean, found.std_error, rises_by_definition(model, X, y, lists, weights))
     if task == "classes":
         rises = rises_by_definition(model, X, y, lists, weights, among=y == 2)

@@ -3,7 +3,8 @@
 Each held-out row has one *donor* among the tree's other held-out rows. The row walks its own path
 once. Only where the donor would turn the other way, and only the first time for a group, does a
 *detour* start: a walk that reads that group from the donor. So the cost follows the depth of the
-trees, and not the number of inputs.
+trees, and not the number of inputs. Only for very few groups is it cheaper to walk from the root
+once for each.
 """
 
 from typing import Any, NamedTuple
@@ -21,10 +22,12 @@ from ..layout import RECIPE_SIZE, Trees
 from ..predicting import leaf_outputs
 from ..routing import next_node
 from ..staging import Stage, stage_orders, stage_room, stage_rows, staged_step
+from ..walking import Walks, as_walks, scratch_for, walk_to_leaves
 from .inputs import feature_of
 
 _BLOCK = 128  # Rows under way together, so that their loads overlap.
 _STEPS_PER_ROUND = 3  # Between rounds, the detours that have arrived are set aside.
+_FEW_GROUPS = 5
 
 
 class Rises(NamedTuple):
@@ -106,7 +109,9 @@ def loss_rises(
     most = np.minimum(np.diff(forest.node_starts) // 2, n_groups).sum()
     members, groups = np.empty((2, most), np.int64)
     rises = Rises(members, groups, np.zeros((most, truth.n_classes or 1)))
-    n_lines = _find_rises(forest.trees, as_matrix(X), trial, held_out.starts, work, rises)
+    n_lines = _find_rises(
+        forest.trees, as_matrix(X), trial, held_out.starts, work, scratch_for(0, 0), rises
+    )
     return Rises(members[:n_lines], groups[:n_lines], rises.sums[:n_lines])
 
 
@@ -121,7 +126,13 @@ def _shuffle(rows: Span, starts: Span, keys: Span) -> None:
 
 @kernel
 def _find_rises(
-    forest: Trees, table: Matrix, arrays: _Trial, starts: Span, scratch: _Scratch, output: Rises
+    forest: Trees,
+    table: Matrix,
+    arrays: _Trial,
+    starts: Span,
+    scratch: _Scratch,
+    walkers: Any,
+    output: Rises,
 ) -> int:
     trees, matrix, trial = spans(forest), spans(table), spans(arrays)
     work, rises, n_lines = spans(scratch), spans(output), 0
@@ -138,8 +149,11 @@ def _find_rises(
             stage = stage_rows(trees, matrix, work.block, 2 * n_rows, work.cells, trial.room)
             stage_orders(trees, tree, matrix, work.block, 2 * n_rows, stage)
             block = _Block(trees, tree, matrix, stage, n_rows)
-            n_detours = _walk_rows(block, work)
-            _walk_detours(block, work, n_detours)
+            if stage.width and len(work.line_of_group) <= _FEW_GROUPS:
+                n_detours = _walk_every_group(block, work, as_walks(walkers, 0))
+            else:
+                n_detours = _walk_rows(block, work)
+                _walk_detours(block, work, n_detours)
             for i in range(n_detours):
                 place, group = work.arrived.places[i], work.arrived.groups[i]
                 work.turned[group * _BLOCK + place] = False
@@ -214,6 +228,34 @@ def _walk_detours(block: _Block, work: _Scratch, n_walks: int) -> None:
             _note(work.arrived, n_arrived + i - kept, at, place, group)
             kept += block.trees.nodes[at].skip != 0
         n_walks, n_arrived = kept, n_arrived + n_walks - kept
+
+
+@subroutine
+def _walk_every_group(block: _Block, work: _Scratch, walks: Walks) -> int:
+    """Walk the staged rows as they are, and with each group swapped; how many end elsewhere."""
+    members, n_arrived = range(block.tree, block.tree + 1), 0
+    for group in range(-1, len(work.line_of_group)):
+        _swap_with_donors(block, work, group)
+        walk_to_leaves(block.trees, members, block.matrix, block.stage, walks, 0, block.n_rows)
+        _swap_with_donors(block, work, group)
+        for place in range(block.n_rows):
+            if group < 0:
+                work.own_leaves[place] = walks.leaves[place]
+            else:
+                _note(work.arrived, n_arrived, walks.leaves[place], place, group)
+                n_arrived += walks.leaves[place] != work.own_leaves[place]
+    return n_arrived
+
+
+@inline
+def _swap_with_donors(block: _Block, work: _Scratch, group: int) -> None:
+    cells, width, halved = block.stage
+    donors = cells[block.n_rows * width :]
+    for column in range(width):
+        if work.group_of_source[column >> (1 - halved)] == group:
+            for place in range(block.n_rows):
+                at = place * width + column
+                cells[at], donors[at] = donors[at], cells[at]
 
 
 @inline
