@@ -25,12 +25,15 @@ def allocate_scratch(data: Training, rules: Rules, dtype: Any) -> Scratch:
     values = np.zeros((3 + data.n_targets) * capacity, dtype)
     if rules.min_rows_in_leaf > 1:
         values[2 * capacity : 3 * capacity] = 1
+    keys = np.zeros(4 * capacity + MAX_CUTS, np.int32)
+    # Moments are made before any key is read, so one target's numbers can borrow the room.
+    apart = data.n_targets > 1 or rules.random_cuts or rules.n_combined > 1
     return Scratch(
         capacity=capacity,
         rows=np.zeros(2 * capacity, np.int32),
         values=values,
-        numbers=np.zeros(max(1, data.n_targets) * capacity),
-        keys=np.zeros(3 * capacity + MAX_CUTS, np.int32),
+        numbers=np.zeros(max(1, data.n_targets) * capacity) if apart else keys.view(np.float64),
+        keys=keys,
         channels=np.zeros(n_channels, CHANNEL),
         cuts=np.zeros(MAX_CUTS, np.int32),
         left=np.zeros(n_channels * MAX_CUTS, dtype),
