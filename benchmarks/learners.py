@@ -50,7 +50,7 @@ def outside_learners():
         kind = f"Bagging{task(name)}"
         models = {lib: getattr(lib, kind)(clone(learner), **shared) for lib in (bw, ensemble)}
         X, X_test, y, _ = datasets.split(name, arrays=True)
-        fit = race({lib: partial(model.fit, X, y) for lib, model in models.items()})
+        fit = race({lib: partial(model.fit, X, y) for lib, model in models.items()}, 5)
         predict = race(
             {lib: partial(model.predict, X_test[:1000]) for lib, model in models.items()}
         )

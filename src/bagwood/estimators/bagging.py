@@ -43,7 +43,7 @@ from .tree_models import predict_forest, predict_trees
 
 _SECONDS_WORTH_PROCESSES = 4.0  # Starting them takes about a second, mostly for imports.
 _CELLS_PER_BLOCK = 2**23  # Members by rows by outputs held at once.
-_CELLS_WORTH_THREADS = 2**15  # Rows by inputs; below it, a member's predict is mostly Python.
+_SECONDS_WORTH_THREADS = 3e-3  # Members that predict faster only contend for the GIL.
 
 
 @dataclass(eq=False, repr=False)
@@ -185,7 +185,7 @@ class Bagging(Ensemble):
             return template._grow(data, plan, n_workers, **fit_params)  # type: ignore[no-any-return]
         learner = self._learner(data, n_workers, **fit_params)
         executor: Executor = Threads(1)
-        if n_workers > 1 and _releases_the_gil(template):
+        if n_workers > 1 and _suits_threads(template, self.n_jobs):
             executor = Threads(n_workers)
         elif n_workers > 1 and (self.n_jobs is not None or plugged_in.get()):
             executor = Processes(n_workers)
@@ -246,11 +246,15 @@ class Bagging(Ensemble):
             rows = slice(start, start + size)
             block = X if n_rows <= size else take(X, rows)
             task = partial(ask, X=block, params=take_parameters(params, rows, n_rows))
-            if block.shape[0] * block.shape[1] < _CELLS_WORTH_THREADS:
-                values = list(map(task, members))
+            started = time.perf_counter()
+            first = task(members[0])
+            slow = time.perf_counter() - started > _SECONDS_WORTH_THREADS
+            spread = Threads(count_threads(self.n_jobs)).map if slow else map
+            others = spread(task, members[1:])
+            if type(aggregator) is aggregators.Mean:  # The same bits, without holding them all.
+                blocks.append(sum(others, first) / len(members))
             else:
-                values = list(Threads(count_threads(self.n_jobs)).map(task, members))
-            blocks.append(aggregator(values))
+                blocks.append(aggregator([first, *others]))
         return np.concatenate(blocks)
 
     def __sklearn_tags__(self) -> Any:
@@ -400,10 +404,10 @@ def _aligned(schema: Schema, X: Any) -> Any:
     return X if sources is None else take(X, columns=np.array(sources))
 
 
-def _releases_the_gil(estimator: Any) -> bool:
-    return isinstance(estimator, DecisionTree) or type(estimator).__module__.startswith(
-        "sklearn.tree"
-    )
+def _suits_threads(estimator: Any, n_jobs: int | None) -> bool:
+    """scikit-learn's trees release the GIL for most of a fit, which does by default."""
+    theirs = type(estimator).__module__.startswith("sklearn.tree")
+    return isinstance(estimator, DecisionTree) or (theirs and n_jobs is None)
 
 
 def _with_class_numbers(estimator: Any, target: Target) -> Any:

@@ -33,8 +33,11 @@ class Member(NamedTuple):
         model, X = self.estimator, take(X, columns=self.features)
         if not n_classes:
             return np.asarray(model.predict(X, **params), np.float64).reshape(X.shape[0], -1)
+        soft = hasattr(model, "predict_proba")
+        if soft and np.array_equal(model.classes_, np.arange(n_classes)):
+            return np.asarray(model.predict_proba(X, **params), np.float64)
         shares = np.zeros((X.shape[0], n_classes))
-        if hasattr(model, "predict_proba"):
+        if soft:
             shares[:, np.asarray(model.classes_, np.intp)] = model.predict_proba(X, **params)
         else:
             shares[np.arange(len(shares)), np.asarray(model.predict(X, **params), np.intp)] = 1
