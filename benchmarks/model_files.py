@@ -94,12 +94,9 @@ def main(cases):
     header += ["load, ms", "unpickle, ms", "times faster", "save, ms", "pickle, ms"]
     with tempfile.TemporaryDirectory() as folder:
         print_table(header, (measure(case, Path(folder)) for case in cases))
-        rows = (
-            measure_processes(case, Path(folder))
-            for case in ("banana", "friedman")
-            if case in cases
-        )
-        print_table(["new process: load, predict a row", "bagwood, s", "scikit-learn, s"], rows)
+        if whole := [case for case in ("banana", "friedman") if case in cases]:
+            header = ["new process: load, predict a row", "bagwood, s", "scikit-learn, s"]
+            print_table(header, (measure_processes(case, Path(folder)) for case in whole))
 
 
 if __name__ == "__main__":
