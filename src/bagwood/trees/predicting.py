@@ -33,14 +33,15 @@ def add_leaf(trees: Trees, tree: int, leaf: int, votes: bool, sums: Span) -> Non
         sums[0] += value
     elif value < trees.n_classes:
         sums[int(value)] += 1
-    else:
+    elif votes:
         outputs, likeliest = leaf_outputs(trees, tree, value), 0
         for i in range(trees.n_outputs):
-            if votes:
-                likeliest = i if outputs[i] > outputs[likeliest] else likeliest
-            else:
-                sums[i] += outputs[i]
-        sums[likeliest] += votes
+            likeliest = i if outputs[i] > outputs[likeliest] else likeliest
+        sums[likeliest] += 1
+    else:
+        outputs = leaf_outputs(trees, tree, value)
+        for i in range(trees.n_outputs):
+            sums[i] += outputs[i]
 
 
 @kernel

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._compiled.bits import bit_length
 from .._compiled.jit import inline, subroutine
 from .._compiled.matrix import Matrix
 from .._compiled.spans import Span, spans
@@ -17,7 +18,7 @@ from .routing import next_node
 from .staging import Stage, staged_step
 
 WALKERS = 256
-_STEPS_PER_ROUND = 4  # Between rounds, the walks that have arrived are dropped.
+_STEPS_PER_ROUND = 3  # Between rounds, the walks that have arrived are dropped.
 
 
 class Walks(NamedTuple):
@@ -73,8 +74,11 @@ def walk_to_leaves(
         n_walks = _begin(trees, members, stage.width, walks, first, 1)
     else:
         n_walks = _begin(trees, members, stage.width, walks, first, n_rows)
+    # The first round is as long as a balanced tree of this size is deep.
+    size = trees.node_starts[members.start + 1] - trees.node_starts[members.start]
+    n_steps = bit_length(size) - 1
     while n_walks:
-        for _ in range(_STEPS_PER_ROUND):
+        for _ in range(n_steps):
             if stage.width:
                 for i in range(n_walks):
                     nodes[i] = staged_step(trees, nodes[i], stage, rows[i])
@@ -87,4 +91,4 @@ def walk_to_leaves(
             walks.leaves[number] = nodes[kept] = at
             rows[kept], numbers[kept] = rows[i], number
             kept += trees.nodes[at].skip != 0
-        n_walks = kept
+        n_walks, n_steps = kept, _STEPS_PER_ROUND

@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from ..._compiled.bits import bit_length
 from ..._compiled.jit import inline, subroutine
 from ..._compiled.random import random_below, random_unit
 from ..._compiled.spans import Span
 from ..layout import LISTED, MAX_LEVELS, ORDERED, RECIPE_SIZE, SHUFFLED
-from .sorting import INDEX_MASK, bit_length, sort_by_key
+from .sorting import INDEX_MASK, sort_by_key
 from .state import POOL_END, Grown, Node, Scratch
 
 _ROWS_PER_LEVEL = 20  # On average, for the target to be trusted.

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._compiled.bits import bit_length
 from ..._compiled.jit import inline, subroutine
 from ..._compiled.lanes import (
     LANES,
@@ -27,7 +28,7 @@ from ..._compiled.lanes import (
 from ..._compiled.spans import Span
 from .channels import within
 from .criteria import score_cuts
-from .sorting import INDEX_MASK, bit_length, sort_by_key
+from .sorting import INDEX_MASK, sort_by_key
 from .state import MAX_CUTS, NO_KEY, Node, Rules, Scratch
 
 FEW_ROWS = 64

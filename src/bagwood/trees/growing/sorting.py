@@ -1,19 +1,11 @@
 """Sorting inside kernels, which cannot allocate."""
 
-from ..._compiled.jit import inline, subroutine
+from ..._compiled.bits import bit_length
+from ..._compiled.jit import subroutine
 from ..._compiled.spans import Span
 
 DIGIT_BITS = 11
 INDEX_MASK = 2**31 - 1
-
-
-@inline
-def bit_length(number: int) -> int:
-    """How many bits a non-negative number needs."""
-    bits = 0
-    while number >> bits:
-        bits += 1
-    return bits
 
 
 @subroutine

@@ -1,0 +1,18 @@
+"""``int.bit_length`` for kernels, where Numba lacks it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+
+def _bit_length(_: Any, number: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.sub(args[0].type(64), builder.ctlz(args[0], cgutils.false_bit))
+
+    return types.int64(types.int64), emit
+
+
+bit_length: Callable[[int], int] = intrinsic(_bit_length)
