@@ -142,6 +142,7 @@ def test_faults_and_doubts_are_refused_by_name(read, content, message):
         ([2**60 + 1, "NA"], {}, [2**60 + 1, None]),
         (["1e3", "inf", "-"], {}, [1000, np.inf, None]),
         (["$1,200.50", "($3)", "−4"], {}, [1200.5, -3, -4]),
+        (["2.5-", "3"], {}, [-2.5, 3]),
         (["12%", "50 %"], {}, [0.12, 0.5]),
         (["1.234,5", "1 000"], {"separator": ";"}, [1234.5, 1000]),
         (["1.234", "12"], {}, [1.234, 12]),
@@ -215,6 +216,7 @@ def test_other_encodings_can_be_named(read):
 
 def test_chosen_columns_only_are_converted(read):
     assert list(read("a,b\n01/02/2024,1\n", columns=["b"])) == ["b"]
+    assert list(read("Harvest time,b\n1,2\n", columns="harvest_time")) == ["harvest_time"]
     with pytest.raises(ValueError, match="Did you mean 'grade'"):
         read(CLEAN, columns=["garde"])
 
@@ -270,7 +272,7 @@ def test_parquet_keeps_its_types_and_parts_are_joined(tmp_path):
 
 def test_workbook(tmp_path):
     book = openpyxl.Workbook()
-    book.active.title = "Empty"
+    book.active["A1"] = "About these data"
     sheet = book.create_sheet("Data")
     for row in [["Harvest"], [], list(EXPECTED), *EXPECTED.itertuples(index=False)]:
         sheet.append([None if pd.isna(value) else value for value in row])

@@ -17,11 +17,16 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).strip().casefold().removesuffix(".")
 
 
+def _run_together(name: str) -> str:
+    """One spelling for HarvestTime, harvest_time and Harvest time."""
+    return fold(name).replace(" ", "").replace("_", "")
+
+
 def find_name(wanted: str, names: Collection[str], noun: str = "column") -> str:
     """`wanted` as it is spelt in `names`, or an error that suggests the nearest."""
     if wanted in names:
         return wanted
-    alike = [name for name in names if fold(name) == fold(wanted)]
+    alike = [name for name in names if _run_together(name) == _run_together(wanted)]
     if len(alike) == 1:
         return alike[0]
     folded = {fold(name): name for name in names}

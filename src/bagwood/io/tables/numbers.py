@@ -34,7 +34,7 @@ def parse_numbers(texts: pa.Array, decimal: str) -> pa.Array:
         # Only one unit is dropped, so that dollars are never mixed with euros.
         percent = pc.ends_with(texts, "%") if unit[0] == "%" else None
         texts = pc.replace_substring_regex(texts, f" ?[{unit[0]}] ?", "", max_replacements=1)
-    texts = pc.replace_substring_regex(texts, r"^\((.+)\)$", r"-\1")  # as accountants write
+    texts = pc.replace_substring_regex(texts, r"^\((.+)\)$|^(.+)-$", r"-\1\2")  # as in accounts
 
     group = "[, '’]" if decimal == "." else "[. '’]"
     whole = rf"(\d+|[1-9]\d{{0,2}}({group}\d{{3}})+)"

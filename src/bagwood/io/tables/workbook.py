@@ -11,7 +11,7 @@ from .options import Options, TableError
 
 
 class Sheet:
-    """The chosen sheet of a workbook, or else the first that holds anything."""
+    """The chosen sheet of a workbook, or else the first that is more than a cover page."""
 
     def __init__(self, path: Path, options: Options, notes: list[str]) -> None:
         try:
@@ -20,12 +20,15 @@ class Sheet:
             names = book.sheet_names
             if options.table is not None:
                 names = [find_name(options.table, names, "sheet")]
-            sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
-            sheet = next((sheet for sheet in sheets if sheet.height), None)
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
         except CalamineError as error:
             raise TableError(f"this is not a workbook that can be opened ({error}).") from None
-        self._values = sheet.to_python(skip_empty_area=False) if sheet else []
-        if sheet and len(names) > 1:
+        sizes = [sheet.height * sheet.width for sheet in sheets]
+        if not any(sizes):
+            raise TableError("the table is empty.")
+        sheet = next(s for s, size in zip(sheets, sizes, strict=True) if 10 * size > max(sizes))
+        self._values = sheet.to_python(skip_empty_area=False)
+        if len(names) > 1:
             other = next(name for name in names if name != sheet.name)
             notes.append(
                 f"Read the sheet {sheet.name!r}, one of {len(names)}."
