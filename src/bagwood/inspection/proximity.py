@@ -54,9 +54,9 @@ class Proximity(Result):
         import pandas as pd
 
         rows, ranks = np.indices(self.indices.shape)
-        columns = {"row": rows, "rank": ranks + 1, "neighbor": self.indices}
+        columns: dict[str, Any] = {"row": rows, "rank": ranks + 1, "neighbor": self.indices}
         columns["proximity"] = self.values
-        return pd.DataFrame({name: np.ravel(values) for name, values in columns.items()})
+        return pd.DataFrame({name: values.ravel() for name, values in columns.items()})
 
     def blocks(self) -> Sequence[str | Table]:  # noqa: D102
         n_rows, k = self.indices.shape
