@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from scipy.stats import rankdata
+from scipy.stats import kstest, rankdata, uniform
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from bagwood.bagging import RowLists, Threads
@@ -57,10 +57,12 @@ def naive_leaf(tree, row, conditions):
 @given(
     st.sampled_from([np.float32, np.float64]).flatmap(
         lambda dtype: arrays(dtype, st.tuples(st.integers(1, 300), st.integers(1, 3)))
-    )
+    ),
+    st.booleans(),
 )
-def test_ranks_order_the_values(X):
-    table = rank_table(X, np.zeros(X.shape[1], int), np.arange(len(X), dtype=np.int32), Threads(1))
+def test_ranks_order_the_values(X, stretched):
+    numeric, rows = np.zeros(X.shape[1], int), np.arange(len(X), dtype=np.int32)
+    table = rank_table(X, numeric, rows, Threads(1), stretched=stretched)
     for values, column in zip(X.T, table.columns, strict=True):
         for start, stride in (column[0], column["width"]), (column[1], table.row_width):
             at = start + stride * np.arange(len(X))[:, None] + np.arange(column["width"])
@@ -198,3 +200,10 @@ def test_trees_of_different_kinds_can_be_joined(grow):
     parts = [grow(X, y, 9, n_levels=LEVELS, n_combined=n) for n in (2, 1)]
     expected = np.concatenate([part.predict_members(X) for part in parts])
     assert np.array_equal(Forest.join(parts).predict_members(X), expected)
+
+
+@pytest.mark.parametrize("values", [np.geomspace(1, 1000, 40), np.r_[1:9, 200.0]])
+def test_random_thresholds_are_uniform_over_the_values(grow, values):
+    forest = grow(values[:, None], values, 3000, random_cuts=True, max_depth=1)
+    thresholds = forest.nodes["value"][forest.node_starts[:-1]]
+    assert kstest(thresholds, uniform(values[0], np.ptp(values)).cdf).pvalue > 0.01

@@ -65,6 +65,7 @@ class TreeLearner:
     def __init__(self, training: TrainingSet, growth: Growth) -> None:
         self.training, self.growth = training, growth
         self.batch_size = 1 if growth.output_noise else max(1, _ROWS_PER_BATCH // len(training.X))
+        training.ranks(stretched=growth.random_cuts)  # Now, before threads or workers need them.
         self._scales = training.scales(needed=growth.n_combined > 1)
         self._dtype = np.float64 if growth.exact else np.float32
         self._idle: list[tuple[Scratch, Grown]] = []  # Reused: fresh memory is slow to touch.
@@ -80,7 +81,8 @@ class TreeLearner:
         # A power of two brings any weights into float32's range, and rounds none.
         unit = 1.0 if draws.weights is None else 2.0 ** (64 * round(np.log2(counts.max()) / 64))
         weights = np.ascontiguousarray(counts if unit == 1 else counts / unit, self._dtype)
-        forest = self._grow(training.for_kernels(self._scales), weights, draws.seeds, unit)
+        data = training.for_kernels(self._scales, stretched=growth.random_cuts)
+        forest = self._grow(data, weights, draws.seeds, unit)
         if growth.ccp_alpha:
             forest = prune(forest, growth.ccp_alpha)
         if growth.median_leaves:

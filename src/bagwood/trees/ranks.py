@@ -41,14 +41,23 @@ class RankTable(NamedTuple):
 
 
 def rank_table(
-    X: NDArray[Any], n_levels: NDArray[Any], source_rows: NDArray[np.int32], threads: Threads
+    X: NDArray[Any],
+    n_levels: NDArray[Any],
+    source_rows: NDArray[np.int32],
+    threads: Threads,
+    *,
+    stretched: bool = False,
 ) -> RankTable:
-    """Rank every column. A category's rank is its code plus one."""
+    """Rank every column. A category's rank is its code plus one.
+
+    ``stretched`` ranks lie as far apart as their values, so that a cut that is uniform among
+    them is uniform among the values.
+    """
     n_rows, n_features = X.shape
     ranks, tops = np.empty((n_features, n_rows), np.int32), np.empty(n_features, np.int64)
 
     def rank(block: slice) -> None:
-        _rank_columns(X, block.start, n_levels[block], ranks[block], tops[block])
+        _rank_columns(X, block.start, n_levels[block], ranks[block], tops[block], stretched)
 
     threads.map_blocks(rank, n_features, max(1, _CELLS_PER_BLOCK // n_rows))
 
@@ -79,7 +88,7 @@ def reorder(table: RankTable, source_rows: NDArray[np.int32]) -> RankTable:
 
 
 def _rank_columns(
-    X: NDArray[Any], first: int, n_levels: NDArray[Any], ranks: NDArray[Any], tops: NDArray[Any]
+    X: NDArray[Any], first: int, n_levels: Span, ranks: Any, tops: Span, stretched: bool
 ) -> None:
     values = np.empty(ranks.shape)
     _rank_whole_numbers(as_matrix(X), first, n_levels, values, ranks, tops)
@@ -95,6 +104,8 @@ def _rank_columns(
         _pack(values, rest, 0, order)
         _pack_in_order(order, order.argsort(axis=1), row_bits, packed)
     _unpack(packed, values, rest, row_bits, ranks, tops)
+    if stretched:
+        _stretch(values, rest, ranks, tops)
 
 
 @kernel
@@ -171,6 +182,21 @@ def _unpack(packed: Any, values: Any, chosen: Span, row_bits: int, ranks: Any, t
             rank += (current ^ previous) >> row_bits != 0
             out[current & row_mask], previous = rank, current
         tops[chosen[j]] = rank
+
+
+@kernel
+def _stretch(values: Any, chosen: Span, ranks: Any, tops: Span) -> None:
+    """Add each value's place in the column's range. The rank keeps close values apart."""
+    for j in chosen:
+        column, rank, lowest, highest = spans(values[j]), spans(ranks[j]), np.inf, -np.inf
+        for row in range(len(column)):
+            if math.isfinite(column[row]):
+                lowest, highest = min(lowest, column[row] / 2), max(highest, column[row] / 2)
+        room = min(2**30, 2**31 - 2**9 - tops[j])
+        for row in range(len(column)):
+            share = (column[row] / 2 - lowest) / (highest - lowest)
+            rank[row] += np.int32(min(share, 1.0) * room if share > 0 else 0.0)
+        tops[j] += room
 
 
 @kernel

@@ -10,7 +10,7 @@ from .._compiled.matrix import as_matrix
 from ..bagging import Threads
 from .growing.state import Training
 from .layout import MAX_LEVELS
-from .ranks import rank_table, reorder
+from .ranks import RankTable, rank_table, reorder
 
 _LARGEST_TARGET = 1e150  # Squared errors must not overflow.
 
@@ -51,7 +51,17 @@ class TrainingSet:
         if not n_classes and max(y.max(), -y.min()) > _LARGEST_TARGET:
             raise ValueError(f"y goes beyond {_LARGEST_TARGET:g}. Rescale it, or take logarithms.")
         self._take_targets(y)
-        self._ranks = rank_table(X, self.n_levels, self._order, Threads(n_threads))
+        self._threads = Threads(n_threads)
+        self._tables: dict[bool, RankTable] = {}
+
+    def ranks(self, *, stretched: bool) -> RankTable:
+        """The ranks of either kind, worked out once."""
+        if stretched not in self._tables:
+            table = rank_table(
+                self.X, self.n_levels, self._order, self._threads, stretched=stretched
+            )
+            self._tables[stretched] = table
+        return self._tables[stretched]
 
     def _take_targets(self, y: NDArray[Any]) -> None:
         """Set the targets, and the order of rows that keeps classes together."""
@@ -70,15 +80,15 @@ class TrainingSet:
         noisy, y, rng = copy(self), self.y, np.random.default_rng(seed)
         if self.n_classes:
             noisy._take_targets(np.where(rng.random(len(y)) < amount, rng.choice(y, len(y)), y))
-            noisy._ranks = reorder(self._ranks, noisy._order)
+            noisy._tables = {kind: reorder(t, noisy._order) for kind, t in self._tables.items()}
         else:
             noisy._take_targets(y + amount * y.std(axis=0) * rng.standard_normal(y.shape))
         return noisy
 
-    def for_kernels(self, scales: tuple[NDArray[Any], ...]) -> Training:
+    def for_kernels(self, scales: tuple[NDArray[Any], ...], *, stretched: bool) -> Training:
         """The data as the grower takes it."""
         return Training(
-            self._ranks,
+            self.ranks(stretched=stretched),
             as_matrix(self.X),
             self._labels,
             self._class_ends,

@@ -13,8 +13,9 @@ from .leaves import close_ranks, make_leaf
 from .partition import measure_sides, other_half, partition
 from .queue import drop_first, enqueue
 from .shortcuts import finish_quickly
-from .splitting import choose_split, record_split, settle_thresholds
+from .splitting import choose_split
 from .state import N_NODES, N_PENDING, POOL_END, Grown, Node, Rules, Scratch, Training
+from .thresholds import record_split, settle_thresholds, threshold_share
 
 
 @kernel
@@ -97,7 +98,8 @@ def _grow(
             if split.gain > -1 and not task.gain < rules.min_impurity_decrease * root_weight:
                 sides = measure_sides(node, work, keys, split)
                 partition(node, work, keys, split, sides.n_left)
-                record_split(data, rules, node, work, grown, split, keys, sides, task.node)
+                share = threshold_share(rules, node_seed)
+                record_split(data, rules, node, work, grown, split, keys, sides, task.node, share)
                 task.n_left = sides.n_left
                 if rules.max_leaves:
                     enqueue(work.queue, n_queued, task)

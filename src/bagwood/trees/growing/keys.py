@@ -19,8 +19,7 @@ from ..._compiled.lanes import (
     store,
     where,
 )
-from ..._compiled.matrix import cell
-from ..._compiled.random import random_below, random_bits, random_unit
+from ..._compiled.random import random_below, random_unit
 from ..._compiled.spans import Span
 from ..layout import COMBINED, ORDERED, RECIPE_SIZE
 from ..recipes import follow_recipe, shuffled_place
@@ -41,14 +40,14 @@ def read_keys(
     work: Scratch,
     grown: Grown,
     feature: int,
-    node_seed: int,
+    seed: int,
     keys: Span,
 ) -> tuple[int, int]:
     """Fill ``keys``, with whole lanes of valid ones; returns the lowest and the highest."""
-    column, seed = data.ranks.columns[feature], int64(random_bits(node_seed, ~feature))
-    if not column.n_levels and (rules.random_cuts or rules.n_combined > 1):
-        _read_numbers(data, rules, node, work, grown, feature, seed)
-        _key_numbers(rules, node, work, seed, keys)
+    column = data.ranks.columns[feature]
+    if not column.n_levels and rules.n_combined > 1:
+        _combine(data, rules, node, work, grown, feature, seed)
+        _key_numbers(work.numbers, node.n_rows, keys)
         return _range_of(keys, node.n_rows)
     lowest, highest = read_ranks(data, work.rows[node.start :], node.n_rows, feature, keys)
     if not column.n_levels or lowest == highest:
@@ -57,10 +56,6 @@ def read_keys(
         order_for_node(node, work, keys, feature, column, grown)
     else:
         _place_levels(grown.pool, column.recipe, keys, node.n_rows)
-    if rules.random_cuts:
-        for i in range(node.n_rows):
-            work.numbers[i] = keys[i] if keys[i] else np.nan
-        _key_numbers(rules, node, work, seed, keys)
     return _range_of(keys, node.n_rows)
 
 
@@ -125,15 +120,11 @@ def _place_levels(pool: Span, recipe: int, keys: Span, n_rows: int) -> None:
 
 
 @subroutine
-def _read_numbers(
+def _combine(
     data: Training, rules: Rules, node: Node, work: Scratch, grown: Grown, feature: int, seed: int
 ) -> None:
-    """Read the feature's own values or, as the next recipe, a random combination with others."""
+    """Fill ``work.numbers`` by the next recipe: the feature in a random sum with others."""
     rows, source_rows = work.rows[node.start :], data.ranks.source_rows
-    if rules.n_combined <= 1:
-        for i in range(node.n_rows):
-            work.numbers[i] = cell(data.matrix, source_rows[rows[i]], feature)
-        return
     recipe, n_terms = next_recipe(grown), min(rules.n_combined, len(data.numeric))
     start = RECIPE_SIZE * (recipe + 1)
     write_recipe(grown.pool, recipe, COMBINED, feature, start, n_terms)
@@ -153,25 +144,15 @@ def _read_numbers(
         work.numbers[i] = follow_recipe(grown.pool, recipe, data.matrix, source_rows[rows[i]])
 
 
-@inline
-def _key_numbers(rules: Rules, node: Node, work: Scratch, seed: int, keys: Span) -> None:
-    """Key ``work.numbers`` by their side of a random threshold, or by steps over their range.
-
-    The threshold is left in the last of ``work.numbers``.
-    """
+@subroutine
+def _key_numbers(numbers: Span, n_rows: int, keys: Span) -> None:
+    """Key numbers by even steps over their range."""
     low, high = fill(np.inf, np.float64), fill(-np.inf, np.float64)
-    for at in range(0, node.n_rows, LANES):
-        numbers = where(within(at, node.n_rows), load(work.numbers, at), np.nan)
-        low, high = minimum(numbers, low), maximum(numbers, high)
-    lowest, highest = smallest(low), largest(high)
-    bottom, top, share = max(lowest, -_LARGEST), min(highest, _LARGEST), random_unit(seed, 0)
-    threshold = max(bottom * (1 - share) + top * share, lowest)
-    threshold = work.numbers[len(work.numbers) - 1] = threshold if threshold < highest else lowest
-    for at in range(0, node.n_rows, LANES):
-        numbers = load(work.numbers, at)
-        if rules.random_cuts:
-            key = where(numbers > threshold, fill(2, np.int32), 1)
-        else:
-            steps = (numbers * 0.5 - bottom * 0.5) * (_STEPS / (top * 0.5 - bottom * 0.5))
-            key = convert(minimum(maximum(steps, 0), _STEPS), np.int32) + 1
-        store(keys, at, where(numbers == numbers, key, 0))
+    for at in range(0, n_rows, LANES):
+        halves = where(within(at, n_rows), load(numbers, at) * 0.5, np.nan)
+        low, high = minimum(halves, low), maximum(halves, high)
+    lowest, highest = max(smallest(low), -_LARGEST / 2), min(largest(high), _LARGEST / 2)
+    for at in range(0, n_rows, LANES):
+        halves = load(numbers, at) * 0.5
+        steps = minimum(maximum((halves - lowest) * (_STEPS / (highest - lowest)), 0), _STEPS)
+        store(keys, at, where(halves == halves, convert(steps, np.int32) + 1, 0))

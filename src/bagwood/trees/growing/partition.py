@@ -1,4 +1,4 @@
-"""Dividing a node's rows between its children, and finding the threshold that does the same."""
+"""Dividing a node's rows between its children."""
 
 from typing import Any, NamedTuple
 
@@ -94,10 +94,3 @@ def partition(node: Node, work: Scratch, keys: Span, split: Split, n_left: int) 
             to = right + ((left - right) & -goes_left)  # Arithmetic, so that it is no branch.
             work.rows[to], work.values[to] = rows[i], weights[i]
             left, right = left + goes_left, right + 1 - goes_left
-
-
-@inline
-def midpoint(below: float, above: float) -> float:
-    """Halfway between two values, or the lower if rounding or infinity leaves no room."""
-    middle = below / 2 + above / 2
-    return middle if (below <= middle) & (middle < above) else below

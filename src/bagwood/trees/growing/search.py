@@ -1,8 +1,9 @@
-"""The best cut of a node's keys: three ways to total the channels left of candidate cuts.
+"""The best cut of a node's keys: ways to total the channels left of candidate cuts.
 
 - Few rows or few distinct keys: compare every row with sixteen cuts at once. Exact.
 - Otherwise a histogram over *this node's* range of keys. Bins narrow as nodes shrink, so any two
   values are separated in the end.
+- For extra trees, one random cut.
 - For a single tree, sorting instead, where bins would merge keys. Exact.
 """
 
@@ -23,8 +24,10 @@ from ..._compiled.lanes import (
     load,
     running_sum,
     store,
+    total,
     where,
 )
+from ..._compiled.random import random_below
 from ..._compiled.spans import Span
 from .channels import within
 from .criteria import score_cuts
@@ -45,11 +48,19 @@ def search(
     lowest: int,
     highest: int,
     least_weight: float,
+    seed: int,
 ) -> tuple[Lanes, Lanes]:
-    """In each lane, a gain and its cut; the best of all cuts is among them."""
+    """In each lane, a gain and its cut; the best of all cuts, or one random cut, is among them."""
     n_rows, n_channels = node.n_rows, node.n_channels + (rules.min_rows_in_leaf > 1)
     narrow = highest - lowest <= LANES and n_rows <= _STRIP
-    if narrow or n_rows <= FEW_ROWS:
+    if rules.random_cuts:
+        n_cuts, cut = 1, lowest + random_below(seed, 0, highest - lowest)
+        store(work.cuts, 0, fill(cut, work.cuts))
+        for i in range(n_channels):
+            channel = work.channels[i]
+            left = _sum_up_to_one(cut, keys, work.values[channel.values :], channel)
+            store(work.left, i * MAX_CUTS, fill(left, work.left))
+    elif narrow or n_rows <= FEW_ROWS:
         n_cuts = LANES if narrow else n_rows
         for at in range(0, n_cuts, LANES):
             cuts = lane_numbers() + lowest if narrow else load(keys, at)
@@ -90,6 +101,14 @@ def _sum_up_to(cuts: Lanes, keys: Span, values: Span, channel: Any) -> Lanes:
         a = where(cuts >= keys[at], a + values[at], a)
         at += 1
     return (a + b) + (c + d)
+
+
+@inline
+def _sum_up_to_one(cut: int, keys: Span, values: Span, channel: Any) -> Any:
+    sums = fill(0, values)
+    for at in range(channel.start, channel.stop, LANES):
+        sums += where((load(keys, at) <= cut) & within(at, channel.stop), load(values, at), 0)
+    return total(sums)
 
 
 @inline

@@ -12,8 +12,9 @@ from ..layout import input_of
 from .keys import read_ranks
 from .leaves import write_leaf
 from .partition import Sides
-from .splitting import defer_threshold, draw_feature
+from .splitting import draw_feature
 from .state import N_NODES, Grown, Rules, Scratch, Training
+from .thresholds import defer_threshold, threshold_share
 
 
 @inline
@@ -41,7 +42,7 @@ def finish_quickly(
     grown.ends[N_NODES] += 2
     record = grown.nodes[task.node]
     record.input, record.skip = input_of(feature, sides.missing_left), left - task.node
-    defer_threshold(work, grown, task.node, start, sides)
+    defer_threshold(work, grown, task.node, start, sides, threshold_share(rules, seed))
     for side in range(2):
         value = _target(data, work, start + (side ^ low))
         write_leaf(work, grown, left + side, value, start + side, 1, weights[side ^ low], 0.0)
@@ -56,7 +57,7 @@ def _target(data: Training, work: Scratch, at: int) -> Any:
 
 @inline
 def _has_no_limits(rules: Rules, depth: int) -> bool:
-    """Whether any two rows that differ are split, at the midpoint of a feature."""
+    """Whether any two rows that differ are split, on a feature as it is."""
     by_size = rules.min_rows_to_split > 2 or rules.min_weight_share > 0 or rules.max_leaves > 0
-    otherwise = rules.random_cuts or rules.n_combined > 1 or rules.min_impurity_decrease > 0
+    otherwise = rules.n_combined > 1 or rules.min_impurity_decrease > 0
     return depth < rules.max_depth and not (by_size or otherwise)

@@ -1,19 +1,16 @@
-"""Choosing a node's split among randomly drawn features, and recording it."""
+"""Choosing a node's split among randomly drawn features."""
 
 import numpy as np
 
 from ..._compiled.jit import inline, int64, subroutine
 from ..._compiled.lanes import LANES, count, fill, largest, smallest, where
-from ..._compiled.matrix import cell
-from ..._compiled.random import random_index
+from ..._compiled.random import random_bits, random_index
 from ..._compiled.spans import Span
-from ..layout import LISTED, RECIPE_SIZE, input_of, source_of
-from .categories import next_recipe
 from .criteria import precision
 from .keys import move_missing, read_keys
-from .partition import Sides, midpoint
 from .search import search
-from .state import N_PENDING, NO_KEY, POOL_END, Grown, Node, Rules, Scratch, Split, Training
+from .state import NO_KEY, Grown, Node, Rules, Scratch, Split, Training
+from .thresholds import has_own_recipe
 
 _KEPT_KEYS = 2**16  # More would leave the cache.
 _read_again = subroutine(read_keys.py_func)  # type: ignore[attr-defined]
@@ -44,11 +41,8 @@ def choose_split(
     # Each lane keeps its own best, so that no branch waits for a search to end. A trial is
     # numbered 2 * (features tried before) + (missing values go left).
     best_gains, best_cuts, best_trials = fill(-1, work.left), fill(0, np.int32), fill(0, np.int32)
-    features, last, rounding = (
-        work.features,
-        data.n_features - 1,
-        8 * precision(work) * node.impurity,
-    )
+    features, last = work.features, data.n_features - 1
+    rounding = 8 * precision(work) * node.impurity
     moved, size = work.keys[2 * work.capacity :], (node.n_rows + LANES - 1) & -LANES
     # The first features' keys are kept, and the others share the last slot.
     last_slot = min(max(size, _KEPT_KEYS), 2 * work.capacity - size)
@@ -56,7 +50,8 @@ def choose_split(
     while n_tried < rules.max_features and n_constant + n_tried <= last:
         drawn, untried = draw_feature(data, seed, n_constant, n_tried), last - n_tried
         feature, keys = int64(features[drawn]), work.keys[min(n_tried * size, last_slot) :]
-        lowest, highest = read_keys(data, rules, node, work, grown, feature, seed, keys)
+        own_seed = _seed_for(feature, seed)
+        lowest, highest = read_keys(data, rules, node, work, grown, feature, own_seed, keys)
         if lowest == highest:
             features[drawn], features[n_constant] = features[n_constant], feature
             n_constant += 1
@@ -67,7 +62,7 @@ def choose_split(
             if lowest == 0:
                 trial = moved
                 low, high = move_missing(keys, node.n_rows, highest, missing_left == 1, moved)
-            gains, cuts = search(rules, node, work, trial, low, high, least_weight)
+            gains, cuts = search(rules, node, work, trial, low, high, least_weight, own_seed)
             better = gains > best_gains + rounding
             best_gains, best_cuts = where(better, gains, best_gains), where(better, cuts, best_cuts)
             best_trials = where(better, 2 * n_tried + missing_left, best_trials)
@@ -81,73 +76,13 @@ def choose_split(
     split = Split(np.float64(gain), int64(features[last - best // 2]), int64(cut), best % 2 == 1)
     keys = work.keys[min(best // 2 * size, last_slot) :]
     overwritten = best // 2 < rules.max_features - 1 and (best // 2 + 1) * size > last_slot
-    if gain > -1 and (overwritten or _is_made_up(data, rules, split.feature)):
-        _read_again(data, rules, node, work, grown, split.feature, seed, keys)
+    if gain > -1 and (overwritten or has_own_recipe(data, rules, split.feature)):
+        _read_again(
+            data, rules, node, work, grown, split.feature, _seed_for(split.feature, seed), keys
+        )
     return split, keys, n_constant
 
 
 @inline
-def _has_own_recipe(data: Training, rules: Rules, feature: int) -> bool:
-    return rules.exact if data.ranks.columns[feature].n_levels else rules.n_combined > 1
-
-
-@inline
-def _is_made_up(data: Training, rules: Rules, feature: int) -> bool:
-    """Whether reading the feature leaves a recipe or a threshold, which the next overwrites."""
-    return rules.random_cuts or _has_own_recipe(data, rules, feature)
-
-
-@inline
-def record_split(
-    data: Training,
-    rules: Rules,
-    node: Node,
-    work: Scratch,
-    grown: Grown,
-    split: Split,
-    keys: Span,
-    sides: Sides,
-    index: int,
-) -> None:
-    """Write what the split reads and its threshold: midway between the cut's neighbours."""
-    record, column, source = grown.nodes[index], data.ranks.columns[split.feature], split.feature
-    has_own_recipe = _has_own_recipe(data, rules, source)
-    if has_own_recipe:
-        recipe = next_recipe(grown)
-        at, source = RECIPE_SIZE * recipe, data.n_features + recipe
-        size = int(grown.pool[at + 3]) * (2 if grown.pool[at] == LISTED else 3)
-        grown.ends[POOL_END] = at + RECIPE_SIZE + size
-    elif column.n_levels:
-        source = data.n_features + column.recipe
-    if sides.above < 0:
-        record.value = np.inf
-    elif rules.random_cuts:
-        record.value = work.numbers[len(work.numbers) - 1]
-    elif column.n_levels:
-        record.value = midpoint(keys[sides.below], keys[sides.above])
-    elif has_own_recipe:
-        record.value = midpoint(work.numbers[sides.below], work.numbers[sides.above])
-    else:
-        defer_threshold(work, grown, index, node.start, sides)
-    record.input = input_of(source, sides.missing_left)
-
-
-@inline
-def defer_threshold(work: Scratch, grown: Grown, index: int, start: int, sides: Sides) -> None:
-    """Note the rows on either side of a split's cut, for ``settle_thresholds``."""
-    rows, pending = work.rows[start:], work.pending[grown.ends[N_PENDING]]
-    pending.node, pending.below, pending.above = index, rows[sides.below], rows[sides.above]
-    grown.ends[N_PENDING] += 1
-
-
-@inline
-def settle_thresholds(data: Training, work: Scratch, grown: Grown) -> None:
-    """Look up the values beside the pending cuts. In bulk, their cache misses overlap."""
-    source_rows = data.ranks.source_rows
-    for i in range(grown.ends[N_PENDING]):
-        pending = work.pending[i]
-        record = grown.nodes[pending.node]
-        below = cell(data.matrix, source_rows[pending.below], source_of(record))
-        above = cell(data.matrix, source_rows[pending.above], source_of(record))
-        record.value = midpoint(below, above)
-    grown.ends[N_PENDING] = 0
+def _seed_for(feature: int, node_seed: int) -> int:
+    return int64(random_bits(node_seed, ~feature))

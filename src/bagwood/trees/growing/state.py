@@ -59,7 +59,9 @@ TASK = np.dtype(
     + [("gain", np.float64)],
     align=True,
 )
-PENDING = np.dtype([(name, np.int64) for name in ("node", "below", "above")], align=True)
+PENDING = np.dtype(
+    [(name, np.int64) for name in ("node", "below", "above")] + [("share", np.float64)], align=True
+)
 
 
 class Scratch(NamedTuple):

@@ -27,7 +27,7 @@ def allocate_scratch(data: Training, rules: Rules, dtype: Any) -> Scratch:
         values[2 * capacity : 3 * capacity] = 1
     keys = np.zeros(4 * capacity + MAX_CUTS, np.int32)
     # Moments are made before any key is read, so one target's numbers can borrow the room.
-    apart = data.n_targets > 1 or rules.random_cuts or rules.n_combined > 1
+    apart = data.n_targets > 1 or rules.n_combined > 1
     return Scratch(
         capacity=capacity,
         rows=np.zeros(2 * capacity, np.int32),
