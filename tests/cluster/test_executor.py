@@ -4,6 +4,7 @@ import subprocess
 import sys
 import threading
 
+import dask.dataframe as dd
 import numpy as np
 import pytest
 from distributed import Client
@@ -79,14 +80,26 @@ def test_the_task_leaves_the_client_once_and_all_workers_share_the_work(client):
     assert Counted.sent == 1
 
 
+@pytest.mark.parametrize("partitioned", [False, True])
+def test_progress_shows_on_a_terminal(client, table, partitioned, capsys, monkeypatch):
+    X, y, _ = table
+    monkeypatch.setattr("bagwood.bagging.ensemble._PROGRESS_DELAY", 0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    with bw.distributed(client):
+        bw.RandomForestClassifier(12).fit(dd.from_pandas(X, 2) if partitioned else X, y)
+    assert "/12 [" in capsys.readouterr().err
+
+
 def test_an_error_on_a_worker_reaches_the_caller(client, table):
     X, _, y = table
     with bw.distributed(client), pytest.raises(ValueError, match="Ridge failed on bag 0"):
         bw.BaggingRegressor(Ridge(), 4).fit(X, y)
 
 
-def test_a_worker_killed_mid_fit_changes_nothing(client, table, tmp_path):
+@pytest.mark.parametrize("partitioned", [False, True])
+def test_a_worker_killed_mid_fit_changes_nothing(client, table, tmp_path, partitioned):
     X, y, _ = table
+    given = dd.from_pandas(X, 5) if partitioned else X
     here, flag = os.getpid(), tmp_path / "killed"
 
     def fatal_once(n, m, rng):
@@ -97,12 +110,14 @@ def test_a_worker_killed_mid_fit_changes_nothing(client, table, tmp_path):
         return rows
 
     def fit():
-        return bw.RandomForestClassifier(60, sampler=fatal_once, random_state=0).fit(X, y)
+        return bw.RandomForestClassifier(60, sampler=fatal_once, random_state=0).fit(given, y)
 
     with bw.distributed(client, timeout=120):
         remote = fit()
     assert flag.exists()
-    assert_same_bits(fit(), remote, X)
+    local = fit()
+    np.testing.assert_array_equal(remote.predict_members(X), local.predict_members(X))
+    np.testing.assert_array_equal(remote.oob_curve_, local.oob_curve_)
     client.wait_for_workers(2, timeout=120)
 
 

@@ -42,7 +42,7 @@ def awkward(table):
 @given(st.lists(st.integers(0, 200), min_size=1, max_size=8).filter(sum), st.data())
 def test_a_sample_takes_its_share_of_every_partition(lengths, data):
     lengths, size = np.array(lengths), data.draw(st.integers(1, sum(lengths)))
-    plan = sampling.Sampling(lengths, data.draw(st.integers(0, 99)), None, size, size, 0)
+    plan = sampling.Sampling(lengths, data.draw(st.integers(0, 99)), None, size, size)
     rows = plan.row_numbers(1)
     assert len(np.unique(rows)) == len(rows) == size
     taken = np.bincount(np.searchsorted(lengths.cumsum(), rows, "right"), minlength=len(lengths))
@@ -50,7 +50,7 @@ def test_a_sample_takes_its_share_of_every_partition(lengths, data):
 
 
 def test_rows_of_tiny_partitions_have_the_same_chance():
-    plan = sampling.Sampling(np.array([1, 0, 17, 2]), 0, None, 5, 5, 0)
+    plan = sampling.Sampling(np.array([1, 0, 17, 2]), 0, None, 5, 5)
     rows = np.concatenate([plan.row_numbers(sample) for sample in range(1, 1201)])
     np.testing.assert_allclose(np.bincount(rows) / 1200, 0.25, atol=0.05)
 
@@ -97,7 +97,7 @@ def test_the_number_of_passes_changes_nothing(awkward, table, monkeypatch):
         return bw.RandomForestClassifier(9, max_samples=200, random_state=0).fit(*awkward)
 
     one_pass = fit()
-    monkeypatch.setattr("psutil.virtual_memory", lambda: type("Memory", (), {"available": 2e6}))
+    monkeypatch.setattr("psutil.virtual_memory", lambda: type("Memory", (), {"available": 6e5}))
     np.testing.assert_array_equal(fit().predict_proba(table[0]), one_pass.predict_proba(table[0]))
     with pytest.raises(MemoryError, match="Lower max_samples to"):
         bw.RandomForestClassifier(max_samples=1.0).fit(*awkward)
@@ -158,6 +158,8 @@ def test_bad_input_is_refused_with_its_cause(awkward):
         (forest, (X, y.where(y != "top")), r"In partition \d: y is missing"),
         (forest, (X[y == "none"], y[y == "none"]), "X has no rows"),
         (forest, (X["size"], y), "to_frame"),
+        (forest, (X, "grade"), "y must hold a value per row"),
+        (forest, (X, dd.from_pandas(y.compute(), X.npartitions)), "cut differently"),
         (bw.DecisionTreeClassifier(), (X, y), "single tree needs all its rows"),
     ]:
         with pytest.raises((ValueError, TypeError), match=message):

@@ -86,6 +86,8 @@ def lazy_training(source: str, reading: Reading, columns: Columns) -> Training:
     if dropped := len(frame) - rows:
         console.note(f"Dropped {console.counted(dropped, 'row')} with no {names.target!r}.")
     task = choose_task(names.target, pa.chunked_array([pa.array(examples)]), columns.task, rows)
+    if task == "classification" and y.dtype.kind == "f":
+        y = y.astype("int64")
     X = known[choose_inputs(first_rows, names.used, whole=False)]
     extras = {role: known[name] for role, name in names.extras.items()}
     return Training(X, y, extras, names.target, task, {})

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from dask import delayed
 from numpy.typing import NDArray
 from sklearn.base import clone
@@ -130,10 +131,10 @@ class _Job:
         """One sample's rows."""
         return Parcel(Rows.join(pieces))
 
-    def prepare(self, number: int, *pieces: Rows) -> Parcel[_Sample]:
+    def prepare(self, number: int, rows: Parcel[Rows]) -> Parcel[_Sample]:
         """Encode and rank a sample, and bind the sampler to it."""
         model, sampling = self.model, self.sampling
-        data = self.survey.read(model, Rows.join(pieces))
+        data = self.survey.read(model, rows.open())
         resampling, training = data.resample(
             model._sampler(), sampling.m, sampling.seed, model._class_weight()
         )
@@ -167,7 +168,7 @@ class _Job:
 
 
 class _Passes:
-    """The passes over the data. Each cuts as many samples as the workers can hold at once."""
+    """The passes over the data. Each cuts as many samples as fill a third of the workers' room."""
 
     def __init__(
         self, job: _Job, partitions: Sequence[Any], workers: Cluster | ThisMachine
@@ -175,19 +176,18 @@ class _Passes:
         self.job, self.partitions, self.workers = job, partitions, workers
         self.sent = delayed(Parcel(job), traverse=False)
         self.batches = job.sampling.batches(job.model.n_estimators)
-        # A sample that waits takes under half of what one in work does, and Dask can spill it.
-        room = workers.n_workers * workers.bytes_per_thread
-        numbers = range(JUDGED + 1, JUDGED + 1 + len(self.batches))
-        self.waves = _divide(numbers, max(1, int(room / job.sampling.n_bytes)))
+        room = workers.n_workers * workers.bytes_per_thread / 3
+        at_once = max(1, int(room / (job.sampling.size * job.survey.bytes_per_row)))
+        self.passes = _divide(range(min(self.batches), max(self.batches) + 1), at_once)
 
     def begin(self) -> tuple[Rows, _Facts]:
         """Make the first pass. Returns the judged rows, and the facts of the first sample."""
-        pieces = self._cut([JUDGED, *self.waves[0]])
-        rows = self._step("join", *pieces.pop(JUDGED))
-        rows, self.judge, *self.samples = self.workers.persist(
-            [rows, self._step("appoint", rows), *self._prepare(pieces)]
-        )
-        found = self.workers.compute([rows, self._step("describe", self.samples[0])])
+        first, *others = self.passes[0]
+        judged, rows, *later = self._cut([JUDGED, first, *others])
+        judge, sample = self._step("appoint", judged), self._step("prepare", first, rows)
+        judged, self.judge, sample, *later = self.workers.persist([judged, judge, sample, *later])
+        self.samples = [sample, *self._prepare(others, later)]
+        found = self.workers.compute([judged, self._step("describe", sample)])
         judged_rows, facts = (parcel.open() for parcel in found)
         return judged_rows, facts
 
@@ -199,11 +199,11 @@ class _Passes:
         shares = {number: _divide(members, size) for number, members in self.batches.items()}
 
         def results() -> Iterator[Any]:
-            for wave in self.waves:
-                samples = self.samples or self._prepare(self._cut(wave))
+            for numbers in self.passes:
+                samples = self.samples or self._prepare(numbers, self._cut(numbers))
                 tasks = [
                     self._step("fit", sample, self.judge, members, tally)
-                    for number, sample in zip(wave, samples, strict=True)
+                    for number, sample in zip(numbers, samples, strict=True)
                     for members in shares[number]
                 ]
                 self.samples = []
@@ -212,30 +212,29 @@ class _Passes:
         everything = list(itertools.chain.from_iterable(shares.values()))
         unit = "trees" if self.job.survey.members is None else "members"
         for i, parcel in enumerate(with_progress(results(), everything, unit)):
-            if i == 0:
-                check_memory(n_members, self._bytes_each(parcel.open()[0][0]))
+            if i == 0:  # The model ends up on this machine.
+                first = parcel.open()[0][0]
+                check_memory(n_members, sys.getsizeof(Parcel(first)) // len(first))
             yield from parcel.open()
 
-    @staticmethod
-    def _bytes_each(members: Any) -> int:
-        return sys.getsizeof(Parcel(members)) // len(members)
-
-    def _cut(self, samples: Sequence[int]) -> dict[int, list[Any]]:
-        """For each sample, its pieces of the partitions that have rows."""
+    def _cut(self, numbers: Sequence[int]) -> list[Any]:
+        """The rows of these samples, from one reading of each partition that has any."""
         cuts = [
-            self._step("cut", self.partitions[k], k, list(samples))
+            self._step("cut", self.partitions[k], k, list(numbers))
             for k in np.flatnonzero(self.job.sampling.lengths).tolist()
         ]
-        return {sample: [pieces[i] for pieces in cuts] for i, sample in enumerate(samples)}
+        return [self._step("join", *(pieces[i] for pieces in cuts)) for i in range(len(numbers))]
 
-    def _prepare(self, pieces: dict[int, list[Any]]) -> list[Any]:
-        return [self._step("prepare", number, *each) for number, each in pieces.items()]
+    def _prepare(self, numbers: Sequence[int], rows: Sequence[Any]) -> list[Any]:
+        return [self._step("prepare", *pair) for pair in zip(numbers, rows, strict=True)]
 
     def _step(self, name: str, *arguments: Any) -> Any:
         return delayed(_run_step, name=f"bagwood_{name}")(self.sent, name, *arguments)
 
 
 def _run_step(job: Parcel[_Job], name: str, *arguments: Any) -> Any:
+    # Arrow keeps the memory of partitions long gone, and Dask counts it against the worker.
+    pa.default_memory_pool().release_unused()
     return getattr(job.open(), name)(*arguments)
 
 

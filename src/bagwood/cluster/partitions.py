@@ -49,12 +49,12 @@ def check_table(X: Any) -> None:
 def line_up(workers: Cluster | ThisMachine, X: Any, y: Any, weights: Any) -> list[Any]:
     """A delayed `Rows` for each partition of X. The others are cut to match, where need be."""
     check_table(X)
-    if y is None:
-        raise ValueError("Fitting requires y to be passed, but the target y is None.")
+    if y is None or np.isscalar(y):
+        raise ValueError(f"y must hold a value per row, as a column of the table does, not {y!r}.")
     X = by_rows(X)
     columns = [_split(X)]
     for name, values in ("y", y), ("sample_weight", weights):
-        if values is None or (name == "sample_weight" and np.isscalar(values)):
+        if values is None or np.isscalar(values):  # Equal weights are as good as none.
             continue
         if is_dask(values) and _cut_alike(X, values := by_rows(values)):
             columns.append(_split(values))

@@ -58,7 +58,7 @@ def _for_no_rows(
     outputs = np.empty((0, len(state.classes[0]) if state.classes else state.n_outputs))
     if method == "predict_interval":
         return np.empty((0, 2) if state.n_outputs == 1 else (*outputs.shape, 2))
-    return model._predictions(outputs, state.classes) if method == "predict" else outputs  # type: ignore[no-any-return]
+    return model._predictions(outputs, state.classes) if method == "predict" else outputs
 
 
 @dataclass(frozen=True, eq=False)

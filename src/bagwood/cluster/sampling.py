@@ -34,8 +34,6 @@ class Sampling:
         The resample size; None leaves it to the sampler.
     size, judged_size : int
         The rows in a batch's sample, and in the one that judges.
-    n_bytes : float
-        The memory that it takes to fit members to a sample.
     """
 
     lengths: NDArray[np.int64]
@@ -43,7 +41,6 @@ class Sampling:
     m: int | None
     size: int
     judged_size: int
-    n_bytes: float
 
     @classmethod
     def plan(
@@ -68,7 +65,7 @@ class Sampling:
                     f"each thread, and there are {max(room, 0) / 1e9:,.1f} GB. Lower max_samples "
                     f"to {int(most) // 2:,} or leave it out, or use workers with more memory."
                 )
-        return cls(survey.lengths, seed, m, size, small, size * bytes_per_row)
+        return cls(survey.lengths, seed, m, size, small)
 
     @property
     def is_whole(self) -> bool:

@@ -11,7 +11,6 @@ from dask.sizeof import sizeof
 from numpy.typing import NDArray
 
 from ..data import Fingerprint, Schema, check_weights
-from ..estimators.learners import take
 from ..estimators.training import TrainingData
 from .parcels import Parcel
 from .partitions import Rows
@@ -91,18 +90,26 @@ class Survey:
 
 def mark(model: Any, rows: Rows) -> int:
     """A cheap checksum that changes when a partition's rows change their number or order."""
-    n_rows = rows.X.shape[0]
-    probe = take(rows.X, np.linspace(0, n_rows - 1, min(n_rows, _PROBED_ROWS)).astype(np.intp))
-    return zlib.crc32(model._read_inputs(probe, None)[2].tobytes()) + n_rows
+    n_rows: int = rows.X.shape[0]
+    probe = rows.take(np.linspace(0, n_rows - 1, min(n_rows, _PROBED_ROWS)).astype(np.intp))
+    found = model._read(probe.X, probe.y, None, None, None).fingerprint
+    return zlib.crc32(np.array([n_rows, *found], "<i8").tobytes())
 
 
 def _inspect(sent: Parcel[Any], rows: Rows, number: int) -> Parcel[_Findings | None]:
-    if not any(each.shape[0] for each in rows if each is not None):
+    lengths = sorted({each.shape[0] for each in rows if each is not None})
+    if len(lengths) > 1:
+        raise ValueError(
+            f"X, y and any weights are cut differently: partition {number} has {lengths[0]:,} "
+            f"rows in one and {lengths[-1]:,} in another. Take them all from one DataFrame."
+        )
+    if lengths == [0]:
         return Parcel(None)
     model = sent.open()
     try:
         data = model._read(rows.X, rows.y, None, None, None)
-        _check_weights(rows.weights, data.n_rows)
+        if rows.weights is not None and np.any(np.asarray(rows.weights) != 0):
+            check_weights(rows.weights, data.n_rows)  # All of one partition's may be zero.
     except (ValueError, TypeError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
         raise kind(f"In partition {number}: {error}") from None
@@ -114,12 +121,6 @@ def _inspect(sent: Parcel[Any], rows: Rows, number: int) -> Parcel[_Findings | N
             data.schema, filled, classes, n_outputs, data.fingerprint, mark(model, rows), n_bytes
         )
     )
-
-
-def _check_weights(weights: Any, n_rows: int) -> None:
-    """As for a whole table, except that all of one partition's may be zero."""
-    if weights is not None and (len(weights) != n_rows or np.any(np.asarray(weights) != 0)):
-        check_weights(weights, n_rows)
 
 
 def _unite(classes: Sequence[NDArray[Any]]) -> NDArray[Any]:

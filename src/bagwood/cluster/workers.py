@@ -61,9 +61,8 @@ class Cluster:
     def bytes_per_thread(self) -> float:
         """The memory that a task can count on, on any worker."""
         limits = [(each["memory_limit"], each["nthreads"]) for each in self._workers.values()]
-        return min(
-            float(_USABLE * (limit or n * _ASSUMED_LIMIT) - _IDLE_BYTES) / n for limit, n in limits
-        )
+        rooms = [(_USABLE * (limit or n * _ASSUMED_LIMIT) - _IDLE_BYTES) / n for limit, n in limits]
+        return float(min(rooms))
 
     def map(self, task: Callable[[Item], T], items: Sequence[Item]) -> Iterator[T]:
         """The task's results in order. It is sent once, and the items in ever fitter batches."""
