@@ -164,6 +164,8 @@ def test_bad_input_is_refused_with_its_cause(awkward):
     ]:
         with pytest.raises((ValueError, TypeError), match=message):
             model.fit(*arguments)
+    with pytest.raises(TypeError, match=r"Pass X\.compute"):
+        bw.summary(forest.fit(X, y), X, y)
 
 
 def test_predictions_are_lazy_and_keep_the_index(awkward, table, client):

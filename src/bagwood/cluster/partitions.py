@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from dask import delayed
 
-from ..estimators.dask_inputs import is_dask
+from ..data import is_dask
 from ..estimators.learners import take
 from .workers import Cluster, ThisMachine
 

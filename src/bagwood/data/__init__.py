@@ -4,7 +4,7 @@ from .columns import Kind
 from .fingerprints import Fingerprint, duplicate_share, hash_rows
 from .levels import sort_levels
 from .schema import Schema, pick_columns
-from .tables import Table, read_any
+from .tables import Table, is_dask, read_any
 from .targets import Target, check_weights, encode_groups, read_classes, read_numbers
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "duplicate_share",
     "encode_groups",
     "hash_rows",
+    "is_dask",
     "pick_columns",
     "read_any",
     "read_classes",

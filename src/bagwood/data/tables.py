@@ -30,6 +30,11 @@ class Table(NamedTuple):
     block: NDArray[Any] | None = None
 
 
+def is_dask(X: object) -> bool:
+    """Whether this is a Dask collection, without importing Dask."""
+    return hasattr(type(X), "to_delayed")
+
+
 def read_any(X: Any) -> Table:
     """View an array, a list of rows, a sparse matrix or a data frame as a `Table`."""
     if isinstance(X, Table):
@@ -42,6 +47,8 @@ def read_any(X: Any) -> Table:
         return from_array(_densify(X))
     if libraries.is_polars_dataframe(X) and {str(t) for t in set(X.dtypes)} in _ONE_FLOAT_TYPE:
         return from_array(X.to_numpy(), tuple(X.columns))
+    if is_dask(X):
+        raise TypeError("X is a Dask collection, and this needs it in memory. Pass X.compute().")
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError("X is a lazy frame or a query. Collect it into memory first.")

@@ -30,9 +30,9 @@ from ..bagging import (
     fit_ensemble,
 )
 from ..bagging.executors import plugged_in
-from ..data import Schema, Target, pick_columns, read_any
+from ..data import Schema, Target, is_dask, pick_columns, read_any
 from .base import Floats
-from .dask_inputs import fit_partitions, is_dask, lazy_on_dask
+from .dask_inputs import fit_partitions, lazy_on_dask
 from .ensemble import Ensemble, EnsembleClassifier, EnsembleRegressor, Plan
 from .fitted import Fitted, fitted_state
 from .learners import Member, OutsideLearner, as_indexable, describe, take, take_parameters

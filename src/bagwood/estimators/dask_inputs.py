@@ -8,12 +8,9 @@ from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import Any, TypeVar, cast
 
+from ..data import is_dask
+
 Method = TypeVar("Method", bound=Callable[..., Any])
-
-
-def is_dask(X: object) -> bool:
-    """Whether this is a Dask collection, without importing Dask."""
-    return hasattr(type(X), "to_delayed")
 
 
 def fit_partitions(model: Any, *data: Any, **fit_params: Any) -> Any:

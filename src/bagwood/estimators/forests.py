@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..bagging import OutOfBag, count_threads
+from ..data import is_dask
 from .base import Floats
-from .dask_inputs import fit_partitions, is_dask, lazy_on_dask
+from .dask_inputs import fit_partitions, lazy_on_dask
 from .ensemble import Ensemble, EnsembleClassifier, EnsembleRegressor, Plan
 from .fitted import Training, fitted_state
 from .training import TrainingData

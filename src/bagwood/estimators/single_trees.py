@@ -14,12 +14,12 @@ from sklearn.utils import Bunch
 from sklearn.utils.metadata_routing import UNUSED
 
 from ..bagging import Draws, RowLists, Threads, aggregators, count_threads, samplers
+from ..data import is_dask
 from ..data.tables import from_array
 from ..trees import Forest, TreeLearner
 from ..trees.explaining.dependence import expected_outputs
 from .base import Classifier, Floats, Regressor
 from .class_weights import weigh_classes
-from .dask_inputs import is_dask
 from .fitted import Fitted, fitted_state
 from .nodes import TreeView, as_rules
 from .parameters import as_seed
