@@ -207,3 +207,19 @@ def test_random_thresholds_are_uniform_over_the_values(grow, values):
     forest = grow(values[:, None], values, 3000, random_cuts=True, max_depth=1)
     thresholds = forest.nodes["value"][forest.node_starts[:-1]]
     assert kstest(thresholds, uniform(values[0], np.ptp(values)).cdf).pvalue > 0.01
+
+
+@pytest.mark.parametrize("n_rows", [300, 70_000])
+def test_adjacent_floats_get_distinct_ranks(grow, n_rows):
+    steps = np.random.default_rng(0).permutation(n_rows)
+    X, y = (1.5 + steps * 2.0**-52)[:, None], steps % 2
+    assert np.array_equal(grow(X, y * 1.0, random_cuts=True).predict(X)[:, 0], y)
+
+
+def test_counts_hold_past_the_precision_of_float32(grow):
+    n_rows = 2**24 + 2**20 + 3
+    X, y = np.zeros((n_rows, 1), np.float32), np.zeros(n_rows, np.int8)
+    X[-5:], y[-3:] = 1, 1
+    statistics = node_statistics(grow(X, y))
+    assert statistics.weight.tolist() == statistics.rows.tolist() == [n_rows, n_rows - 5, 5]
+    assert statistics.value[2].tolist() == [0.4, 0.6]

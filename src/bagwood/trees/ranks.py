@@ -27,8 +27,9 @@ COLUMN = np.dtype(
     ],
     align=True,
 )
-_CELLS_PER_BLOCK = 2**18
+_CELLS_PER_BLOCK = 2**17
 _BYTE_RANGE = 255
+_STRIP = 256  # Rows that are transposed together, while their cache lines are at hand.
 
 
 class RankTable(NamedTuple):
@@ -54,25 +55,30 @@ def rank_table(
     them is uniform among the values.
     """
     n_rows, n_features = X.shape
-    ranks, tops = np.empty((n_features, n_rows), np.int32), np.empty(n_features, np.int64)
+    widths = np.empty(n_features, np.int64)
 
-    def rank(block: slice) -> None:
-        _rank_columns(X, block.start, n_levels[block], ranks[block], tops[block], stretched)
+    def rank(block: slice) -> NDArray[np.uint8]:
+        ranks, tops = _rank_columns(X, block.start, n_levels[block], stretched)
+        widths[block] = 1 + np.searchsorted([2**8, 2**16, 2**24], tops, side="right")
+        narrow = np.empty(n_rows * widths[block].sum(), np.uint8)
+        _narrow(ranks, widths[block], source_rows, narrow)
+        return narrow
 
-    threads.map_blocks(rank, n_features, max(1, _CELLS_PER_BLOCK // n_rows))
-
-    widths = 1 + np.searchsorted([2**8, 2**16, 2**24], tops, side="right")
+    parts = threads.map_blocks(rank, n_features, max(1, _CELLS_PER_BLOCK // n_rows))
     offsets, row_width = np.cumsum(widths) - widths, int(widths.sum())
     columns = np.empty(n_features, COLUMN)
     columns["by_column"], columns["by_row"] = offsets * n_rows, offsets + row_width * n_rows
     columns["width"], columns["mask"] = widths, np.minimum(256**widths, 2**31) - 1
     columns["n_levels"] = np.where(n_levels > 2, n_levels, 0)  # Two levels have but one order.
     columns["recipe"] = np.cumsum(n_levels > 2) - 1
-    table = RankTable(
-        np.zeros(2 * row_width * n_rows + 4, np.uint8), columns, row_width, source_rows
+    data = np.empty(2 * row_width * n_rows + 4, np.uint8)  # Ranks are read four bytes at a time.
+    np.concatenate(parts, out=data[: row_width * n_rows])
+    parts.clear()
+    table = RankTable(data, columns, row_width, source_rows)
+    rows_per_block = max(_STRIP, 8 * _CELLS_PER_BLOCK // n_features)
+    threads.map_blocks(
+        lambda rows: _transpose(table, rows.start, rows.stop), n_rows, rows_per_block
     )
-    rows_per_block = max(64, _CELLS_PER_BLOCK // n_features)
-    threads.map_blocks(lambda b: _lay_out(ranks, b.start, b.stop, table), n_rows, rows_per_block)
     return table
 
 
@@ -87,25 +93,26 @@ def reorder(table: RankTable, source_rows: NDArray[np.int32]) -> RankTable:
     return table._replace(data=data, source_rows=source_rows)
 
 
-def _rank_columns(
-    X: NDArray[Any], first: int, n_levels: Span, ranks: Any, tops: Span, stretched: bool
-) -> None:
-    values = np.empty(ranks.shape)
+def _rank_columns(X: NDArray[Any], first: int, n_levels: Span, stretched: bool) -> tuple[Any, Any]:
+    """The ranks of some neighbouring columns, and each one's highest."""
+    shape = len(n_levels), len(X)
+    values, ranks, tops = np.empty(shape), np.empty(shape, np.int32), np.empty(shape[0], np.int64)
     _rank_whole_numbers(as_matrix(X), first, n_levels, values, ranks, tops)
-    if not len(rest := np.flatnonzero(tops < 0)):
-        return
+    rest = np.flatnonzero(tops < 0)
     # Sorting numbers is three times as fast as sorting indices. So the row number rides in the
-    # low bits of its value, if they are free: in a float32 or a whole number they are.
+    # low bits of its value. They are free in a float32, and seldom decide among few rows.
     row_bits, packed = (len(X) - 1).bit_length(), np.empty((len(rest), len(X)), np.uint64)
-    if _pack(values, rest, row_bits, packed):
+    lossless = _pack(values, rest, row_bits, packed)
+    if hopeful := lossless or row_bits <= 16:
         packed.sort(axis=1)
-    else:
-        order = np.empty_like(packed)
-        _pack(values, rest, 0, order)
-        _pack_in_order(order, order.argsort(axis=1), row_bits, packed)
+    if not (hopeful and (lossless or _is_in_order(packed, values, rest, row_bits))):
+        keys = np.empty_like(packed)
+        _pack(values, rest, 0, keys)
+        _pack_in_order(keys, keys.argsort(axis=1), row_bits, packed)
     _unpack(packed, values, rest, row_bits, ranks, tops)
     if stretched:
         _stretch(values, rest, ranks, tops)
+    return ranks, tops
 
 
 @kernel
@@ -114,10 +121,10 @@ def _rank_whole_numbers(
 ) -> None:
     """Read columns, and rank without sorting those of codes or of few whole numbers."""
     table, n_rows = spans(matrix), values.shape[1]
-    for start in range(0, n_rows, 512):  # In strips, so that each cache line is read once.
+    for start in range(0, n_rows, _STRIP):
         for j in range(len(values)):
             column = spans(values[j])
-            for row in range(start, min(start + 512, n_rows)):
+            for row in range(start, min(start + _STRIP, n_rows)):
                 column[row] = cell(table, row, first + j) + 0.0  # Which turns -0.0 into 0.0.
     for j in range(len(values)):
         column, rank = spans(values[j]), spans(ranks[j])
@@ -155,8 +162,23 @@ def _pack(values: Any, chosen: Span, row_bits: int, packed: Any) -> bool:
             bits = int64(np.float64(column[row]).view(np.int64))
             key = 0 if math.isnan(column[row]) else -bits if bits < 0 else bits | -(2**63)
             clash |= key & row_mask
-            out[row] = key | row & row_mask
+            out[row] = key & ~row_mask | row & row_mask
     return clash == 0
+
+
+@kernel
+def _is_in_order(packed: Any, values: Any, chosen: Span, row_bits: int) -> bool:
+    """Whether no two values became equal by giving up their low bits."""
+    row_mask = (1 << row_bits) - 1
+    for j in range(len(chosen)):
+        ordered, column = spans(packed[j]), spans(values[chosen[j]])
+        for i in range(1, len(ordered)):
+            previous, current = int64(ordered[i - 1]), int64(ordered[i])
+            if (previous ^ current) >> row_bits == 0:
+                a, b = column[previous & row_mask], column[current & row_mask]
+                if a < b or a > b:
+                    return False
+    return True
 
 
 @kernel
@@ -200,14 +222,27 @@ def _stretch(values: Any, chosen: Span, ranks: Any, tops: Span) -> None:
 
 
 @kernel
-def _lay_out(ranks: Any, start: int, stop: int, table: RankTable) -> None:
-    data, source_rows = spans(table.data), spans(table.source_rows)
+def _narrow(ranks: Any, widths: Span, source_rows: Span, narrow: Span) -> None:
+    """Write ranks column by column, in their widths and the table's order of rows."""
+    out, order = spans(narrow), spans(source_rows)
     for j in range(len(ranks)):
-        column, rank = table.columns[j], spans(ranks[j])
-        width, row_width = column.width, table.row_width
-        for byte in range(width):
-            by_column, by_row = data[column.by_column + byte :], data[column.by_row + byte :]
-            for row in range(start, stop):
-                by_column[row * width] = by_row[row * row_width] = (
-                    rank[source_rows[row]] >> 8 * byte
-                )
+        rank, width = spans(ranks[j]), widths[j]
+        for row in range(len(order)):
+            value = rank[order[row]]
+            for byte in range(4):
+                if byte < width:
+                    out[row * width + byte] = value >> 8 * byte
+        out = out[len(order) * width :]
+
+
+@kernel
+def _transpose(table: RankTable, start: int, stop: int) -> None:
+    """Fill rows of the row-by-row copy from the other."""
+    data = spans(table.data)
+    for first in range(start, stop, _STRIP):
+        for j in range(len(table.columns)):
+            column, width = table.columns[j], table.columns[j].width
+            for byte in range(width):
+                by_column, by_row = data[column.by_column + byte :], data[column.by_row + byte :]
+                for row in range(first, min(first + _STRIP, stop)):
+                    by_row[row * table.row_width] = by_column[row * width]

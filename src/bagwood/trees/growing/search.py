@@ -124,7 +124,7 @@ def _sum_bins(
 ) -> None:
     """Fill ``left`` with a channel's cumulative histogram. ``bins`` is zero before and after."""
     zeros, first, stop = fill(0, bins), channel.start, channel.stop
-    n_copies = COPIES if stop - first > 2 * n_bins else 1
+    n_copies = COPIES if stop - first > n_bins // 4 + 8 else 1
     step = (MAX_CUTS + LANES) * (n_copies > 1)
     for start in range(first, stop, _STRIP):
         at, end = start, min(start + _STRIP, stop)
