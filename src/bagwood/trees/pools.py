@@ -157,7 +157,8 @@ def _read_recipes(stored: Record, n_trees: int, n_levels: NDArray[Any]) -> _Reci
 
 
 def _count_items(kinds: Integers, sizes: Integers) -> Integers:
-    return np.take([_ITEMS_PER_SIZE[kind] for kind in range(len(_ITEMS_PER_SIZE))], kinds) * sizes
+    per_size: Integers = np.array([_ITEMS_PER_SIZE[kind] for kind in range(len(_ITEMS_PER_SIZE))])
+    return per_size[kinds] * sizes
 
 
 def _trees_of(positions: Integers, counts: Integers) -> Integers:
