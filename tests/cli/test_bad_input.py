@@ -22,6 +22,13 @@ import bagwood
         ("fit fruit.csv -t grade -o ./fruit.csv", "is an input"),
         ("fit fruit.csv -t grade -o a --report a", "different names"),
         ("fit fruit.csv -t grade -o nowhere/m", "no folder nowhere"),
+        ("fit fruit.csv -t grade -o stray.csv", "is the name of a table"),
+        ("fit fruit.csv -t price --aggregate vote", "--aggregate vote"),
+        ("fit fruit.csv -t price --sampler balanced", "another --sampler"),
+        ("fit fruit.csv -t grade --sampler subsample --m 999", "Lower --m."),
+        ("fit fruit.csv -t grade --max-features 9", "--max-features 9"),
+        ("fit fruit.csv -t grade --max-features 1.5", "--max-features takes"),
+        ("fit fruit.csv -t grade --weights size", "'size' holds -"),
         ("fit ragged.csv -t grade -o grade.bagwood", "line 202 has 2 cells"),
         ("fit empty.csv -t grade", "empty"),
         ("predict grade.bagwood stray.csv -o empty.csv", "--missing big"),
@@ -45,6 +52,14 @@ def test_a_short_message_and_no_file_harmed(run, models, command, message):
     assert last_line.startswith("Error: ")
     assert message in last_line
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_advice_names_options(run, fruit):
+    fruit.assign(groups="2024-01-31").to_csv("dated.csv", index=False)
+    printed = run("fit dated.csv -t price --trees 30").out
+    assert all(part in printed for part in ["(groups)", "--block N", "--groups COLUMN"])
+    run("fit fruit.csv -t price --trees 5 --aggregate median -o median.bagwood")
+    assert "--aggregate mean" in run("predict median.bagwood fruit.csv --explain", status=1).err
 
 
 def python(*arguments, **streams):

@@ -13,6 +13,7 @@ import typer
 from .. import __version__
 from . import console, demo, estimate, evaluate, fit, inspect, predict
 from .arguments import with_option_groups
+from .spelling import with_options
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -69,7 +70,7 @@ def run(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit. Bad input ends in a short message and the status 1."""
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: console.say(f"Warning: {message}")
+            warnings.showwarning = _warn
             app(arguments, prog_name="bagwood")
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
@@ -80,6 +81,10 @@ def run(arguments: Sequence[str] | None = None) -> None:
         _fail(str(error))
 
 
+def _warn(message: Warning | str, *_: object, **__: object) -> None:
+    console.say(f"Warning: {with_options(str(message))}")
+
+
 def _fail(message: str) -> None:
-    console.say(f"Error: {message}")
+    console.say(f"Error: {with_options(message)}")
     sys.exit(1)

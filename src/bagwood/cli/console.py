@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO, TextIO
 
+from .spelling import with_options
+
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
@@ -73,7 +75,7 @@ def show_result(result: Any, as_json: bool) -> None:
     if as_json:
         show_json(result.to_dict())
     else:
-        show(result)
+        show(with_options(str(result)))
 
 
 def figure(value: object) -> str:

@@ -11,6 +11,7 @@ from . import console
 from .arguments import JsonFlag, Reading, SeedOption, TableArgument, check_outputs, option
 from .recipe import Columns, Recipe
 
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".parquet", ".duckdb")
 _option = partial(option, None)
 
 
@@ -45,6 +46,12 @@ def fit(
     from .training import lazy_training, read_training
 
     check_outputs([output, report], [source, test])
+    for path in filter(None, (output, report)):
+        if path.suffix.lower() in _TABLE_SUFFIXES:
+            raise ValueError(
+                f"{path} is the name of a table, and fit writes none. Name the model like"
+                " model.bagwood and the report like report.html; bagwood predict writes tables."
+            )
     lazy = scheduler is not None and source.lower().endswith(".parquet")
     if lazy and report:
         raise ValueError("A report needs the table in memory. Leave out --report or --scheduler.")

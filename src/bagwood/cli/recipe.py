@@ -1,5 +1,7 @@
 """The options of ``fit`` that say what to learn, and the estimator that they describe."""
 
+import math
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any, Literal
@@ -86,10 +88,10 @@ class Recipe:
         """The estimator, not yet fitted."""
         given = {
             "n_estimators": self.trees,
-            "max_samples": _count_or_share(self.m, "--m"),
+            "max_samples": _count_or_share(self.m, "--m", math.inf),
             "sampler": bw.samplers.Block(self.block) if self.block else self.sampler,
             "aggregate": self.aggregate,
-            "max_features": _count_or_share(self.max_features, "--max-features"),
+            "max_features": _count_or_share(self.max_features, "--max-features", 1),
             "max_depth": self.max_depth,
             "min_samples_leaf": self.min_leaf,
             "prune": "cv" if self.prune else None,
@@ -105,10 +107,12 @@ class Recipe:
         return getattr(bw, _FAMILIES[self.model] + kind)(random_state=seed, **parameters)
 
 
-def _count_or_share(text: str | None, flag: str) -> float | None:
+def _count_or_share(text: str | None, flag: str, largest_share: float) -> float | None:
     if text is None:
         return None
-    try:
-        return int(text) if text.isdecimal() else float(text)
-    except ValueError:
-        raise ValueError(f"{flag} takes a count, or a share such as 0.5, not {text!r}.") from None
+    with suppress(ValueError):
+        if text.isdecimal() and int(text):
+            return int(text)
+        if 0 < float(text) <= largest_share:
+            return float(text)
+    raise ValueError(f"{flag} takes a count, or a share such as 0.5, not {text!r}.")

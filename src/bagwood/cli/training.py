@@ -58,6 +58,9 @@ def read_training(source: str, reading: Reading, columns: Columns) -> Training:
     for name in names.extras.values():
         if gaps := table[name].null_count:
             raise ValueError(f"{name!r} is missing in {console.counted(gaps, 'row')}. Fill it in.")
+    weights = names.extras.get("sample_weight")
+    if weights and (lowest := pc.min(table[weights]).as_py()) < 0:
+        raise ValueError(f"--weights cannot be negative, but {weights!r} holds {lowest:g}.")
     y = table[names.target]
     task = choose_task(names.target, y, columns.task, len(y))
     if task == "classification" and kind_of(y.type) == "number":
