@@ -88,6 +88,10 @@ SAVED = {
     "repeated header": "".join([HEADER, *ROWS[:2], "\nPart two\n", HEADER, *ROWS[2:]]),
     "units": "".join([HEADER, ",,(cm),-,,\n", *ROWS]),
     "totals": CLEAN + "Total,,1233.75,46242,,\n",
+    "totals and averages": CLEAN + "Total,,1233.75,46242,,\nAverage,,411.25,11560.5,,\n",
+    "averages": CLEAN + "\nMean,,411.25,11560.5,,\n",
+    "source": CLEAN + "Source: the office,,,,,\n",
+    "footnotes": CLEAN + "Total,,1233.75,46242,,\n\nSizes in cm\nCounted by hand\n",
     "marks": CLEAN.replace(",,", ",?,"),
     "letter case": CLEAN.replace("true", "TRUE").replace("7,TRUE,good", "7,True,Good"),
     "day first": CLEAN.replace("2024-01-15", "15/1/2024").replace("2024-02-03", "3/2/2024"),
@@ -156,6 +160,7 @@ def test_faults_and_doubts_are_refused_by_name(read, content, message):
         (["TRUE", "", "false"], {}, [True, None, False]),
         (["1.2.10", "1.3.11"], {}, ["1.2.10", "1.3.11"]),
         (["01/02/2024"], {"date_order": "mdy"}, [datetime(2024, 1, 2)]),
+        (["13/01/55", "13/01/24"], {}, [datetime(1955, 1, 13), datetime(2024, 1, 13)]),
         (["01.02.2024 13:30"], {}, [datetime(2024, 2, 1, 13, 30)]),
         (["1/31/2024 1:30 PM"], {}, [datetime(2024, 1, 31, 13, 30)]),
         (["2024-06-01T12:00:00+02:00"], {}, [datetime(2024, 6, 1, 10)]),
@@ -168,6 +173,31 @@ def test_values(column, values, options, expected):
 def test_another_column_settles_the_convention(read):
     frame = read("a;b;c;d\n1.234;01/02/2024;0,5;13/02/2024\n")
     assert frame.iloc[0, :2].tolist() == [1234, datetime(2024, 2, 1)]
+
+
+@pytest.mark.parametrize("separator", [";", "\t"])
+@pytest.mark.parametrize("top", ["a;b\n", "Harvest\na;b\n", '"a, kg";"b"\n'])
+def test_decimal_commas_in_every_cell_are_no_separators(read, top, separator):
+    frame = read((top + "1,5;2,5\n3,5;4,5\n").replace(";", separator))
+    assert frame.to_numpy().tolist() == [[1.5, 2.5], [3.5, 4.5]]
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_order_of_columns_does_not_change_their_reading(read, separator, order):
+    rows = [["a", "b"], ["1.234", '"2,5"'], ["2.345", '"3,5"']]
+    frame = read("".join(separator.join(row[::order]) + "\n" for row in rows))
+    assert frame["a"].tolist() == [1234, 2345]
+
+
+def test_measurements_mostly_below_limits_are_not_taken_silently(column):
+    with pytest.warns(UserWarning, match="'<1' is not a number"):
+        column([*range(5, 30), *["<1", "<2", "<3"] * 20])
+
+
+def test_blank_rows_are_noted_only_within_the_table(read):
+    assert "line 3" in read("a,b\n1,2\n,\n3,4\n").attrs["notes"][0]
+    assert not read("a,b\n1,2\n3,4\n,\n").attrs["notes"]
 
 
 def test_a_frequent_word_among_many_numbers_is_named(column):
@@ -196,6 +226,12 @@ def test_a_likely_missing_mark_is_pointed_out_but_kept(column):
         (",a\n0,5\n1,7\n", ["column1", "a"], 2),
         ("a,a,a_2\n1,2,3\n", ["a", "a_3", "a_2"], 1),
         ("x\n1\n2\n", ["x"], 2),
+        ("400.5,401,401.5,y\n3,2,4,a\n1,5,7,b\n", ["400.5", "401", "401.5", "y"], 2),
+        ("a,b\n-,-\n1,2\n", ["a", "b"], 2),
+        ("grade,n\nGood,2\nAverage,1\n", ["grade", "n"], 2),
+        ("name,n\nAl Lee,2\nBo Ray,\n", ["name", "n"], 2),
+        ("name;note\nx;a, b, c\ny;d, e, f\n", ["name", "note"], 2),
+        ("name,tags\nx,a;b\ny,c;d\n", ["name", "tags"], 2),
         ("id,x\n#1,2\n#2,3\n", ["id", "x"], 2),
         ("kind,n\nTotal,2\nPart,1\nTotal,5\n", ["kind", "n"], 3),
     ],

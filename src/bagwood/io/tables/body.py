@@ -12,23 +12,34 @@ from .cells import BLANKS, Cells, ragged
 from .header import Header
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
+_AVERAGE = re.compile(r"(mean|average|median|mittelwert):?", re.IGNORECASE)
+_FOOTNOTE = re.compile(r"(sources?|notes?|quelle): ", re.IGNORECASE)
+_LETTER = re.compile(r"[^\W\deE]")  # an e may be part of a number
+_FOOT_ROWS = 20
 
 
 def data_rows(blocks: Iterable[Cells], header: Header, notes: list[str]) -> Iterator[Cells]:
-    """The blocks without blank rows, repeated headers and their titles, or a last row of totals."""
-    held = None  # a block waits for the next, which shows what its last row is
+    """The blocks without blank rows, repeated headers and their titles, totals or footnotes."""
+    held = None  # a block waits for the next, which shows whether the table ends in it
+    first_blank = None
     for block in blocks:
-        block = block.without(_rows_where(block, lambda _, cells: _is_blank(cells)))
+        blank = _rows_where(block, lambda _, cells: _is_blank(cells))
+        first_blank = first_blank or next(iter(block.lines[blank]), None)
+        block = block.without(blank)
         if not len(block.lines):
             continue
         if held is not None:
-            last = len(held.lines) - 1
-            yield _within_header(held.slice(0, last), header, notes)
-            block = Cells.join([held.slice(last, last + 1), block])
+            foot = max(len(held.lines) - _FOOT_ROWS, 0)
+            if foot:
+                yield _within_header(held.slice(0, foot), header, notes)
+            block = Cells.join([held.slice(foot, len(held.lines)), block])
         held = _without_repeated_headers(block, header, notes)
         held = held if len(held.lines) else None
     if held is not None:
-        yield _within_header(_without_totals(held, notes), header, notes)
+        held = _without_totals(_without_footnotes(held, header, notes), notes)
+        if first_blank and first_blank < held.lines[-1]:  # results no longer line up with the file
+            notes.append(f"Skipped blank rows within the table, first on line {first_blank}.")
+        yield _within_header(held, header, notes)
 
 
 def _is_blank(cells: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -74,15 +85,43 @@ def _without_repeated_headers(block: Cells, header: Header, notes: list[str]) ->
     return block.without(np.array([*repeats, *titles]))
 
 
+def _foot(block: Cells) -> range:
+    """The rows that may lie below the data, from the last upwards."""
+    return range(len(block.lines) - 1, max(len(block.lines) - 1 - _FOOT_ROWS, 0), -1)
+
+
+def _without_footnotes(block: Cells, header: Header, notes: list[str]) -> Cells:
+    """Last rows with nothing but words in one cell: phrases below a blank row, or a source."""
+    end = len(block.lines)
+    for row in _foot(block) if len(header.names) > 1 else ():
+        text, *others = _filled(block, row)
+        if others or " " not in text or not _LETTER.search(text):
+            break
+        if _FOOTNOTE.match(text) or block.lines[row] > block.lines[row - 1] + 1:
+            end = row
+    if end < len(block.lines):
+        notes.append(f"Skipped the text below the table, from line {block.lines[end]}.")
+    return block.slice(0, end)
+
+
 def _without_totals(block: Cells, notes: list[str]) -> Cells:
-    last = len(block.lines) - 1
-    label, *others = _filled(block, last)
-    if not (_TOTAL.fullmatch(label) and others and not re.search(r"[^\W\deE]", "".join(others))):
-        return block
-    if any(pc.any(pc.equal(column[:last], label)).as_py() for column in block.table.columns):
-        return block  # an ordinary label in this table
-    notes.append(f"Skipped the row of totals on line {block.lines[last]}.")
-    return block.slice(0, last)
+    """Last rows of numbers under a label, such as Total, that no other row has."""
+    end = len(block.lines)
+    for row in _foot(block):
+        label, *others = _filled(block, row)
+        is_total = _TOTAL.fullmatch(label)
+        if not (is_total or _AVERAGE.fullmatch(label)) or not others:
+            break
+        if _LETTER.search("".join(others)) or any(
+            pc.any(pc.equal(column[:row], label)).as_py() for column in block.table.columns
+        ):
+            break
+        # In a few rows, Average may be a grade that occurs once.
+        if is_total or row >= _FOOT_ROWS or block.lines[row] > block.lines[row - 1] + 1:
+            end = row
+    if end < len(block.lines):
+        notes.append(f"Skipped the totals or averages from line {block.lines[end]} on.")
+    return block.slice(0, end)
 
 
 def _within_header(block: Cells, header: Header, notes: list[str]) -> Cells:

@@ -37,6 +37,8 @@ def parse_dates(texts: pa.Array, order: str) -> pa.Array:
         probe = left.iloc[:: len(left) // 50 + 1]
         if pd.to_datetime(probe, format=day + time, errors="coerce").notna().any():
             found = pd.to_datetime(left, format=day + time, errors="coerce").dropna()
+            if day.endswith("%y"):  # as spreadsheets read it, 55 is 1955
+                found = found.where(found.dt.year < 2050, found - pd.DateOffset(years=100))
             moments[found.index] = found.dt.as_unit("us")
             left = left.drop(found.index)
     return pa.array(moments)

@@ -2,13 +2,14 @@
 
 import csv
 import glob
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from statistics import median_high
 
-import charset_normalizer
 import duckdb
 import numpy as np
 import pyarrow as pa
@@ -34,10 +35,10 @@ class DelimitedText:
                 f" Name another encoding with {options.spell('encoding', 'cp1250')}."
             )
         self._path = path
-        if encoding not in ("ascii", "utf_8") or _has_mixed_line_ends(path):
+        if encoding not in ("ascii", "utf_8"):
             self._path = scratch / "decoded"
             _transcode(path, encoding, self._path, options)
-        self.separator = options.separator or _separator(self._path)
+        self.separator = options.separator or _separator(self._path, options)
 
     def rows(self, after: int = 0) -> Iterator[Row]:
         """The rows below line `after`, one by one, whatever their lengths."""
@@ -98,6 +99,8 @@ def _encoding(path: Path, options: Options) -> str:
     with path.open("rb") as file:
         while block := file.read(_BLOCK_BYTES // 16):
             if not block.isascii():
+                import charset_normalizer
+
                 # End on a whole character, as an even number of bytes of UTF-16 already does.
                 block += b"" if b"\0" in block else file.readline()
                 matches = charset_normalizer.from_bytes(
@@ -127,30 +130,39 @@ def _undecodable(options: Options) -> TableError:
     )
 
 
-def _has_mixed_line_ends(path: Path) -> bool:
-    """DuckDB gives up on these."""
-    returns = feeds = 0
-    with path.open("rb") as file:
-        while block := file.read(_BLOCK_BYTES):
-            returns += b"\r" in block and block.count(b"\r")
-            feeds += block.count(b"\n")
-    return returns not in (0, feeds)
+def _separator(path: Path, options: Options) -> str:
+    """The separator that DuckDB finds over the whole file, unless it took decimal commas for it."""
+    with path.open(encoding="utf-8", errors="replace") as file:
+        top = "".join(file.readline(_BLOCK_BYTES // 16) for _ in range(30))
+    lines = [line for line in re.sub(r'"[^"]*"', "x", top).split("\n") if line.strip()] or [""]
+    found = _sniff(path)
+    if found is None or found not in "".join(lines):
+        # The file has one column, mixed line ends, or a fault whose line reading will name.
+        found = max(",;\t|", key=lambda mark: sum(mark in line for line in lines))
+    # DuckDB prefers whatever gives the most columns, and in 1,5;2,5 that is the comma.
+    for mark in ";\t".replace(found, ""):
+        usual = median_high(line.count(mark) for line in lines)
+        regular = [line for line in lines if line.count(mark) == usual]
+        if usual and found not in regular[0]:
+            return mark
+        if usual and len(regular) == len(lines) > 1:
+            raise TableError(
+                f"from line 1 on, the rows hold {mark!r} as well as {found!r}. Say which divides"
+                f" the columns, as in {options.spell('separator', mark)}."
+            )
+    return found
 
 
-def _separator(path: Path) -> str:
-    """The separator that DuckDB finds over the whole file."""
+def _sniff(path: Path) -> str | None:
+    # Padding lets titles and short rows pass.
     sniff = """
         SELECT Delimiter FROM sniff_csv(?, sample_size = -1, all_varchar = true, header = false,
             quote = '"', escape = '"', comment = '', compression = 'none', null_padding = true)
     """
-    with path.open(encoding="utf-8", errors="replace") as file:
-        top = file.readline(_BLOCK_BYTES) + file.read(10_000)
     with (
         duckdb.connect(config={**OFFLINE, "memory_limit": "400MB"}) as connection,
         suppress(duckdb.Error),
     ):
         [(separator,)] = connection.execute(sniff, [glob.escape(str(path.absolute()))]).fetchall()
-        if separator in top:
-            return str(separator)
-    # The file has one column, or is damaged: then reading it will name the line at fault.
-    return max(",;\t", key=top.partition("\n")[0].count)
+        return str(separator)
+    return None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from decimal import Decimal
 from itertools import islice, pairwise
 from statistics import median_high
 from typing import NamedTuple
@@ -12,7 +13,9 @@ from .names import distinct, tidy
 from .options import Options, TableError
 
 _HEAD_ROWS = 100
+_HEAD_CELLS, _FEWEST_HEAD_ROWS = 50_000, 12  # a very wide table shows its layout in fewer rows
 _FIGURE = re.compile(r"[-+−($€£]*[.,]?\d[\d.,:/ T+-]*([eE][-+]?\d+)?[)%€Z]?")  # a number or date
+_AMOUNT = re.compile(r"\d+([.,]\d+)?")
 _UNIT = re.compile(r"-?|\[[^\d\]][^\]]*\]|\([^\d)][^)]*\)")  # nothing, a dash, [kg] or (m/s)
 
 
@@ -29,10 +32,13 @@ def find_header(rows: Iterator[Row], options: Options, notes: list[str]) -> Head
     """Tell titles, header and data apart."""
     first_line = options.header_line or 0
     filled = (row for row in rows if row.line >= first_line and _extent(row))
-    head = [Row(line, list(map(tidy, cells))) for line, cells in islice(filled, _HEAD_ROWS)]
+    head: list[Row] = []
+    for line, cells in islice(filled, _HEAD_ROWS):
+        head.append(Row(line, list(map(tidy, cells))))
+        if len(head) >= _FEWEST_HEAD_ROWS and len(head) * len(cells) > _HEAD_CELLS:
+            break
     if not head:
         raise TableError("the table is empty.")
-    _refuse_second_separator(head, options)
     extent = median_high(map(_extent, head))
 
     if options.header_line is not None:
@@ -42,7 +48,7 @@ def find_header(rows: Iterator[Row], options: Options, notes: list[str]) -> Head
         start = next((i for i in (below_titles, 0) if _is_header(head[i:], options)), None)
 
     body = head if start is None else head[start + 1 :]
-    if start is not None and body and all(map(_UNIT.fullmatch, body[0].cells)):
+    if start is not None and body and _are_units(body[0].cells):
         notes.append(f"Skipped the units on line {body[0].line}.")
         body = body[1:]
     if not body:
@@ -79,6 +85,11 @@ def find_header(rows: Iterator[Row], options: Options, notes: list[str]) -> Head
 def _extent(row: Row) -> int:
     """The number of cells up to the last that holds something."""
     return next((i for i in range(len(row.cells), 0, -1) if not is_blank(row.cells[i - 1])), 0)
+
+
+def _are_units(cells: list[str]) -> bool:
+    """Dashes alone are a row of missing values."""
+    return all(map(_UNIT.fullmatch, cells)) and any(len(cell) > 1 for cell in cells)
 
 
 def _is_title(row: Row, extent: int) -> bool:
@@ -119,24 +130,11 @@ def _is_header(rows: list[Row], options: Options) -> bool:
 
 
 def _is_series(cells: list[str], positions: list[int]) -> bool:
-    """Whether these cells are rising years, or rise evenly as wavelengths and column numbers do."""
-    if positions[-1] >= len(cells) or not all(cells[i].isdecimal() for i in positions):
+    """Whether these cells rise as years, wavelengths and column numbers do: evenly, or for long."""
+    if positions[-1] >= len(cells) or not all(_AMOUNT.fullmatch(cells[i]) for i in positions):
         return False
-    numbers = [int(cells[i]) for i in positions]
+    numbers = [Decimal(cells[i].replace(",", ".")) for i in positions]
     steps = {after - before for before, after in pairwise(numbers)}
-    years = numbers[0] > 1900 and numbers[-1] < 2100
+    years = numbers[0] > 1900 and numbers[-1] < 2100 and cells[positions[0]].isdecimal()
     even = len(steps) == 1 and (len(numbers) > 2 or cells == ["0", "1"])
-    return min(steps, default=0) > 0 and (years or even)
-
-
-def _refuse_second_separator(head: list[Row], options: Options) -> None:
-    """Decimal commas can outnumber the real separator, which is then found in every row."""
-    rows = head[len(head) // 2 :] + head[:1]
-    for mark in ";\t" if options.separator is None and len(head) > 1 else "":
-        counts = {"".join(row.cells).count(mark) for row in rows}
-        if len(counts) == 1 and counts != {0}:
-            raise TableError(
-                f"from line {head[0].line} on, the rows hold {mark!r} as well as another"
-                f" separator. Say which divides the columns, as in"
-                f" {options.spell('separator', mark)}."
-            )
+    return min(steps, default=0) > 0 and (years or even or len(numbers) >= 12)

@@ -7,7 +7,10 @@ from .options import Options
 
 MARKS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "NaT", "?", r"\N")
 # Among labels these may mean something; among numbers and dates they cannot.
-MARKS_AMONG_FIGURES = ("-", "--", "–", "—", ".", "na", "n.a.", "None", "none", "NAN", "Null")
+MARKS_AMONG_FIGURES = (
+    *("-", "--", "–", "—", ".", "None", "none", "NAN", "Null"),
+    *("na", "Na", "N/a", "n.a.", "N.A."),
+)
 
 
 def marks(options: Options, *, among_figures: bool) -> set[str]:

@@ -7,23 +7,28 @@ import pyarrow.compute as pc
 
 # 1.234 and 1,234: a fraction in one country, a thousand in another.
 EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+# Made once: on a table of thousands of columns, making them each time would show.
+_EMPTY, _NO_TEXT = pa.scalar(""), pa.scalar(None, pa.string())
 _UNIT = re.compile("[$€£¥%]")
 
 
 def parse_plain(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
     """Cells written as programs write numbers, or None if any is not. This is the fast way."""
-    for dtype in (pa.int64(), pa.float64()):
-        try:
-            pc.cast(cells[:20], dtype)  # failing is slow, so fail on a few
-            numbers = pc.cast(cells, dtype)
-        except pa.ArrowInvalid:
-            continue
-        if dtype == pa.int64():  # 007 and 0x1F are codes
-            return (
-                numbers if pc.all(pc.equal(pc.cast(numbers, pa.string()), cells)).as_py() else None
-            )
-        return numbers if pc.any(pc.match_substring(cells[:1000], ".")).as_py() else None
-    return None
+    has_point = any("." in (text or "") for text in cells[:5].to_pylist()) or (
+        pc.any(pc.match_substring(cells[:1000], ".")).as_py()
+    )
+    cells = pc.if_else(pc.equal(cells, _EMPTY), _NO_TEXT, cells)
+    if cells.null_count == len(cells):
+        return None
+    dtype = pa.float64() if has_point else pa.int64()
+    try:
+        if len(cells) > 1000:
+            cells[:20].cast(dtype)  # failing is slow, so fail on a few
+        numbers = cells.cast(dtype)
+    except pa.ArrowInvalid:
+        return None
+    # 007 and 0x1F are codes.
+    return numbers if has_point or numbers.cast(pa.string()).equals(cells) else None
 
 
 def parse_numbers(texts: pa.Array, decimal: str) -> pa.Array:

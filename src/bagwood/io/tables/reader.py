@@ -74,7 +74,7 @@ class Reader:
             except AmbiguousError:
                 ambiguous.append(column)
         for column in ambiguous:  # by now, another column may have shown the convention
-            self._converter.follow_precedent()
+            self._converter.start_assuming()
             values[column.name] = self._values(cells, column)
         return pa.table({column.name: values[column.name] for column in wanted})
 

@@ -14,6 +14,7 @@ from .labels import known_spellings, usual_spellings
 from .numbers import EITHER_MARK, are_codes, parse_numbers, parse_plain
 from .options import Kind, Options, TableError
 
+_NO_NUMBER = pa.scalar(None, pa.float64())
 _NOUNS = {"number": "a number", "date": "a date", "boolean": "true or false"}
 
 
@@ -30,6 +31,7 @@ class Converter:
     def __init__(self, options: Options, separator: str | None, notes: list[str]) -> None:
         self._options, self._separator, self._notes = options, separator, notes
         self.decimal, self.date_order = options.decimal, options.date_order
+        self._assuming = False
         self._settled: dict[tuple[str, str], str] = {}
         self.marks_seen: Counter[str] = Counter()
         self.suspected_marks: dict[int, list[str]] = {}
@@ -52,23 +54,24 @@ class Converter:
                 return self._without_numeric_marks(distinct.spread(values), column)
         return distinct.spread(self._labels(distinct))
 
-    def follow_precedent(self) -> None:
-        """Take from an earlier table the conventions that this one has not shown."""
-        self.decimal = self.decimal or self._options.precedent.get("decimal")
+    def start_assuming(self) -> None:
+        """From now on, take the conventions that this table has not shown from an earlier one."""
+        self._assuming = True
         self.date_order = self.date_order or self._options.precedent.get("date_order")
 
     def _plain(self, column: Column) -> pa.ChunkedArray | None:
         """The numbers, if they leave no doubt and need no tidying."""
-        numbers = parse_plain(pc.if_else(pc.equal(column.cells, ""), None, column.cells))
+        numbers = parse_plain(column.cells)
         if numbers is None or not pa.types.is_floating(numbers.type):
             return numbers
         if self._options.decimal == ",":
             return None
-        first = column.cells[:100].drop_null().to_pylist()
-        if not any("." in text and not EITHER_MARK.fullmatch(text) for text in first):
-            return None
-        self.decimal = self.decimal or "."
-        return pc.if_else(pc.is_nan(numbers), None, numbers)
+        if self.decimal != ".":
+            first = column.cells[:100].drop_null().to_pylist()
+            if not any("." in text and not EITHER_MARK.fullmatch(text) for text in first):
+                return None
+            self.decimal = self.decimal or "."
+        return pc.if_else(pc.is_nan(numbers), _NO_NUMBER, numbers)
 
     def _booleans(self, _: Distinct, texts: pa.Array) -> pa.Array:
         return pc.equal(pc.index_in(pc.utf8_lower(texts), pa.array(["false", "true"])), 1)
@@ -79,13 +82,23 @@ class Converter:
         if self._options.decimal:
             return parse_numbers(texts, self._options.decimal)
         readings = {mark: parse_numbers(texts, mark) for mark in ".,"}
-        # With nothing else to go by, 1.234 is a fraction, except where commas are likely to be.
-        has_comma = pc.any(pc.match_substring(texts, ",")).as_py()
-        sure = self._separator in (",", None) or (self._separator != ";" and not self.decimal)
-        default = "." if sure and not has_comma else self.decimal
+        default = self._likely_decimal(texts)
         mark, proven = self._choose(readings, default, distinct, texts, "decimal")
-        self.decimal = self.decimal or (mark if proven else None)
+        if proven or (mark == default == "," and not readings["."].equals(readings[","])):
+            self.decimal = self.decimal or mark
         return readings[mark]
+
+    def _likely_decimal(self, texts: pa.Array) -> str | None:
+        """The mark by which to read 1.234 or 1,234, where their own column does not show it."""
+        has_comma = pc.any(pc.match_substring(texts, ",")).as_py()
+        if not has_comma and self._separator is None:  # a stored number
+            return "."
+        if self.decimal or not self._assuming:
+            return self.decimal
+        if not has_comma and self._separator == ",":
+            return "."
+        usual = None if has_comma or self._separator == ";" else "."
+        return self._options.precedent.get("decimal", usual)
 
     def _dates(self, distinct: Distinct, texts: pa.Array) -> pa.Array | None:
         if distinct.column.kind is None and not look_like_dates(texts):
@@ -138,7 +151,9 @@ class Converter:
         # One or two words among many different figures are no set of labels, however frequent.
         few_words = stray.true_count <= 2 and len(values) - values.null_count > 20
         required = distinct.column.kind is not None
-        if not required and (kind == "boolean" or not (few_words or strays <= read)):
+        # Measurements that are mostly below a limit, as in <0.5, still have the most values.
+        mostly = strays <= read or len(values) - values.null_count > max(stray.true_count, 20)
+        if not required and (kind == "boolean" or not mostly):
             return False
 
         name, spell = distinct.column.name, self._options.spell
