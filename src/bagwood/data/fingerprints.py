@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._compiled.jit import inline, kernel
+from .._compiled.matrix import Matrix, as_matrix, cell
 
 _SAMPLED_ROWS = 100_000
 
@@ -25,17 +26,14 @@ class Fingerprint(NamedTuple):
         """The fingerprint of rows with these `hash_rows`, and of their encoded targets."""
         values = np.ascontiguousarray(targets + 0, "<f8")
         return cls(
-            len(row_hashes), zlib.crc32(row_hashes.astype("<u8").data), zlib.crc32(values.data)
+            len(row_hashes), zlib.crc32(np.asarray(row_hashes, "<u8").data), zlib.crc32(values.data)
         )
 
 
 def hash_rows(matrix: NDArray[Any]) -> NDArray[np.uint64]:
     """A hash of each row of an encoded table, the same for any layout and float width."""
     hashes = np.zeros(len(matrix), np.uint64)
-    by_row = matrix.flags.c_contiguous
-    lines = (matrix if by_row else matrix.T).view()
-    lines.flags.writeable = False  # One compiled version serves both.
-    _add_hashes(lines, by_row, hashes)
+    _add_hashes(as_matrix(matrix), matrix.shape[1], hashes)
     return hashes
 
 
@@ -49,22 +47,23 @@ def duplicate_share(row_hashes: NDArray[np.uint64]) -> float:
 
 
 @kernel
-def _add_hashes(lines: NDArray[Any], by_row: bool, hashes: NDArray[np.uint64]) -> None:
-    for a in range(lines.shape[0]):
-        if by_row:
+def _add_hashes(matrix: Matrix, n_columns: int, hashes: NDArray[np.uint64]) -> None:
+    if matrix.column_step == 1:  # Either way, cells are read in the order in which they lie.
+        for i in range(len(hashes)):
             total = np.uint64(0)
-            for j in range(lines.shape[1]):
-                total += _hash_cell(lines[a, j], j)
-            hashes[a] = total
-        else:
-            for i in range(lines.shape[1]):
-                hashes[i] += _hash_cell(lines[a, i], a)
+            for j in range(n_columns):
+                total += _hash_cell(cell(matrix, i, j), j)
+            hashes[i] = total
+    else:
+        for j in range(n_columns):
+            for i in range(len(hashes)):
+                hashes[i] += _hash_cell(cell(matrix, i, j), j)
 
 
 @inline
 def _hash_cell(value: float, column: int) -> np.uint64:
     # Adding zero makes -0.0 into 0.0, and every NaN counts as the same.
-    bits = np.float64(np.float64(value) + 0.0).view(np.uint64) if value == value else np.uint64(1)
+    bits = np.float64(value + 0.0).view(np.uint64) if value == value else np.uint64(1)
     mixed = bits + np.uint64(column + 1) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
     return mixed ^ (mixed >> np.uint64(29))

@@ -39,9 +39,13 @@ def read_classes(y: Any, n_rows: int | None = None) -> Target:
 
 
 def read_numbers(y: Any, n_rows: int | None = None) -> Target:
-    """Read regression targets, which must be finite."""
+    """Read regression targets, which must be finite. One column of float64 is not copied."""
     remedy = " Use a classifier if y holds classes."
-    return Target(np.column_stack([_finite(c, "y", remedy) for c in _columns(y, "y", n_rows)]))
+    first, *others = (_finite(column, "y", remedy) for column in _columns(y, "y", n_rows))
+    if others:
+        return Target(np.column_stack([first, *others]))
+    # Kernels would compile again for a read-only array.
+    return Target(np.require(first, None, ["C", "W", "A"]).reshape(-1, 1))
 
 
 def check_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
@@ -58,7 +62,7 @@ def check_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None
         )
     if not weights.any():
         raise ValueError("Every sample_weight is zero. Give some rows a positive weight.")
-    return weights
+    return weights.copy()  # A model keeps them.
 
 
 def encode_groups(groups: Any, n_rows: int) -> NDArray[np.intp] | None:
@@ -139,7 +143,7 @@ def _finite(values: Any, name: str, remedy: str = "") -> NDArray[np.float64]:
             ) from None
     if column.kind in ("datetime", "duration"):
         raise ValueError(f"{name} holds times. Convert them to numbers, such as days.")
-    numbers = np.array(column.head, np.float64)
+    numbers = np.asarray(column.head, np.float64)
     if not np.isfinite(numbers).all():
         _check_present(np.isnan(numbers), name)
         _check_present(np.isinf(numbers), name, "infinite")

@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from ..data import (
+    Fingerprint,
     Schema,
     Target,
     check_weights,
+    duplicate_share,
     encode_groups,
     hash_rows,
     read_classes,
@@ -66,11 +68,14 @@ class Model(BaseEstimator):  # type: ignore[misc]
         schema, inputs, hashes = self._read_inputs(X, earlier)
         n_rows = len(hashes)
         target = self._read_target(y, n_rows)
+        if earlier is not None:
+            target = _as_earlier(target, earlier)
         return TrainingData(
             schema,
             inputs,
-            hashes,
-            target if earlier is None else _as_earlier(target, earlier),
+            Fingerprint.of(hashes, target.values),
+            duplicate_share(hashes),
+            target,
             check_weights(sample_weight, n_rows),
             encode_groups(groups, n_rows),
             name_of_target(y),

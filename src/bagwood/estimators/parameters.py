@@ -9,6 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..trees.growing.criteria import CRITERIA
+
+#: Other names for a criterion. Friedman's ranks splits exactly as squared error does.
+SYNONYMS = {"log_loss": "entropy", "friedman_mse": "squared_error"}
+_FOR_NUMBERS = ("squared_error", "friedman_mse")
+
 
 class Allowed(NamedTuple):
     """A test for a value, and the same in words."""
@@ -88,15 +94,14 @@ SHARED: Mapping[str, Allowed] = {
 }
 CLASSIFICATION: Mapping[str, Allowed] = {
     **SHARED,
-    "criterion": _one_of("gini", "entropy", "log_loss"),
+    "criterion": _one_of(*(name for name in CRITERIA if name not in _FOR_NUMBERS)),
     "leaf_value": _one_of("mean")._replace(words="'mean', as classes have no median"),
     "output_noise": _number(lambda v: 0 <= v < 1, "a share of labels from 0 to under 1"),
     "prune_loss": _one_of("misclassification", "deviance"),
 }
 REGRESSION: Mapping[str, Allowed] = {
     **SHARED,
-    # Friedman's criterion ranks splits exactly as squared error does.
-    "criterion": _one_of("squared_error", "friedman_mse")._replace(
+    "criterion": _one_of(*_FOR_NUMBERS)._replace(
         words="'squared_error', as 'poisson' and 'absolute_error' are not supported (against "
         "outliers, use a forest with aggregate='median')"
     ),

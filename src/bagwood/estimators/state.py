@@ -55,7 +55,7 @@ def newer_version(version: int, subject: str) -> ValueError:
     """The refusal of what a later release stored."""
     return ValueError(
         f"{subject} was stored by a newer bagwood, in format version {version}; this one reads "
-        f"up to version {VERSION}. Upgrade it: pip install --upgrade bagwood"
+        f"up to version {VERSION}. Upgrade bagwood to open it."
     )
 
 

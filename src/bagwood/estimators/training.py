@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..bagging import Resampling, Sampler
-from ..data import Fingerprint, Schema, Target, duplicate_share
+from ..data import Fingerprint, Schema, Target
 from .class_weights import weigh_classes
 from .fitted import Training
 
@@ -25,7 +25,10 @@ class TrainingData:
     schema : Schema
     X : array
         The encoded inputs; for an outside learner, the table as it came.
-    row_hashes : array of uint64
+    fingerprint : Fingerprint
+        What recognises these inputs and targets.
+    duplicate_share : float
+        The share of rows whose inputs repeat an earlier row's.
     target : Target
     weights : array or None
         `sample_weight`, without any class weights.
@@ -37,7 +40,8 @@ class TrainingData:
 
     schema: Schema
     X: Any
-    row_hashes: NDArray[np.uint64]
+    fingerprint: Fingerprint
+    duplicate_share: float
     target: Target
     weights: NDArray[np.float64] | None
     groups: NDArray[np.intp] | None
@@ -47,12 +51,7 @@ class TrainingData:
     @property
     def n_rows(self) -> int:
         """The number of rows."""
-        return len(self.row_hashes)
-
-    @property
-    def fingerprint(self) -> Fingerprint:
-        """What recognises these inputs and targets."""
-        return Fingerprint.of(self.row_hashes, self.target.values)
+        return self.fingerprint.n_rows
 
     @property
     def n_classes(self) -> int:
@@ -95,7 +94,7 @@ class TrainingData:
                 weighting = zlib.crc32(values.astype("<f8").data, weighting) or 1
         return resampling, Training(
             self.fingerprint,
-            duplicate_share(self.row_hashes),
+            self.duplicate_share,
             self.target_name,
             None if self.groups is None else int(self.groups.max()) + 1,
             seed,

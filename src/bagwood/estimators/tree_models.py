@@ -18,7 +18,7 @@ from .base import Floats, Model
 from .class_weights import balance
 from .ensemble import Plan
 from .fitted import Fitted, fitted_state
-from .parameters import count_features, count_rows
+from .parameters import SYNONYMS, count_features, count_rows
 from .training import TrainingData
 
 if TYPE_CHECKING:
@@ -117,7 +117,7 @@ class TreeModel(Model):
                 "Several outputs of classes need criterion='gini', and neither output_noise nor "
                 "'balanced_subsample'. Or use scikit-learn's MultiOutputClassifier."
             )
-        criterion = "gini" if self.criterion == "gini" else "entropy"
+        criterion = SYNONYMS.get(self.criterion, self.criterion)
         # Impurity on indicators is averaged over all classes, and Gini over the outputs.
         scale = len(data.target.classes) / data.y.shape[1] if len(data.target.classes) > 1 else 1
         return Growth(
