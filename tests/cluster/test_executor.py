@@ -175,4 +175,4 @@ def test_without_a_client_or_without_dask_the_remedy_is_named():
     )
     env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, env=env)
-    assert 'pip install "bagwood[dask]"' in run.stderr.splitlines()[-1]
+    assert 'pip install ".[dask]"' in run.stderr.splitlines()[-1]

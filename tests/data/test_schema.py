@@ -39,7 +39,7 @@ LIBRARIES = {
         {"wood": pd.CategoricalDtype(["teak", "oak", "ash"])}
     ),
     "polars": pl.DataFrame,
-    "polars enum": lambda c: pl.DataFrame(c).cast({"wood": pl.Enum(["teak", "oak", "ash"])}),
+    "polars enum": lambda c: pl.DataFrame(c).cast({"wood": pl.Enum(["ash", "oak"])}),
     "polars categories": lambda c: pl.DataFrame(c).cast({"wood": pl.Categorical}),
     "arrow": pa.table,
     "arrow chunks": lambda c: pa.Table.from_batches(pa.table(c).to_batches(2)),
@@ -239,3 +239,22 @@ def test_row_hashes_ignore_layout_and_width_but_not_values():
 def test_duplicate_share_of_a_large_table():
     X = np.arange(400_000.0)[:, None] % 300_000
     assert duplicate_share(hash_rows(X)) == pytest.approx(0.25, abs=0.01)
+
+
+def test_parts_stay_ordered_only_if_they_agree_on_the_order():
+    def part(order):
+        return Schema.learn(pd.DataFrame({"size": pd.Categorical(["s"], order, ordered=True)}))
+
+    agreed = Schema.merge([part(["s", "l"])] * 2, [[True]] * 2)
+    assert (agreed.levels, agreed.n_levels.tolist()) == ({0: ("s", "l")}, [0])
+    divided = Schema.merge([part(["s", "l"]), part(["s", "m"])], [[True]] * 2)
+    assert (divided.levels, divided.n_levels.tolist()) == ({0: ("l", "m", "s")}, [3])
+
+
+@pytest.mark.parametrize(
+    ("X", "remedy"),
+    [({"a": [1]}, "DataFrame"), ([{"a": 1}], "DataFrame"), (pd.Series([1, 2]), "to_frame")],
+)
+def test_what_is_nearly_a_table_is_told_how_to_become_one(X, remedy):
+    with pytest.raises((TypeError, ValueError), match=remedy):
+        Schema.learn(X)

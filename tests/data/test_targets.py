@@ -64,3 +64,9 @@ def test_groups_are_numbered_as_they_appear(vector):
 
 def test_several_targets():
     assert_array_equal(read_numbers(pl.DataFrame({"a": [1], "b": [0.5]})).values, [[1, 0.5]])
+
+
+def test_float_targets_are_shared_but_weights_are_copied():
+    values = np.arange(1.0, 5.0)
+    assert np.shares_memory(read_numbers(values).values, values)
+    assert not np.shares_memory(check_weights(values, 4), values)

@@ -147,3 +147,18 @@ def test_bayesian_weights_reach_the_end_of_a_pipeline():
 def test_errors_name_the_cause(learner, params, message):
     with pytest.raises(ValueError, match=message):
         bw.BaggingRegressor(learner, 3, **params).fit(X, Y)
+
+
+@pytest.mark.parametrize("weights", [{"c": 50}, {"a": 1, "b": 1, "c": 50, "absent": 2}])
+def test_a_learners_class_weights_survive_bags_and_folds_that_lack_a_class(weights):
+    X, y = np.arange(13.0)[:, None], list("aaaaaabbbbbbc")
+    model = bw.BaggingClassifier(LogisticRegression(class_weight=weights), 9, random_state=0)
+    members = model.fit(X, y).estimators_
+    assert {len(member.classes_) for member in members} == {2, 3}
+    assert all(member.class_weight == {0: 1, 1: 1, 2: 50} for member in members)
+
+
+def test_precomputed_distances_are_refused():
+    model = bw.BaggingClassifier(KNeighborsClassifier(metric="precomputed"))
+    with pytest.raises(ValueError, match="precomputed"):
+        model.fit(1 - np.eye(8), [0, 1] * 4)

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -223,3 +224,30 @@ def test_threads_can_predict_at_once():
     with ThreadPoolExecutor(4) as pool:
         for batch, predicted in zip(batches, pool.map(model.predict, batches), strict=True):
             assert_array_equal(predicted, model.predict(batch))
+
+
+SIZES = ["small", "medium", "large", "huge"]
+
+
+def ordered_frame(sizes):
+    return pd.DataFrame({"size": pd.Categorical(sizes, SIZES, ordered=True)})
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        ordered_frame,
+        lambda sizes: pa.Table.from_pandas(ordered_frame(sizes)),
+        lambda sizes: pl.DataFrame({"size": sizes}, {"size": pl.Enum(SIZES)}),
+    ],
+)
+def test_splits_keep_to_the_order_of_levels(table, tmp_path):
+    X, y = table(["large", "small", "medium"] * 4), [1, 0, 9] * 4
+    stump = bw.DecisionTreeRegressor(max_depth=1).fit(X, y)
+    bw.save(stump, tmp_path / "stump.bagwood")
+    for model in (stump, bw.load(tmp_path / "stump.bagwood")):
+        # No row was huge, but its place is known.
+        assert model.predict(pd.DataFrame({"size": SIZES})).tolist() == [0, 5, 5, 5]
+        assert model.rules().splitlines()[0] == "size in {small}: 0 (4 rows)"
+    freely = stump.set_params(categorical_features=["size"]).fit(X, y)
+    assert freely.predict(table(SIZES[:3])).tolist() == [0.5, 9, 0.5]

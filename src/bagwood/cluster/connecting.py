@@ -42,7 +42,7 @@ def distributed(client: Any = None, *, timeout: float = PATIENCE) -> Iterator[An
         from distributed import Client
     except ImportError as error:
         raise ImportError(
-            'Fitting on a cluster needs Dask. Install it with: pip install "bagwood[dask]"'
+            'Fitting on a cluster needs Dask. In a clone of bagwood, run: pip install ".[dask]"'
         ) from error
     from .workers import Cluster, current_client
 

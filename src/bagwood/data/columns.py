@@ -37,14 +37,16 @@ class Numbers(NamedTuple):
 
 
 class Labels(NamedTuple):
-    """Values without an order: row i holds ``values[codes[i]]``, or nothing if its code is -1.
+    """Names of levels: row i holds ``values[codes[i]]``, or nothing if its code is -1.
 
     `values` may repeat. `untyped` marks text from an array that could hold nothing but text.
+    `order` lists all levels from lowest to highest, if the column's type ranks them.
     """
 
     codes: NDArray[Any]
     values: list[Any]
     untyped: bool = False
+    order: list[Any] | None = None
 
     def first_row(self, position: int) -> int:
         """The first row that holds ``values[position]``."""
@@ -124,7 +126,8 @@ def _from_pandas(series: Any) -> Column:
         return _from_numpy(np.asarray(series))
     if isinstance(dtype, pd.CategoricalDtype | pd.StringDtype):
         codes, values = series.array.factorize()
-        return Labels(codes, values.tolist())
+        order = dtype.categories.tolist() if getattr(dtype, "ordered", False) else None
+        return Labels(codes, values.tolist(), order=order)
     if isinstance(dtype, pd.PeriodDtype):
         return _from_times(series.dt.start_time.to_numpy())
     import pyarrow as pa
@@ -154,7 +157,8 @@ def _from_arrow(array: Any) -> Column:
         return _from_objects(np.array(array.to_pylist(), object))
     if types.is_nested(dtype) or types.is_fixed_size_binary(dtype):
         raise TypeError(f"values of type {dtype} are not numbers, text or dates")
-    if len(array) <= _FEW_ROWS:
+    ordered = types.is_dictionary(dtype) and dtype.ordered
+    if len(array) <= _FEW_ROWS and not ordered:
         return _list_labels(array.to_pylist())
     encoded = array.dictionary_encode()
     if isinstance(encoded, pa.ChunkedArray):
@@ -164,7 +168,9 @@ def _from_arrow(array: Any) -> Column:
     used = np.bincount(codes + 1, minlength=len(encoded.dictionary) + 1)[1:] > 0
     used &= encoded.dictionary.is_valid().to_numpy(zero_copy_only=False)
     renumbered = np.append(np.where(used, np.cumsum(used) - 1, -1), -1)
-    return Labels(renumbered[codes], encoded.dictionary.take(np.flatnonzero(used)).to_pylist())
+    values = encoded.dictionary.take(np.flatnonzero(used)).to_pylist()
+    order = encoded.dictionary.drop_null().to_pylist() if ordered else None
+    return Labels(renumbered[codes], values, order=order)
 
 
 def _list_labels(values: list[Any]) -> Labels:

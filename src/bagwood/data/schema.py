@@ -39,9 +39,11 @@ class Schema:
         None if the table had no names; columns are then matched by position.
     kinds : tuple of {"number", "boolean", "category", "datetime", "duration"}
     levels : mapping from column position to tuple
-        Each category's levels, in the order of `sort_levels`.
+        Each category's levels, in the order of `sort_levels` unless it is `ordered`.
     rulers : mapping from column position to Ruler
         For the rare columns whose values float64 would merge.
+    ordered : frozenset of column positions
+        The categories whose levels have an order of their own, which splits keep to.
 
     Examples
     --------
@@ -56,6 +58,7 @@ class Schema:
     kinds: tuple[Kind, ...]
     levels: Mapping[int, tuple[Level, ...]] = field(default_factory=dict)
     rulers: Mapping[int, Ruler] = field(default_factory=dict)
+    ordered: frozenset[int] = frozenset()
 
     @classmethod
     def learn(cls, X: Any, categorical_features: Any = "auto") -> Schema:
@@ -76,12 +79,17 @@ class Schema:
         kinds: list[Kind] = []
         levels: dict[int, tuple[Level, ...]] = {}
         rulers: dict[int, Ruler] = {}
+        ordered: set[int] = set()
 
         def learn_column(j: int) -> NDArray[Any]:
             column = _settle(read_column(table.column(j)), j in chosen)
             if isinstance(column, Labels):
                 kinds.append("category")
-                levels[j] = sort_levels(column.values)
+                if column.order and j not in chosen:
+                    ordered.add(j)
+                    levels[j] = tuple(dict.fromkeys(map(as_level, column.order)))
+                else:
+                    levels[j] = sort_levels(column.values)
                 return encode_levels(column, _positions_of(levels[j]))
             kinds.append(column.kind)
             if ruler := Ruler.learn(column):
@@ -89,7 +97,7 @@ class Schema:
             return _encode_numbers(column, ruler)
 
         matrix = stack_columns(learn_column, table.shape, table.names)
-        return cls(table.names, tuple(kinds), levels, rulers), matrix
+        return cls(table.names, tuple(kinds), levels, rulers, frozenset(ordered)), matrix
 
     @classmethod
     def merge(cls, parts: Sequence[Schema], filled: Sequence[NDArray[np.bool_]]) -> Schema:
@@ -101,7 +109,7 @@ class Schema:
         if any(part.labels != first.labels for part in parts):
             raise ValueError("The parts of X differ in their columns. Give all of them the same.")
         kinds: list[Kind] = []
-        levels, rulers = {}, {}
+        levels, rulers, ordered = {}, {}, set()
         for j, has_values in enumerate(np.transpose(filled).tolist()):
             telling = list(itertools.compress(parts, has_values)) or [first]
             found = {part.kinds[j] for part in telling}
@@ -111,11 +119,15 @@ class Schema:
                     f"{sorts[1]} in others. Convert it to one type."
                 )
             kinds.append(found.pop() if len(found) == 1 else "number")
-            if kinds[j] == "category":
+            orders = {part.levels[j] if j in part.ordered else () for part in telling}
+            if len(orders) == 1 and (order := orders.pop()):
+                ordered.add(j)
+                levels[j] = order
+            elif kinds[j] == "category":
                 levels[j] = sort_levels(set().union(*(part.levels[j] for part in telling)))
             elif own := [part.rulers[j] for part in telling if j in part.rulers]:
                 rulers[j] = Ruler.merge(own)
-        return cls(first.names, tuple(kinds), levels, rulers)
+        return cls(first.names, tuple(kinds), levels, rulers, frozenset(ordered))
 
     @cached_property
     def labels(self) -> tuple[str, ...]:
@@ -124,9 +136,10 @@ class Schema:
 
     @cached_property
     def n_levels(self) -> NDArray[np.int32]:
-        """The number of levels of each column; 0 unless it is a category."""
+        """The number of levels that trees may group freely; 0 for a column with an order."""
         counts = np.zeros(len(self.kinds), np.int32)
         counts[list(self.levels)] = [len(each) for each in self.levels.values()]
+        counts[list(self.ordered)] = 0
         return counts
 
     def encode(self, X: Any) -> NDArray[Any]:
@@ -197,6 +210,7 @@ class Schema:
             "kinds": list(self.kinds),
             "levels": [[j, list(levels)] for j, levels in self.levels.items()],
             "rulers": [[j, r.origin, r.step, r.crowded.tolist()] for j, r in self.rulers.items()],
+            "ordered": sorted(self.ordered),
         }
 
     @classmethod
@@ -210,6 +224,7 @@ class Schema:
                 j: Ruler(origin, step, np.array(crowded, np.float64).reshape(-1, 2))
                 for j, origin, step, crowded in stored["rulers"]
             },
+            frozenset(stored.get("ordered", ())),
         )
 
     @cached_property
@@ -247,7 +262,8 @@ def _settle(column: Column, categorical: bool) -> Column:
     if categorical:
         return column if isinstance(column, Labels) else as_labels(column)
     if isinstance(column, Labels):
-        check_one_sort(column)
+        if not column.order:
+            check_one_sort(column)
         if column.untyped:
             try:
                 return as_numbers(column, "number")

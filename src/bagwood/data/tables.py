@@ -97,7 +97,15 @@ def _from_pandas(frame: Any) -> Table:
 
 
 def _from_rows(rows: Any) -> NDArray[Any]:
-    if not isinstance(rows, list | tuple):
+    listed = isinstance(rows, list | tuple)
+    if isinstance(rows[0] if listed and rows else rows, dict):
+        raise TypeError("X must be a table, not dicts. Pass pandas.DataFrame(X).")
+    if libraries.is_pandas_series(rows):
+        raise ValueError(
+            "X must be a table, but is a Series. Reshape your data with X.to_frame() if it is one "
+            "column, or select one row as a table, with frame.iloc[[i]]."
+        )
+    if not listed:
         return np.asarray(rows)
     try:
         array = np.asarray(rows)

@@ -1,12 +1,12 @@
 from .bagging import BaggingClassifier as BaggingClassifier
 from .bagging import BaggingRegressor as BaggingRegressor
-from .ensemble import recall_training as recall_training
 from .fitted import Fitted as Fitted
 from .fitted import fitted_state as fitted_state
 from .forests import ExtraTreesClassifier as ExtraTreesClassifier
 from .forests import ExtraTreesRegressor as ExtraTreesRegressor
 from .forests import RandomForestClassifier as RandomForestClassifier
 from .forests import RandomForestRegressor as RandomForestRegressor
+from .recall import recall_training as recall_training
 from .scores import Scores as Scores
 from .scores import class_scores as class_scores
 from .scores import regression_scores as regression_scores

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import time
 import warnings
-from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -20,30 +17,23 @@ from sklearn.utils.metaestimators import available_if
 
 from ..bagging import (
     Aggregator,
-    Executor,
     OutOfBag,
-    Processes,
-    Threads,
     aggregators,
     as_aggregator,
     count_threads,
-    fit_ensemble,
 )
-from ..bagging.executors import plugged_in
 from ..data import Schema, Target, is_dask, pick_columns, read_any
 from .base import Floats
+from .class_weights import look_up
 from .dask_inputs import fit_partitions, lazy_on_dask
 from .ensemble import Ensemble, EnsembleClassifier, EnsembleRegressor, Plan
 from .fitted import Fitted, fitted_state
-from .learners import Member, OutsideLearner, as_indexable, describe, take, take_parameters
+from .learners import Member, OutsideLearner, as_indexable, describe, take
+from .members import aligned, ask_outputs, fit_members, over_members
 from .parameters import count_features
 from .single_trees import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor, split_off
 from .training import TrainingData
 from .tree_models import predict_forest, predict_trees
-
-_SECONDS_WORTH_PROCESSES = 4.0  # Starting them takes about a second, mostly for imports.
-_CELLS_PER_BLOCK = 2**23  # Members by rows by outputs held at once.
-_SECONDS_WORTH_THREADS = 3e-3  # Members that predict faster only contend for the GIL.
 
 
 @dataclass(eq=False, repr=False)
@@ -133,6 +123,11 @@ class Bagging(Ensemble):
             raise ValueError(
                 f"{type(self).__name__} cannot bag {type(template).__name__}. Use {other}."
             )
+        if hasattr(template, "__sklearn_tags__") and get_tags(template).input_tags.pairwise:
+            raise ValueError(
+                "Bagging resamples rows, which would scramble a precomputed kernel or distance "
+                f"matrix. Let {type(template).__name__} work it out from the inputs."
+            )
         if isinstance(template, DecisionTree):
             template._check_parameters()
         earlier = self._continued()
@@ -152,7 +147,7 @@ class Bagging(Ensemble):
     def _read_inputs(self, X: Any, earlier: Fitted | None) -> tuple[Schema, Any, NDArray[Any]]:
         if self._grows_forest() if earlier is None else not isinstance(earlier.members, list):
             return super()._read_inputs(X, earlier)
-        X = as_indexable(X) if earlier is None else _aligned(earlier.schema, X)
+        X = as_indexable(X) if earlier is None else aligned(earlier.schema, X)
         schema, hashes = describe(X)
         return schema if earlier is None else earlier.schema, X, hashes
 
@@ -184,20 +179,7 @@ class Bagging(Ensemble):
         if self._grows_forest():
             return template._grow(data, plan, n_workers, **fit_params)  # type: ignore[no-any-return]
         learner = self._learner(data, n_workers, **fit_params)
-        executor: Executor = Threads(1)
-        if n_workers > 1 and _suits_threads(template, self.n_jobs):
-            executor = Threads(n_workers)
-        elif n_workers > 1 and (self.n_jobs is not None or plugged_in.get()):
-            executor = Processes(n_workers)
-        elif n_workers > 1 and (done := len(plan.fitted or ())) < plan.n_members:
-            # Nobody asked for processes, so the next member's time decides whether they pay.
-            started = time.perf_counter()
-            first = learner.fit(plan.resampling.draws(range(done, done + 1)))
-            seconds = (time.perf_counter() - started) * (plan.n_members - done - 1)
-            plan = replace(plan, fitted=[*(plan.fitted or ()), *first])
-            if seconds > _SECONDS_WORTH_PROCESSES:
-                executor = Processes(n_workers)
-        return fit_ensemble(learner, executor=executor, **vars(plan))
+        return fit_members(learner, plan, self.n_jobs)
 
     def _categorical_mask(self, X: Any) -> NDArray[np.bool_] | None:
         if isinstance(chosen := self._categorical(), str):
@@ -214,48 +196,14 @@ class Bagging(Ensemble):
         state = fitted_state(self)
         if not isinstance(state.members, list):
             return predict_forest(state, X, self.n_jobs, **params)
-        return self._over_members(state.members, X, self._ask(state), state.aggregator, params)
+        return over_members(state, X, ask_outputs(state), params, self.n_jobs)
 
     def _member_outputs(self, X: Any) -> Floats:
         state = fitted_state(self)
         if not isinstance(state.members, list):
             return predict_trees(state, X, self.n_jobs)
-        X, ask = _aligned(state.schema, X), self._ask(state)
+        X, ask = aligned(state.schema, X), ask_outputs(state)
         return np.stack([ask(member, X, {}) for member in state.members])
-
-    @staticmethod
-    def _ask(state: Fitted) -> Callable[[Member, Any, Any], Floats]:
-        n_classes = len(state.classes[0]) if state.classes else 0
-        return lambda member, X, params: member.outputs(X, n_classes, params)
-
-    def _over_members(
-        self,
-        members: list[Member],
-        X: Any,
-        ask: Callable[..., Floats],
-        aggregator: Aggregator,
-        params: dict[str, Any],
-    ) -> Floats:
-        """Aggregate ``ask(member, rows, params)`` over the members, a block of rows at a time."""
-        state = self.fitted_
-        X = _aligned(state.schema, X)
-        n_rows, width = X.shape[0], len(state.classes[0]) if state.classes else state.n_outputs
-        size = max(256, _CELLS_PER_BLOCK // (len(members) * width))
-        blocks = []
-        for start in range(0, max(n_rows, 1), size):
-            rows = slice(start, start + size)
-            block = X if n_rows <= size else take(X, rows)
-            task = partial(ask, X=block, params=take_parameters(params, rows, n_rows))
-            started = time.perf_counter()
-            first = task(members[0])
-            slow = time.perf_counter() - started > _SECONDS_WORTH_THREADS
-            spread = Threads(count_threads(self.n_jobs)).map if slow else map
-            others = spread(task, members[1:])
-            if type(aggregator) is aggregators.Mean:  # The same bits, without holding them all.
-                blocks.append(sum(others, first) / len(members))
-            else:
-                blocks.append(aggregator([first, *others]))
-        return np.concatenate(blocks)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -342,7 +290,8 @@ random_state, verbose
         if isinstance(aggregator, aggregators.Vote):
             aggregator = aggregators.Mean()
         params = self._routed("decision_function", params)
-        return self._over_members(complete, X, ask, aggregator, params)
+        asked = replace(state, members=complete, aggregator=aggregator)
+        return over_members(asked, X, ask, params, self.n_jobs)
 
     def _read_target(self, y: Any, n_rows: int) -> Target:
         target = super()._read_target(y, n_rows)
@@ -397,25 +346,11 @@ categorical_features, warm_start, n_jobs, random_state, verbose
         return self._predictions(self._outputs(X, **self._routed("predict", params)), ())
 
 
-def _aligned(schema: Schema, X: Any) -> Any:
-    """X with the training table's columns, in their order."""
-    X = as_indexable(X)
-    sources = schema.locate(read_any(take(X, slice(1))))
-    return X if sources is None else take(X, columns=np.array(sources))
-
-
-def _suits_threads(estimator: Any, n_jobs: int | None) -> bool:
-    """scikit-learn's trees release the GIL for most of a fit, which does by default."""
-    theirs = type(estimator).__module__.startswith("sklearn.tree")
-    return isinstance(estimator, DecisionTree) or (theirs and n_jobs is None)
-
-
 def _with_class_numbers(estimator: Any, target: Target) -> Any:
     """The estimator with any class weights keyed as its members will see the classes."""
-    position = {label: i for labels in target.classes for i, label in enumerate(labels.tolist())}
     renamed = {
-        name: {position[label]: weight for label, weight in value.items()}
+        name: dict(enumerate(look_up(value, target.classes[0]).tolist()))
         for name, value in estimator.get_params().items()
-        if name.endswith("class_weight") and isinstance(value, dict) and set(value) <= set(position)
+        if target.classes and name.endswith("class_weight") and isinstance(value, dict)
     }
     return clone(estimator).set_params(**renamed) if renamed else estimator

@@ -27,7 +27,7 @@ def weigh_classes(class_weight: Any, target: Target, weights: Floats | None) -> 
         )
     product = np.ones(len(target.values)) if weights is None else weights
     for each, codes, classes in zip(given, target.values.T, target.classes, strict=True):
-        factors = balance(codes, weights) if isinstance(each, str) else _look_up(each, classes)
+        factors = balance(codes, weights) if isinstance(each, str) else look_up(each, classes)
         product = product * factors[codes]
     if not product.any():
         raise ValueError("class_weight makes every row's weight zero. Raise some class's weight.")
@@ -41,7 +41,8 @@ def balance(codes: NDArray[Any], weights: Floats | None) -> Floats:
     return np.asarray(np.divide(share, totals, out=np.zeros(len(totals)), where=totals > 0))
 
 
-def _look_up(class_weight: dict[Any, float], classes: NDArray[Any]) -> Floats:
+def look_up(class_weight: dict[Any, float], classes: NDArray[Any]) -> Floats:
+    """Each class's weight; 1 for one that is not named."""
     labels = classes.tolist()
     unknown = [label for label in class_weight if label not in labels]
     # A fold may lack a class; a name that leaves a real class without a weight is a mistake.

@@ -198,6 +198,8 @@ def describe(X: Any) -> tuple[Schema, NDArray[np.uint64]]:
         return Schema(None, ("number",) * X.shape[1]), hash_rows(np.array(sketch.real, float))
     try:
         schema, matrix = Schema.learn_and_encode(X)
+        if schema.ordered:  # No levels are kept, so hashes must depend on the values alone.
+            schema, matrix = Schema.learn_and_encode(X, schema.ordered)
     except (ValueError, TypeError):
         if not all(X.shape):
             raise

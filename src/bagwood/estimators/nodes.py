@@ -236,7 +236,7 @@ def _statistics(state: Fitted, forest: Forest) -> NodeStatistics:
 def _is_numeric(forest: Forest, schema: Schema, features: Integers) -> NDArray[np.bool_]:
     """Which nodes compare one input, not a category, with a threshold."""
     direct = (features >= 0) & (forest.nodes["input"] >> 1 == features + 1)
-    return np.asarray(direct & (schema.n_levels[features] == 0))
+    return np.asarray(direct & ~np.isin(features, list(schema.levels)))
 
 
 def _describe(tree: Forest, node: int, schema: Schema) -> tuple[str, float, Any, Any]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -62,7 +62,7 @@ SHARED: Mapping[str, Allowed] = {
     "bootstrap_features": _FLAG,
     "categorical_features": _one_of("auto")
     | Allowed(
-        lambda v: isinstance(v, Iterable) and not isinstance(v, str),
+        lambda v: isinstance(v, Collection) and not isinstance(v, str),
         "a list of column names or positions",
     ),
     "ccp_alpha": _NON_NEGATIVE,

@@ -18,7 +18,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..bagging import aggregators, samplers
-from .ensemble import Shares
+from .shares import Shares
 
 _LABEL_TYPE = re.compile(r"b1|[iuf][1248]|[US]\d{1,6}|[Mm]8\[\w+\]|O")
 

@@ -135,6 +135,8 @@ def _read_schema(stored: Record, encodes: bool) -> Schema:
     stored.check(schema.levels.keys() == categories, "levels", "does not match the kinds")
     types = {kind for levels in schema.levels.values() for kind in set(map(type, levels))}
     stored.check(types <= {str, int, float}, "levels", "holds what is no level")
+    listed = schema.ordered <= categories and all(type(j) is int for j in schema.ordered)
+    stored.check(listed, "ordered", "holds what is no category")
     stored.check(schema.rulers.keys() <= set(range(width)), "rulers", "is out of range")
     types = {type(number) for ruler in schema.rulers.values() for number in ruler[:2]}
     stored.check(types <= {float}, "rulers", "holds what is no number")

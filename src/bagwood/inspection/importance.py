@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from .._results import Result, Table
 from ..bagging import Threads, Truth, count_threads, run_members
 from ..estimators.class_weights import weigh_classes
-from ..estimators.ensemble import recall_training
 from ..estimators.fitted import fitted_state
 from ..estimators.parameters import as_seed
+from ..estimators.recall import recall_training
 from .permuting import Tally, Trial
 
 if TYPE_CHECKING:

@@ -130,7 +130,7 @@ def _bars(ax: Axes, schema: Schema, j: int, by_class: list[NDArray[Any]]) -> Non
         ax.barh(at, counts, height, color=colour(k), alpha=0.7)
     name_ticks(ax.yaxis, level_names(schema, j, shown), 18, fontsize="small")
     ax.yaxis.set_inverted(True)
-    cut = f" (top {len(shown)} levels)" if schema.n_levels[j] > len(shown) else ""
+    cut = f" (top {len(shown)} levels)" if len(schema.levels.get(j, ())) > len(shown) else ""
     caption(ax, plain(schema.labels[j]), f"Rows{cut}")
 
 

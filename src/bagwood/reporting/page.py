@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from .. import __version__, plot
 from .._results import Table
 from ..data import Schema, read_numbers
-from ..estimators.ensemble import recall_training
 from ..estimators.fitted import fitted_state
+from ..estimators.recall import recall_training
 from ..estimators.training import TrainingData
 from ..inspection.confusion import Confusion
 from ..inspection.importance import oob_importance
