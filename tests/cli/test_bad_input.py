@@ -36,6 +36,7 @@ import bagwood
         ("predict grade.bagwood fruit.csv -o out.xlsx", "Use .csv"),
         ("predict grade.bagwood fruit.csv --interval 0.9", "--probabilities"),
         ("predict price.bagwood fruit.csv --probabilities", "--interval"),
+        ("evaluate grade.bagwood fruit.csv -t farm", "is an input of the model"),
         ("predict cut.bagwood fruit.csv", "cut.bagwood"),
         ("predict fruit.csv grade.bagwood", "fruit.csv"),
         ("estimate fruit.csv -c price --estimator best", "bagged-median"),

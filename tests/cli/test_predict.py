@@ -78,3 +78,16 @@ def test_users_text_stays_text(run):
     assert header == ["'=x", "prediction"]
     assert [row[0] for row in rows[::9]] == ["-3", "-2", "-1", "0", "1", "2"]
     assert [row[1] for row in rows[::9]] == ["'=1+1", "'@sum(a)", *labels[2:]]
+
+
+def test_one_column_never_stands_in_for_two_inputs(run, fruit):
+    table = fruit.rename(columns={"size": "T", "price": "t"})
+    table.to_csv("both.csv", index=False)
+    table.drop(columns="t").to_csv("one.csv", index=False)
+    run("fit both.csv -t grade --trees 5 -o both.bagwood")
+    assert "no column 't', which the model" in run("predict both.bagwood one.csv", status=1).err
+
+
+def test_columns_can_be_listed_with_commas(run, fruit):
+    assert run("fit fruit.csv -t grade --ignore farm,price -o m --json").json()["features"] == 1
+    assert list(run("predict m fruit.csv --keep id,farm").frame()) == ["id", "farm", "prediction"]

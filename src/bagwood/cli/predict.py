@@ -106,7 +106,7 @@ def predict(
     from ..io.tables.names import distinct
     from ..io.tables.reader import open_table
     from ..io.tables.writing import WRITERS
-    from .reading import count_unseen, model_inputs, note_unseen, table_options
+    from .reading import count_unseen, find_columns, model_inputs, note_unseen, table_options
 
     output = None if output == Path("-") else output
     suffix = ".json" if as_json else (output and output.suffix.lower()) or ".csv"
@@ -119,7 +119,7 @@ def predict(
 
     with open_table(source, table_options(reading, model)) as reader:
         inputs = model_inputs(model, reader.names)
-        kept = [reader.find(name) for name in keep or []]
+        kept = list(dict.fromkeys(find_columns(reader, keep)))
 
         def predictions() -> Iterator[pa.Table]:
             for block in reader.blocks(extras.most_rows(model)):

@@ -2,14 +2,15 @@
 
 import dataclasses
 import shlex
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..io.tables.names import names_like, suggestion
 from ..io.tables.options import Kind, Options, TableError
-from ..io.tables.reader import Wanted, open_table
+from ..io.tables.reader import Reader, Wanted, open_table
 from . import console
 from .arguments import Reading
 
@@ -60,10 +61,36 @@ def model_inputs(model: Any, names: list[str]) -> list[Wanted]:
             f"the model was fitted on {len(schema.kinds)} columns without names, and this table"
             f" has {len(names)}. Give it the same columns in the same order."
         )
+    _check_present(schema.names or [], names)
     return [
         _labelled(name, schema.levels[j]) if j in schema.levels else Wanted(name, _KINDS.get(kind))
         for j, (name, kind) in enumerate(zip(schema.names or names, schema.kinds, strict=True))
     ]
+
+
+def _check_present(inputs: Collection[str], names: list[str]) -> None:
+    """Each input needs a column of its own: T does not also stand in for a missing t."""
+    needed, present = set(inputs), set(names)
+    spare = dict.fromkeys(name for name in names if name not in needed)
+    for name in inputs:
+        if name in present:
+            continue
+        if len(alike := names_like(name, spare)) != 1:
+            raise TableError(
+                f"there is no column {name!r}, which the model needs.{suggestion(name, spare)}"
+            )
+        del spare[alike[0]]
+
+
+def find_columns(reader: Reader, given: list[str] | None) -> list[str]:
+    """The columns of a repeated option, which may also list them with commas between."""
+    found = []
+    for name in given or []:
+        try:
+            found.append(reader.find(name))
+        except TableError:
+            found += [reader.find(part.strip()) for part in name.split(",")]
+    return found
 
 
 def _labelled(name: str, labels: Any) -> Wanted:
@@ -98,6 +125,10 @@ def with_target(table: pa.Table, target: str, source: str) -> pa.Table:
     count = pc.sum(missing).as_py()
     if count == len(table):
         raise ValueError(f"{source}: the target {target!r} has no values.")
+    if pa.types.is_floating(table[target].type) and pc.any(pc.is_inf(table[target])).as_py():
+        raise ValueError(
+            f"{source}: {target!r} holds infinite values. Correct them, or give --missing inf."
+        )
     if count:
         console.note(f"Dropped {console.counted(count, 'row')} of {source} with no {target!r}.")
     return table.filter(pc.invert(missing)) if count else table
@@ -108,6 +139,8 @@ def read_test(source: str, reading: Reading, model: Any, target: str) -> tuple[p
     options = table_options(reading, model)
     with open_table(source, options) as reader:
         column = reader.find(target)
+        if column in (model.schema_.names or []):
+            raise TableError(f"{column!r} is an input of the model, so it cannot be the target.")
         inputs = model_inputs(model, [name for name in reader.names if name != column])
         classes = getattr(model, "classes_", None)
         truth = Wanted(target, "number") if classes is None else _labelled(target, classes.tolist())

@@ -10,7 +10,7 @@ from ..io.tables.reader import Reader, Wanted, open_table
 from ..io.tables.values import kind_of
 from . import console
 from .arguments import Reading
-from .reading import table_options, with_target
+from .reading import find_columns, table_options, with_target
 from .recipe import Columns
 from .roles import MOST_NUMBERED_CLASSES, choose_inputs, choose_task
 
@@ -41,8 +41,8 @@ def _find_names(reader: Reader, columns: Columns) -> _Names:
     extras = {role: reader.find(name) for role, name in given.items() if name is not None}
     if target in extras.values():
         raise TableError(f"the target {target!r} cannot also give the weights or the groups.")
-    used = set(map(reader.find, columns.use or []))
-    aside = {target, *map(reader.find, columns.ignore or []), *(set(extras.values()) - used)}
+    used = set(find_columns(reader, columns.use))
+    aside = {target, *find_columns(reader, columns.ignore), *(set(extras.values()) - used)}
     return _Names(target, extras, used, [name for name in reader.names if name not in aside])
 
 

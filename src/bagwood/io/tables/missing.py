@@ -1,5 +1,7 @@
 """The ways in which a missing value is written."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 
@@ -22,7 +24,7 @@ def marks(options: Options, *, among_figures: bool) -> set[str]:
 def numeric_marks(options: Options) -> list[float]:
     """The user's marks that are numbers, which match however they are written: -200, -200.0."""
     plain = (mark.replace(",", ".") for mark in options.missing)
-    return [float(mark) for mark in plain if mark.removeprefix("-").replace(".", "", 1).isdecimal()]
+    return [float(mark) for mark in plain if re.fullmatch(r"-?(\d+\.?\d*|\.\d+|inf)", mark)]
 
 
 def suspected_mark(numbers: pa.ChunkedArray) -> int | None:

@@ -3,6 +3,7 @@
 import difflib
 import unicodedata
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 from .options import TableError
 
@@ -17,6 +18,7 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).strip().casefold().removesuffix(".")
 
 
+@lru_cache(maxsize=100_000)  # each name of a wide table may be compared with every other
 def _run_together(name: str) -> str:
     """One spelling for HarvestTime, harvest_time and Harvest time."""
     return fold(name).replace(" ", "").replace("_", "")
@@ -26,14 +28,24 @@ def find_name(wanted: str, names: Collection[str], noun: str = "column") -> str:
     """`wanted` as it is spelt in `names`, or an error that suggests the nearest."""
     if wanted in names:
         return wanted
-    alike = [name for name in names if _run_together(name) == _run_together(wanted)]
-    if len(alike) == 1:
+    if len(alike := names_like(wanted, names)) == 1:
         return alike[0]
-    folded = {fold(name): name for name in names}
-    if nearest := difflib.get_close_matches(fold(wanted), folded, n=1):
-        raise TableError(f"there is no {noun} {wanted!r}. Did you mean {folded[nearest[0]]!r}?")
     listed = ", ".join(map(repr, list(names)[:20])) + (", ..." if len(names) > 20 else "")
-    raise TableError(f"there is no {noun} {wanted!r}. The {noun}s are {listed}.")
+    advice = suggestion(wanted, names) or f" The {noun}s are {listed}."
+    raise TableError(f"there is no {noun} {wanted!r}.{advice}")
+
+
+def names_like(wanted: str, names: Iterable[str]) -> list[str]:
+    """The names that differ from `wanted` only in letter case, spaces and underscores."""
+    plain = _run_together(wanted)
+    return [name for name in names if _run_together(name) == plain]
+
+
+def suggestion(wanted: str, names: Iterable[str]) -> str:
+    """A sentence that offers the nearest name, if one is near."""
+    folded = {fold(name): name for name in names}
+    nearest = difflib.get_close_matches(fold(wanted), folded, n=1)
+    return f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
 
 
 def distinct(names: Iterable[str]) -> list[str]:

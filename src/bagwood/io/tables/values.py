@@ -15,6 +15,7 @@ from .numbers import EITHER_MARK, are_codes, parse_numbers, parse_plain
 from .options import Kind, Options, TableError
 
 _NO_NUMBER = pa.scalar(None, pa.float64())
+_FALSE_TRUE = ["false", "true", "0", "1", "no", "yes", "n", "y", "f", "t"]
 _NOUNS = {"number": "a number", "date": "a date", "boolean": "true or false"}
 
 
@@ -73,8 +74,10 @@ class Converter:
             self.decimal = self.decimal or "."
         return pc.if_else(pc.is_nan(numbers), _NO_NUMBER, numbers)
 
-    def _booleans(self, _: Distinct, texts: pa.Array) -> pa.Array:
-        return pc.equal(pc.index_in(pc.utf8_lower(texts), pa.array(["false", "true"])), 1)
+    def _booleans(self, distinct: Distinct, texts: pa.Array) -> pa.Array:
+        # Yes and 1 are a label and a number, except where a boolean is expected.
+        words = _FALSE_TRUE if distinct.column.kind else _FALSE_TRUE[:2]
+        return pc.equal(pc.bit_wise_and(pc.index_in(pc.utf8_lower(texts), pa.array(words)), 1), 1)
 
     def _numbers(self, distinct: Distinct, texts: pa.Array) -> pa.Array | None:
         if distinct.column.kind is None and are_codes(texts):
