@@ -3,6 +3,7 @@ import io
 import json
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -91,3 +92,13 @@ def test_one_column_never_stands_in_for_two_inputs(run, fruit):
 def test_columns_can_be_listed_with_commas(run, fruit):
     assert run("fit fruit.csv -t grade --ignore farm,price -o m --json").json()["features"] == 1
     assert list(run("predict m fruit.csv --keep id,farm").frame()) == ["id", "farm", "prediction"]
+
+
+def test_uuids_and_lists_in_parquet_files_can_be_kept(run, fruit):
+    duckdb.sql("SELECT uuid() AS key, [1, 2] AS pair, size, grade FROM 'fruit.csv'").write_parquet(
+        "fruit.parquet"
+    )
+    assert "identifiers: 'key'" in run("fit fruit.parquet -t grade --trees 5 -o m").err
+    predicted = run("predict m fruit.parquet --keep key,pair").frame()
+    assert set(predicted["key"].str.len()) == {36}
+    assert set(predicted["pair"]) == {"[1, 2]"}

@@ -57,7 +57,8 @@ def _describe(name: str, column: Any) -> dict[str, Any]:
     from .roles import distinct_count, reason_to_leave_out
 
     kind, reason = kind_of(column.type), reason_to_leave_out(name, column)
-    facts = {"name": name, "type": kind, "missing": column.null_count, "left_out": reason}
+    missing = pc.sum(pc.is_null(column, nan_is_null=True)).as_py()
+    facts = {"name": name, "type": kind, "missing": missing, "left_out": reason}
     if reason in ("empty", "nested"):
         return facts | {"type": reason, "distinct": 0}
     facts["distinct"] = distinct_count(column)

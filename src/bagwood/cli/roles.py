@@ -71,6 +71,8 @@ def choose_inputs(table: pa.Table, used: Collection[str], *, whole: bool = True)
 
 def choose_task(name: str, target: pa.ChunkedArray, given: str | None, rows: int) -> str:
     """Classification or regression, for a target with these values and this many rows."""
+    if pa.types.is_nested(target.type):
+        raise ValueError(f"The target {name!r} holds lists or records, not labels or numbers.")
     kind, distinct = kind_of(target.type), distinct_count(target)
     if kind == "date":
         raise ValueError(f"The target {name!r} holds dates. Turn them into numbers, such as days.")

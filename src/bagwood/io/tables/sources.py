@@ -108,10 +108,21 @@ def _typed(names: list[str], tables: Iterable[pa.Table]) -> Source:
     def blocks() -> Iterator[Cells]:
         done = 0
         for table in tables:
-            yield Cells(table.rename_columns(names), np.arange(len(table)) + done + 1)
+            yield Cells(
+                pa.table(list(map(_plain_type, table.columns)), names=names),
+                np.arange(len(table)) + done + 1,
+            )
             done += len(table)
 
     return Source(names, blocks(), typed=True)
+
+
+def _plain_type(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Arrow can neither count nor print UUIDs and JSON, so they become text."""
+    if getattr(column.type, "extension_name", None) in ("arrow.uuid", "arrow.json"):
+        texts = [None if value is None else str(value) for value in column.to_pylist()]
+        return pa.chunked_array([texts], pa.string())
+    return column
 
 
 def _parquet(paths: list[Path]) -> Source:

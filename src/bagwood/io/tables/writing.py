@@ -24,6 +24,10 @@ def write_delimited(blocks: Iterator[pa.Table], file: BinaryIO, separator: str) 
 
 
 def _as_cells(column: pa.ChunkedArray, separator: str) -> pa.ChunkedArray:
+    if pa.types.is_nested(column.type):
+        column = pa.chunked_array(
+            [[json.dumps(value, default=str) for value in column.to_pylist()]]
+        )
     texts = column.cast(pa.string())
     if pa.types.is_primitive(column.type):
         return texts
