@@ -1,8 +1,7 @@
 site_name: bagwood
 theme:
-  name: material
-  font: false
-  features: [content.code.copy, navigation.sections]
+  name: readthedocs
+  navigation_depth: 2
 plugins:
   - search
   - mkdocstrings:
@@ -18,8 +17,6 @@ plugins:
             show_root_full_path: false
             show_source: false
 markdown_extensions:
-  - pymdownx.highlight
-  - pymdownx.superfences
   - toc: {permalink: true, toc_depth: 3}
 validation:
   anchors: warn
