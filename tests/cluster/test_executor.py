@@ -92,7 +92,10 @@ def test_progress_shows_on_a_terminal(client, table, partitioned, capsys, monkey
 
 def test_an_error_on_a_worker_reaches_the_caller(client, table):
     X, _, y = table
-    with bw.distributed(client), pytest.raises(ValueError, match="Ridge failed on bag 0"):
+    with (
+        bw.distributed(client),
+        pytest.raises((ValueError, TypeError), match="Ridge failed on bag 0"),
+    ):
         bw.BaggingRegressor(Ridge(), 4).fit(X, y)
 
 

@@ -42,7 +42,11 @@ def expected_failures(estimator):
     if not getattr(estimator, "bootstrap", False):
         return {}
     reason = "a bootstrap of weighted rows equals one of repeated rows only in distribution"
-    return {f"check_sample_weight_equivalence_on_{k}_data": reason for k in ("dense", "sparse")}
+    failures = {f"check_sample_weight_equivalence_on_{k}_data": reason for k in ("dense", "sparse")}
+    if isinstance(getattr(estimator, "estimator", None), LogisticRegression):
+        reason = "mean probabilities and mean log odds need not rank rows alike"
+        failures["check_decision_proba_consistency"] = reason
+    return failures
 
 
 @parametrize_with_checks(

@@ -150,7 +150,7 @@ class RandomForestClassifier(ForestClassifier):
         The least fall in impurity, times the node's share of the weight, that earns a split.
     ccp_alpha : float, default 0
         The penalty for each leaf in cost-complexity pruning.
-    class_weight : {"balanced", "balanced_subsample"}, dict or list of dicts, optional
+    class_weight : "balanced", "balanced_subsample", dict or list of dicts, default None
         Multiplies the rows' weights, but not in out-of-bag scores.
     bootstrap : bool, default True
         Whether rows are drawn with replacement, unless `sampler` is given.
