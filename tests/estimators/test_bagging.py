@@ -162,3 +162,16 @@ def test_precomputed_distances_are_refused():
     model = bw.BaggingClassifier(KNeighborsClassifier(metric="precomputed"))
     with pytest.raises(ValueError, match="precomputed"):
         model.fit(1 - np.eye(8), [0, 1] * 4)
+
+
+@pytest.mark.parametrize(("aggregate", "n_jobs"), [("mean", 1), ("median", 2)])
+def test_workers_follow_scikit_learns_configuration(aggregate, n_jobs):
+    frame = pd.DataFrame(X).add_prefix("x")
+    by_name = make_column_transformer(("passthrough", ["x3"]))  # It needs a frame from the scaler.
+    learner = make_pipeline(StandardScaler(), by_name, Ridge())
+    model = bw.BaggingRegressor(learner, 12, aggregate=aggregate, n_jobs=n_jobs, random_state=0)
+    with sklearn.config_context(transform_output="pandas"):
+        assert model.fit(frame, Y).oob_score_ > 0
+        assert bw.oob_importance(model, frame, Y).mean.argmax() == 3
+        low, high = model.predict_interval(frame, 0.5).T
+        assert (low < high).all()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import narwhals as nw
@@ -12,6 +12,7 @@ import narwhals.dependencies as libraries
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
+from sklearn import config_context, get_config
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
@@ -57,11 +58,17 @@ class OutsideLearner:
     categorical: NDArray[np.bool_] | None  # The mask for the estimator's categorical_features.
     fit_params: Mapping[str, Any]
     batch_size: int = 32
+    config: dict[str, Any] = field(default_factory=get_config)  # Workers do not inherit it.
 
     def fit(self, draws: Draws) -> list[Member]:
         """One member for each draw."""
         seeded = [k for k in self.estimator.get_params() if k.split("__")[-1] == "random_state"]
-        return [self._fit_one(draws, i, seeded) for i in range(len(draws))]
+        weighs = has_fit_parameter(self.estimator, "sample_weight")
+        with config_context(**self.config):
+            first = self._fit_one(draws, 0, seeded, weighs)
+            with config_context(skip_parameter_validation=True):  # The copies have the same.
+                others = [self._fit_one(draws, i, seeded, weighs) for i in range(1, len(draws))]
+        return [first, *others]
 
     def join(self, parts: Iterator[list[Member]]) -> list[Member]:
         """Consecutive batches as one list."""
@@ -70,17 +77,19 @@ class OutsideLearner:
     def predict_held_out(self, members: list[Member], held_out: RowLists) -> Outputs:
         """Each member's predictions for its own list of training rows."""
         values = [np.empty((0, self.n_classes or self.y.size // len(self.y)))]
-        for i, member in enumerate(members):
-            if len(rows := held_out.of(i)):
-                values.append(member.outputs(take(self.X, rows), self.n_classes, {}))
+        with config_context(**self.config):
+            for i, member in enumerate(members):
+                if len(rows := held_out.of(i)):
+                    values.append(member.outputs(take(self.X, rows), self.n_classes, {}))
         return Outputs(np.concatenate(values))
 
     def predict_training(self, members: list[Member], rows: slice) -> Floats:
         """All members' predictions for a block of training rows."""
         block = take(self.X, rows)
-        return np.stack([member.outputs(block, self.n_classes, {}) for member in members])
+        with config_context(**self.config):
+            return np.stack([member.outputs(block, self.n_classes, {}) for member in members])
 
-    def _fit_one(self, draws: Draws, i: int, seeded: list[str]) -> Member:
+    def _fit_one(self, draws: Draws, i: int, seeded: list[str], weighs: bool) -> Member:
         rng = np.random.default_rng(draws.seeds[i])
         model = clone(self.estimator)
         if seeded:
@@ -91,7 +100,7 @@ class OutsideLearner:
         if self.categorical is not None:
             mask = self.categorical if features is None else self.categorical[features]
             model.set_params(categorical_features=mask)
-        rows, params = self._bag(draws, i)
+        rows, params = self._bag(draws, i, weighs)
         y = self.y[rows]
         if self.n_classes and (y == y[0]).all() and not isinstance(model, Model):
             from sklearn.dummy import DummyClassifier
@@ -103,13 +112,13 @@ class OutsideLearner:
             raise _naming_the_bag(error, self.estimator, draws.members[i], len(rows)) from error
         return Member(model, features)
 
-    def _bag(self, draws: Draws, i: int) -> tuple[NDArray[Any], dict[str, Any]]:
+    def _bag(self, draws: Draws, i: int, weighs: bool) -> tuple[NDArray[Any], dict[str, Any]]:
         """The rows to fit on, and the arguments of ``fit`` that go with them."""
         rows: NDArray[Any] = draws.drawn.of(i)
         params = {}
         # Counts as weights spare the learner a third of the rows, and keep a row's copies on one
         # side of any validation split that it makes.
-        if has_fit_parameter(self.estimator, "sample_weight"):
+        if weighs:
             counts = draws.counts[i]
             rows = np.flatnonzero(counts)
             if (counts[rows] != 1).any():
@@ -124,8 +133,6 @@ def _weight_argument(estimator: Any) -> str:
     if has_fit_parameter(estimator, "sample_weight"):
         return "sample_weight"
     if steps := getattr(estimator, "steps", None):
-        from sklearn import get_config
-
         name = _weight_argument(steps[-1][1])
         return name if get_config()["enable_metadata_routing"] else f"{steps[-1][0]}__{name}"
     raise ValueError(

@@ -26,6 +26,7 @@ from .base import Floats
 from .ensemble import Plan
 from .fitted import Fitted
 from .learners import Member, OutsideLearner, as_indexable, take, take_parameters
+from .settings import Configured
 from .single_trees import DecisionTree
 
 _SECONDS_WORTH_PROCESSES = 4.0  # Starting them takes about a second, mostly for imports.
@@ -99,8 +100,10 @@ def over_members(
         task = partial(ask, X=block, params=take_parameters(params, rows, n_rows))
         started = time.perf_counter()
         first = task(members[0])
-        slow = time.perf_counter() - started > _SECONDS_WORTH_THREADS
-        others = (Threads(count_threads(n_jobs)).map if slow else map)(task, members[1:])
+        if time.perf_counter() - started > _SECONDS_WORTH_THREADS:
+            others = Threads(count_threads(n_jobs)).map(Configured(task), members[1:])
+        else:
+            others = map(task, members[1:])
         if type(state.aggregator) is aggregators.Mean:  # The same bits, without holding them all.
             blocks.append(sum(others, first) / len(members))
         else:

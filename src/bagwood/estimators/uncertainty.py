@@ -14,6 +14,7 @@ from ..trees.explaining.neighbours import Residents, quantile_places, settle
 from .calibration import unbiased
 from .fitted import Fitted, fitted_state
 from .learners import as_indexable, take
+from .settings import Configured
 from .training import TrainingData
 
 Floats = NDArray[np.float64]
@@ -74,7 +75,10 @@ def predict_interval(model: Any, X: Any, coverage: float) -> Floats:
         return np.stack([centre - reach, centre + reach], axis=-1)
 
     size = max(256, _CELLS_PER_BLOCK // (len(state.members) * state.n_outputs))
-    blocks = Threads(count_threads(model.n_jobs)).map_blocks(bounds, max(X.shape[0], 1), size)
+    threads = Threads(count_threads(model.n_jobs))
+    blocks = threads.map_blocks(
+        bounds if own_trees else Configured(bounds), max(X.shape[0], 1), size
+    )
     return np.concatenate(blocks)[:, 0] if state.n_outputs == 1 else np.concatenate(blocks)
 
 

@@ -15,6 +15,7 @@ from ..estimators.class_weights import weigh_classes
 from ..estimators.fitted import fitted_state
 from ..estimators.parameters import as_seed
 from ..estimators.recall import recall_training
+from ..estimators.settings import Configured
 from .permuting import Tally, Trial
 
 if TYPE_CHECKING:
@@ -191,7 +192,7 @@ def oob_importance(
     tally = Tally(len(group_of_feature), len(names), data.n_classes)
     members = range(len(state.members) if resampling.leaves_rows_out else 0)
     for findings in run_members(
-        trial, resampling, members, batch_size=trial.batch_size, executor=threads
+        Configured(trial), resampling, members, batch_size=trial.batch_size, executor=threads
     ):
         tally.add(findings)
     if not tally.n_members[0]:
