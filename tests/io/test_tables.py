@@ -87,6 +87,7 @@ SAVED = {
     "some trailing commas": CLEAN.replace("good\n", "good,\n"),
     "repeated header": "".join([HEADER, *ROWS[:2], "\nPart two\n", HEADER, *ROWS[2:]]),
     "units": "".join([HEADER, ",,(cm),-,,\n", *ROWS]),
+    "no units": "".join([HEADER, ",,-,-,,\n", *ROWS]),
     "totals": CLEAN + "Total,,1233.75,46242,,\n",
     "totals and averages": CLEAN + "Total,,1233.75,46242,,\nAverage,,411.25,11560.5,,\n",
     "averages": CLEAN + "\nMean,,411.25,11560.5,,\n",
@@ -120,6 +121,7 @@ def test_a_table_is_the_same_however_it_was_saved(read, way):
         ("a,b\n2024-01-31,1\n2024-02-31,2\n2024-03-31,3\n", "'2024-02-31' is not a date"),
         ("a,b\n01/02/2024,1\n03/04/2024,2\n", "line 2.*2024-02-01 or 2024-01-02.*date_order"),
         ("a;b\n1.234;1\n12;2\n", "line 2.*1.234 or 1234.*decimal"),
+        ('a,b\n1.234,"1,2"\n2.345,"2,3"\n', "line 2.*1.234 or 1234.*decimal"),
         ("x\n1,5\n2,5\n3,5\n", "line 2 has 2 cells"),
         ("a, kg;b, m\n1,5;2,5\n3,5;4,1\n", "separator=';'"),
         ("oops,5,3\n1,2,3\n4,5,7\n", "header_line=0"),
@@ -185,7 +187,7 @@ def test_decimal_commas_in_every_cell_are_no_separators(read, top, separator):
     assert frame.to_numpy().tolist() == [[1.5, 2.5], [3.5, 4.5]]
 
 
-@pytest.mark.parametrize("separator", [",", ";", "\t"])
+@pytest.mark.parametrize("separator", [";", "\t"])
 @pytest.mark.parametrize("order", [1, -1])
 def test_the_order_of_columns_does_not_change_their_reading(read, separator, order):
     rows = [["a", "b"], ["1.234", '"2,5"'], ["2.345", '"3,5"']]
@@ -230,7 +232,6 @@ def test_a_likely_missing_mark_is_pointed_out_but_kept(column):
         ("a,a,a_2\n1,2,3\n", ["a", "a_3", "a_2"], 1),
         ("x\n1\n2\n", ["x"], 2),
         ("400.5,401,401.5,y\n3,2,4,a\n1,5,7,b\n", ["400.5", "401", "401.5", "y"], 2),
-        ("a,b\n-,-\n1,2\n", ["a", "b"], 2),
         ("grade,n\nGood,2\nAverage,1\n", ["grade", "n"], 2),
         ("name,n\nAl Lee,2\nBo Ray,\n", ["name", "n"], 2),
         ("name;note\nx;a, b, c\ny;d, e, f\n", ["name", "note"], 2),

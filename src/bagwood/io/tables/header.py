@@ -48,7 +48,7 @@ def find_header(rows: Iterator[Row], options: Options, notes: list[str]) -> Head
         start = next((i for i in (below_titles, 0) if _is_header(head[i:], options)), None)
 
     body = head if start is None else head[start + 1 :]
-    if start is not None and body and _are_units(body[0].cells):
+    if start is not None and body and all(map(_UNIT.fullmatch, body[0].cells)):
         notes.append(f"Skipped the units on line {body[0].line}.")
         body = body[1:]
     if not body:
@@ -85,11 +85,6 @@ def find_header(rows: Iterator[Row], options: Options, notes: list[str]) -> Head
 def _extent(row: Row) -> int:
     """The number of cells up to the last that holds something."""
     return next((i for i in range(len(row.cells), 0, -1) if not is_blank(row.cells[i - 1])), 0)
-
-
-def _are_units(cells: list[str]) -> bool:
-    """Dashes alone are a row of missing values."""
-    return all(map(_UNIT.fullmatch, cells)) and any(len(cell) > 1 for cell in cells)
 
 
 def _is_title(row: Row, extent: int) -> bool:

@@ -96,6 +96,9 @@ class Converter:
         has_comma = pc.any(pc.match_substring(texts, ",")).as_py()
         if not has_comma and self._separator is None:  # a stored number
             return "."
+        if not has_comma and self._separator == self.decimal == ",":
+            # Between commas, "1,2" may as well be a list, and says little about 1.234.
+            return self._options.precedent.get("decimal")
         if self.decimal or not self._assuming:
             return self.decimal
         if not has_comma and self._separator == ",":
