@@ -52,7 +52,7 @@ def outside_learners():
         X, X_test, y, _ = datasets.split(name, arrays=True)
         fit = race({lib: partial(model.fit, X, y) for lib, model in models.items()}, 5)
         predict = race(
-            {lib: partial(model.predict, X_test[:1000]) for lib, model in models.items()}
+            {lib: partial(model.predict, X_test[:1000]) for lib, model in models.items()}, 9
         )
         figures = [f for s in (fit, predict) for f in (s[bw], s[ensemble] / s[bw])]
         last = learner[-1] if hasattr(learner, "steps") else learner

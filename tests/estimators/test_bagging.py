@@ -175,3 +175,14 @@ def test_workers_follow_scikit_learns_configuration(aggregate, n_jobs):
         assert bw.oob_importance(model, frame, Y).mean.argmax() == 3
         low, high = model.predict_interval(frame, 0.5).T
         assert (low < high).all()
+
+
+def test_members_on_some_columns_read_every_kind_of_table_alike():
+    def fit(table):
+        return bw.BaggingRegressor(max_features=0.5, n_estimators=4, random_state=0).fit(table, Y)
+
+    gappy, named = np.where(X > 0.7, np.nan, X), pd.DataFrame(X).add_prefix("x")
+    assert_array_equal(fit(np.ma.masked_greater(X, 0.7)).predict(X), fit(gappy).predict(X))
+    expected = fit(X).predict(X)
+    assert_array_equal(fit(named.to_records(index=False)).predict(named), expected)
+    assert_array_equal(fit(pd.DataFrame(X)).predict(named), expected)

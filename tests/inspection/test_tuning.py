@@ -62,3 +62,9 @@ def test_a_bagged_learner(learner):
 def test_bad_input(model, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         bw.tune(model, X, Y, **options)
+
+
+@pytest.mark.parametrize(("own", "tried"), [(None, {None, 0.5, 0.25}), (80, {80, 40, 20})])
+def test_resample_sizes_are_shares_unless_the_estimator_counts_rows(own, tried):
+    tuned = bw.tune(bw.RandomForestRegressor(3, max_samples=own), X, Y, max_features=3)
+    assert {settings["max_samples"] for settings in tuned.candidates} == tried

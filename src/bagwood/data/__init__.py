@@ -3,7 +3,8 @@
 from .columns import Kind
 from .fingerprints import Fingerprint, duplicate_share, hash_rows
 from .levels import sort_levels
-from .schema import Schema, pick_columns
+from .names import pick_columns
+from .schema import Schema
 from .tables import Table, is_dask, read_any
 from .targets import Target, check_weights, encode_groups, read_classes, read_numbers
 

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import difflib
 import itertools
-import numbers
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -18,6 +15,7 @@ from numpy.typing import NDArray
 from .columns import Column, Kind, Labels, Numbers, as_labels, as_numbers, read_column
 from .levels import Level, as_level, check_one_sort, encode_levels, sort_levels
 from .matrices import FLOATS, as_matrix, stack_columns
+from .names import check_distinct, locate_columns, pick_columns, positions_of
 from .rulers import Ruler
 from .tables import Table, from_array, pandas_names, read_any
 
@@ -90,7 +88,7 @@ class Schema:
                     levels[j] = tuple(dict.fromkeys(map(as_level, column.order)))
                 else:
                     levels[j] = sort_levels(column.values)
-                return encode_levels(column, _positions_of(levels[j]))
+                return encode_levels(column, positions_of(levels[j]))
             kinds.append(column.kind)
             if ruler := Ruler.learn(column):
                 rulers[j] = ruler
@@ -162,30 +160,7 @@ class Schema:
 
     def locate(self, table: Table) -> list[int] | None:
         """Where each of the schema's columns stands in `table`; None if they stand in order."""
-        names, given, width = self.names, table.names, len(self.kinds)
-        if (names is None) != (given is None):
-            numbered = tuple(map(str, range(width)))  # pandas' own names, perhaps reordered
-            if table.shape[1] == width and set(names or given or ()) == set(numbered):
-                names, given = names or numbered, given or numbered
-        if names is None or given is None:
-            if table.shape[1] != width:
-                raise ValueError(
-                    f"X has {table.shape[1]} features, but bagwood is expecting {width} features "
-                    "as input. Pass the columns that the model was fitted on."
-                )
-            return None
-        if given == names:
-            return None
-        position = _positions_of(given)
-        if absent := [name for name in names if name not in position]:
-            others = sorted(position.keys() - set(names))
-            raise ValueError(
-                f"X lacks {_listed(absent)}, which the model was fitted on."
-                + _suggestion(absent[0], others)
-            )
-        wanted = set(names)
-        _check_distinct([name for name in given if name in wanted])
-        return [position[name] for name in names]
+        return locate_columns(self.names, len(self.kinds), table)
 
     def decode(self, j: int, encoded: Any) -> NDArray[Any]:
         """Encoded values or thresholds of column j in the user's terms, for display."""
@@ -235,7 +210,7 @@ class Schema:
 
     @cached_property
     def _codes(self) -> dict[int, dict[Level, int]]:
-        return {j: _positions_of(levels) for j, levels in self.levels.items()}
+        return {j: positions_of(levels) for j, levels in self.levels.items()}
 
     def _encode(self, j: int, column: Column) -> NDArray[Any]:
         kind = self.kinds[j]
@@ -278,10 +253,6 @@ def _encode_numbers(column: Numbers, ruler: Ruler | None) -> NDArray[Any]:
     return column.head if column.tail is None else column.head + column.tail
 
 
-def _positions_of(values: Iterable[Any]) -> dict[Any, int]:
-    return {value: position for position, value in enumerate(values)}
-
-
 def _check_trainable(table: Table) -> None:
     for count, noun in zip(table.shape, ("sample", "feature"), strict=True):
         if count == 0:
@@ -289,44 +260,4 @@ def _check_trainable(table: Table) -> None:
                 f"X has 0 {noun}(s) (shape={table.shape}) while a minimum of 1 is required. "
                 "Check the filter or selection that made it."
             )
-    _check_distinct(table.names or ())
-
-
-def _check_distinct(names: Sequence[str]) -> None:
-    if len(set(names)) < len(names):
-        repeated = [name for name, count in Counter(names).items() if count > 1]
-        raise ValueError(f"X holds {_listed(repeated)} more than once. Rename or drop the copies.")
-
-
-def pick_columns(chosen: Any, table: Table) -> set[int]:
-    """The columns that `categorical_features` picks: by name, by position or by a mask."""
-    if isinstance(chosen, str) and chosen == "auto":
-        return set()
-    width = table.shape[1]
-    items = [as_level(item) for item in chosen]
-    if items and all(isinstance(item, bool | np.bool_) for item in chosen):
-        if len(items) != width:
-            raise ValueError(
-                f"categorical_features is a mask of {len(items)} values, but X has {width} columns."
-            )
-        return {j for j, item in enumerate(items) if item}
-    position = _positions_of(table.names or ())
-    for item in items:
-        if isinstance(item, numbers.Integral) and -width <= int(item) < width:
-            position[item] = int(item) % width
-        elif item not in position:
-            raise ValueError(
-                f"categorical_features holds {item!r}, which is neither the name nor the position "
-                f"of one of X's {width} columns." + _suggestion(str(item), table.names or ())
-            )
-    return {position[item] for item in items}
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-    return f"the column{'s' * (len(names) > 1)} {', '.join(map(repr, names[:5]))}{more}"
-
-
-def _suggestion(name: str, candidates: Sequence[str]) -> str:
-    close = difflib.get_close_matches(name, candidates, 1)
-    return f" Is {close[0]!r} meant?" if close else ""
+    check_distinct(table.names or ())

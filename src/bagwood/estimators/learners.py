@@ -193,6 +193,12 @@ def as_indexable(X: Any) -> Any:
     if libraries.is_into_dataframe(X):
         return X
     table = read_any(X)
+    if table.names:  # A structured array.
+        import pandas as pd
+
+        return pd.DataFrame(X)
+    if np.ma.is_masked(X):
+        return np.where(X.mask, np.nan if X.dtype.kind in "biuf" else None, X.data)
     if isinstance(X, np.ndarray) or table.block is not None:
         return np.asarray(X if table.block is None else table.block)
     return np.array(X, object) if isinstance(X, list | tuple) else np.asarray(X)

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import narwhals.dependencies as libraries
 import numpy as np
 
 from ..bagging import (
@@ -75,7 +76,11 @@ def aligned(schema: Schema, X: Any) -> Any:
     """X with the training table's columns, in their order."""
     X = as_indexable(X)
     sources = schema.locate(read_any(take(X, slice(1))))
-    return X if sources is None else take(X, columns=np.array(sources))
+    if sources is not None:
+        return take(X, columns=np.array(sources))
+    if schema.names is None and libraries.is_pandas_dataframe(X):
+        return X.set_axis(range(X.shape[1]), axis=1)  # A member may know its inputs by number.
+    return X
 
 
 def ask_outputs(state: Fitted) -> Callable[[Member, Any, Any], Floats]:

@@ -14,7 +14,7 @@ from tqdm import tqdm
 from .._results import Result, Table
 from ..estimators.bagging import Bagging
 from ..estimators.ensemble import Ensemble
-from ..estimators.parameters import as_seed
+from ..estimators.parameters import as_seed, is_count
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -124,7 +124,7 @@ def tune(
         final.set_params(random_state=random_state)
     # All candidates share one seed, so that luck in the draws hits them alike.
     seed = int(np.random.default_rng(as_seed(final.random_state)).integers(2**31))
-    searcher = clone(estimator).set_params(oob_score=True, random_state=seed)
+    searcher = clone(estimator).set_params(oob_score="auto", random_state=seed)
     # How a bagged learner reads the table depends on its max_features.
     shared = not isinstance(estimator, Bagging)
     data = searcher.prepare(X, y, sample_weight, groups) if shared else None
@@ -144,7 +144,7 @@ def tune(
     for settings in candidates:  # A bad value should not surface after minutes of fitting.
         clone(searcher).set_params(**settings)._check_parameters()
     errors = [
-        float(fit(searcher, settings).oob_curve_[-1])
+        _error(fit(searcher, settings))
         for settings in tqdm(candidates, unit=" settings", delay=2, leave=False, disable=None)
     ]
     if np.isnan(errors).all():
@@ -157,13 +157,29 @@ def tune(
     )
 
 
+def _error(fitted: Any) -> float:
+    if fitted.fitted_.oob_summary is None:
+        raise ValueError(
+            "tune compares out-of-bag errors, but here every member sees every row. Give the "
+            "estimator bootstrap=True, or a sampler that leaves rows out."
+        )
+    return float(fitted.oob_curve_[-1])
+
+
 def _default_grid(fitted: Any) -> dict[str, list[Any]]:
     """Values around the model's own, which come first and so win ties."""
-    usual, most, m = fitted.max_features_, fitted.n_features_in_, fitted.fitted_.training.m
+    usual, most, facts = fitted.max_features_, fitted.n_features_in_, fitted.fitted_.training
     grid = {"max_features": [usual, max(usual // 2, 1), min(2 * usual, most), min(4 * usual, most)]}
     if hasattr(fitted, "min_samples_leaf"):
         grid["min_samples_leaf"] = [fitted.min_samples_leaf, *_LEAF_SIZES]
-    grid["max_samples"] = [m, *(size for size in (m // 2, m // 4) if size >= 10)]
+    # Shares, unlike counts, still mean the same when the winner is refitted on more rows.
+    share = facts.m / (facts.n_groups or facts.fingerprint.n_rows)
+    smaller = [
+        facts.m // k if is_count(fitted.max_samples) else float(f"{share / k:.3g}")
+        for k in (2, 4)
+        if facts.m >= 10 * k
+    ]
+    grid["max_samples"] = [fitted.max_samples, *smaller]
     return {name: list(dict.fromkeys(values)) for name, values in grid.items()}
 
 
