@@ -64,7 +64,7 @@ def test_estimator_checks(estimator, check):
 @pytest.mark.parametrize("name", NAMES)
 def test_parameters_match(name):
     ours = inspect.signature(getattr(bw, name)).parameters
-    deliberate = {"n_estimators", "oob_score"}
+    deliberate = {"n_estimators", "oob_score", "categorical_features"}
     if name in ("RandomForestRegressor", "ExtraTreesRegressor"):
         deliberate.add("max_features")
     expected = inspect.signature(theirs(name)).parameters
@@ -90,6 +90,12 @@ def test_methods_and_attributes_match(name):
         if inspect.ismethod(expected):
             arguments = inspect.signature(expected).parameters.keys()
             assert arguments <= inspect.signature(mine).parameters.keys(), key
+
+
+@pytest.mark.parametrize("chosen", ["auto", "from_dtype", None, [1]])
+def test_scikit_learns_spellings_of_categorical_features(chosen):
+    model = small("RandomForestRegressor", categorical_features=chosen)
+    assert model.fit([[1.5, "oak"], [2.0, "ash"]], [0, 1]).is_categorical_.tolist() == [False, True]
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
@@ -37,8 +38,11 @@ def run_members(
     picklable. Its result for a member must not depend on the batch that the member is in.
     """
     executor = plugged_in.get() or executor
-    size = max(1, min(batch_size, math.ceil(len(members) / (4 * executor.n_workers))))
-    batches = [members[i : i + size] for i in range(0, len(members), size)]
+    # Each worker gets equally many batches, at least a few, so that all end together.
+    n_rounds = max(4, math.ceil(len(members) / (batch_size * executor.n_workers)))
+    n_batches = max(1, min(n_rounds * executor.n_workers, len(members)))
+    ends = [len(members) * i // n_batches for i in range(n_batches + 1)]
+    batches = [members[start:stop] for start, stop in pairwise(ends) if start < stop]
     return with_progress(executor.map(_OnDraws(task, resampling), batches), batches, unit)
 
 

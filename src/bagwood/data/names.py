@@ -56,7 +56,7 @@ def check_distinct(names: Sequence[str]) -> None:
 
 def pick_columns(chosen: Any, table: Table) -> set[int]:
     """The columns that `categorical_features` picks: by name, by position or by a mask."""
-    if isinstance(chosen, str) and chosen == "auto":
+    if chosen is None or isinstance(chosen, str):  # "auto", or how scikit-learn spells it.
         return set()
     width = table.shape[1]
     items = [as_level(item) for item in chosen]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -55,21 +54,13 @@ def fit_members(
         plan = replace(plan, fitted=[*(plan.fitted or ()), *first])
         if seconds > _SECONDS_WORTH_PROCESSES:
             executor = Processes(n_workers)
-    size = _even_batch_size(plan.n_members - done, executor.n_workers, learner.batch_size)
-    return fit_ensemble(replace(learner, batch_size=size), executor=executor, **vars(plan))
+    return fit_ensemble(learner, executor=executor, **vars(plan))
 
 
 def _suits_threads(estimator: Any, n_jobs: int | None) -> bool:
     """scikit-learn's trees release the GIL for most of a fit, which does by default."""
     theirs = type(estimator).__module__.startswith("sklearn.tree")
     return isinstance(estimator, DecisionTree) or (theirs and n_jobs is None)
-
-
-def _even_batch_size(n_members: int, n_workers: int, limit: int) -> int:
-    """The size, of those that give each worker a few batches, with which the last ends soonest."""
-    largest = max(1, min(limit, math.ceil(n_members / (4 * n_workers))))
-    sizes = range(largest, largest // 2, -1)
-    return min(sizes, key=lambda size: size * math.ceil(n_members / (size * n_workers)))
 
 
 def aligned(schema: Schema, X: Any) -> Any:

@@ -60,7 +60,8 @@ _LEARNER = Allowed(
 SHARED: Mapping[str, Allowed] = {
     "bootstrap": _FLAG,
     "bootstrap_features": _FLAG,
-    "categorical_features": _one_of("auto")
+    "categorical_features": _one_of("auto", "from_dtype")
+    | _NONE
     | Allowed(
         lambda v: isinstance(v, Collection) and not isinstance(v, str),
         "a list of column names or positions",

@@ -56,6 +56,12 @@ class TreeModel(Model):
             total += gains / (gains.sum() or 1)
         return total / (total.sum() or 1)
 
+    @property
+    def is_categorical_(self) -> NDArray[np.bool_] | None:
+        """Which inputs are categories; None if none is."""
+        mask = np.array([kind == "category" for kind in self.schema_.kinds])
+        return mask if mask.any() else None
+
     def trees_to_frame(self) -> pd.DataFrame:
         """All nodes as a pandas frame, in the terms of the training table.
 

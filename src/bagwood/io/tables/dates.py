@@ -28,7 +28,7 @@ def parse_dates(texts: pa.Array, order: str) -> pa.Array:
 
     iso = pc.if_else(pc.match_substring_regex(texts, _ISO), texts, None).to_pandas()
     moments = pd.to_datetime(iso, format="ISO8601", errors="coerce", utc=True)
-    moments = moments.dt.tz_localize(None).dt.as_unit("us")
+    moments = moments.dt.tz_localize(None).dt.as_unit("us").copy()
     left = pc.replace_substring_regex(texts, _PARTS, r"\1/\2/\3").to_pandas()
     left = left[moments.isna()].dropna()
     for time, day in product(_TIMES, _DAYS[order] + _DAYS["any"]):

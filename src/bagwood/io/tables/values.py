@@ -1,5 +1,6 @@
 """Deciding whether a column of text holds numbers, dates, booleans or labels."""
 
+import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Collection
@@ -184,11 +185,13 @@ class Converter:
             _without(distinct.texts, marks)
         ):
             marks.discard("NA")  # Namibia, or North America
-        texts = pc.utf8_normalize(_without(distinct.texts, marks), "NFC")
+        texts = _without(distinct.texts, marks)
         self._count_marks(distinct, texts)
 
         counts: Counter[str] = Counter()
-        for label, count in zip(texts.to_pylist(), distinct.counts.tolist(), strict=True):
+        # Not Arrow's utf8_normalize, which up to version 25 only takes accents apart.
+        labels = [text and unicodedata.normalize("NFC", text) for text in texts.to_pylist()]
+        for label, count in zip(labels, distinct.counts.tolist(), strict=True):
             if label is not None:
                 counts[label] += count
         if column.labels is not None:
@@ -196,12 +199,12 @@ class Converter:
         else:
             respelt = usual_spellings(counts) if column.kind is None else {}
         if not respelt:
-            return texts
+            return pa.array(labels, pa.string())
         pairs = ", ".join(f"{old!r} as {new!r}" for old, new in list(respelt.items())[:5])
         apart = self._options.spell("types", {column.name: "text"})
         remedy = f" Keep them apart with {apart}." if column.kind is None else ""
         self._notes.append(f"In {column.name!r}, read {pairs}.{remedy}")
-        return pa.array([respelt.get(label, label) for label in texts.to_pylist()], pa.string())
+        return pa.array([respelt.get(label, label) for label in labels], pa.string())
 
     def _count_marks(self, distinct: Distinct, texts: pa.Array) -> None:
         marked = texts.is_null()
