@@ -38,8 +38,10 @@ def run_members(
     picklable. Its result for a member must not depend on the batch that the member is in.
     """
     executor = plugged_in.get() or executor
-    # Each worker gets equally many batches, at least a few, so that all end together.
-    n_rounds = max(4, math.ceil(len(members) / (batch_size * executor.n_workers)))
+    # Each worker gets equally many batches, so that all end together; four, unless that makes
+    # them so small that calls would cost more than they balance.
+    full_rounds = len(members) / (batch_size * executor.n_workers)
+    n_rounds = math.ceil(max(full_rounds, min(4, 8 * full_rounds)))
     n_batches = max(1, min(n_rounds * executor.n_workers, len(members)))
     ends = [len(members) * i // n_batches for i in range(n_batches + 1)]
     batches = [members[start:stop] for start, stop in pairwise(ends) if start < stop]

@@ -146,7 +146,9 @@ class Forest:
             scratch = scratch_for(_FEW_ROWS, room)
             traverse(self.trees, matrix, 0, n_rows, mode, _FEW_ROWS, room, scratch, output)
             return output
-        height = min(n_rows, WALKERS * max(1, _CELLS_PER_STRIP // (WALKERS * n_features)))
+        height = min(
+            n_rows, WALKERS * max(1, _CELLS_PER_STRIP // (WALKERS * max(n_features, room // 2)))
+        )
 
         def run(rows: slice) -> None:
             scratch = scratch_for(height, room)

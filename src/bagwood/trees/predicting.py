@@ -77,9 +77,9 @@ def traverse(
         together = 1 if room and trees.n_orders else max(1, WALKERS // n_rows)
         for tree in range(0, n_trees, together):
             members = range(tree, min(tree + together, n_trees))
-            stage_orders(forest, tree, table, walks.strip, n_rows, stage)
             for done in range(0, n_rows, WALKERS):
                 n_walks, line = min(WALKERS, n_rows - done), first + done
+                stage_orders(forest, tree, stage, done, n_walks)
                 walk_to_leaves(forest, members, table, stage, walks, done, n_walks)
                 if n_walks == 1:  # Spelt out, so that the compiler drops the inner loop.
                     _deliver(forest, members, walks, 1, mode, line, tree_step, out)
@@ -129,7 +129,7 @@ def route_lists(
             for i in range(n_rows):
                 walks.strip[i] = spans(lists.rows)[first + i]
             stage = stage_rows(forest, table, walks.strip, n_rows, walks.cells, room)
-            stage_orders(forest, tree, table, walks.strip, n_rows, stage)
+            stage_orders(forest, tree, stage, 0, n_rows)
             walk_to_leaves(forest, range(tree, tree + 1), table, stage, walks, 0, n_rows)
             for i in range(n_rows):
                 spans(leaves)[first + i] = walks.leaves[i]

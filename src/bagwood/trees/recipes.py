@@ -14,17 +14,28 @@ from .layout import COMBINED, LISTED, MAX_LEVELS, ORDERED, RECIPE_SIZE
 @inline
 def follow_recipe(pool: Span, recipe: int, matrix: Matrix, row: int) -> Any:
     """What one of a tree's recipes makes of a row; NaN if it is missing."""
-    at = RECIPE_SIZE * recipe
-    kind, start, size = pool[at], int(pool[at + 2]), int(pool[at + 3])
+    kind, feature, start, size = read_recipe(pool, recipe)
     if kind == COMBINED:
         return _combine(pool[start:], size, matrix, row)
-    level = cell(matrix, row, int(pool[at + 1]))
     if kind == LISTED:
-        return _listed_place(pool[start:], size, level)
-    known = (level >= 0) & (level < size)
-    code = int(level if known else 0.0)
-    place = pool[start + code] if kind == ORDERED else np.float64(shuffled_place(code, start))
-    return place if known else np.nan
+        return _listed_place(pool[start:], size, cell(matrix, row, feature))
+    return place_in_order(pool, kind, start, size, cell(matrix, row, feature))
+
+
+@inline
+def read_recipe(pool: Span, recipe: int) -> tuple[int, int, int, int]:
+    """A recipe's kind, feature, start and size."""
+    at = RECIPE_SIZE * recipe
+    return int(pool[at]), int(pool[at + 1]), int(pool[at + 2]), int(pool[at + 3])
+
+
+@inline
+def place_in_order(pool: Span, kind: int, start: int, size: int, level: float) -> Any:
+    """A level's place in an order that holds for a whole tree."""
+    if not 0 <= level < size:
+        return np.nan
+    code = int(level)
+    return pool[start + code] if kind == ORDERED else np.float64(shuffled_place(code, start))
 
 
 @inline

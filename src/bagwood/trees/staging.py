@@ -15,7 +15,7 @@ from .._compiled.jit import inline, subroutine
 from .._compiled.matrix import Matrix, cell
 from .._compiled.spans import Span
 from .layout import Trees
-from .recipes import follow_recipe
+from .recipes import place_in_order, read_recipe
 
 _SAVED_BY_A_WALK = 24  # Roughly, in units of the time to copy one value.
 
@@ -63,15 +63,15 @@ def stage_rows(
 
 
 @subroutine
-def stage_orders(
-    trees: Trees, tree: int, matrix: Matrix, rows: Span, n_rows: int, stage: Stage
-) -> None:
-    """Fill in the staged rows' places in this tree's orders."""
+def stage_orders(trees: Trees, tree: int, stage: Stage, first: int, n_rows: int) -> None:
+    """Fill in the places in this tree's orders for ``n_rows`` staged rows, from ``first`` on."""
     pool = trees.pool[trees.pool_starts[tree] :]
     for recipe in range(trees.n_orders if stage.width else 0):
-        for i in range(n_rows):
-            place = follow_recipe(pool, recipe, matrix, rows[i])
-            _put(stage, i * stage.width, 1 + trees.n_features + recipe, place)
+        kind, feature, start, size = read_recipe(pool, recipe)
+        levels = stage.cells[(2 + 2 * feature) >> stage.halved :]
+        for place in range(first * stage.width, (first + n_rows) * stage.width, stage.width):
+            value = place_in_order(pool, kind, start, size, levels[place])
+            _put(stage, place, 1 + trees.n_features + recipe, value)
 
 
 @inline

@@ -147,7 +147,7 @@ def _find_rises(
                 work.block[place] = trial.rows[first + place]
                 work.block[n_rows + place] = trial.donors[first + place]
             stage = stage_rows(trees, matrix, work.block, 2 * n_rows, work.cells, trial.room)
-            stage_orders(trees, tree, matrix, work.block, 2 * n_rows, stage)
+            stage_orders(trees, tree, stage, 0, 2 * n_rows)
             block = _Block(trees, tree, matrix, stage, n_rows)
             if stage.width and len(work.line_of_group) <= _FEW_GROUPS:
                 n_detours = _walk_every_group(block, work, as_walks(walkers, 0))
