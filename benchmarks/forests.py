@@ -42,10 +42,9 @@ def make(library, name, X):
     return peers.forest(library, name in datasets.REGRESSION, TREES[name], X.shape[1])
 
 
-def peak_of_fit(library, name):
-    X, _, y, _ = datasets.split(name, arrays=True)
-    step = max(1, len(X) // 200)
-    make(library, name, X).fit(X[::step], y[::step])  # Loads the library's code.
+def peak_of_fit(library, name, X, y):
+    few = slice(None, None, max(1, len(X) // 200))
+    peers.forest(library, name in datasets.REGRESSION, 2, 2).fit(X[few, :2], y[few])  # Loads code.
     return peak_growth(lambda: make(library, name, X).fit(X, y))
 
 
@@ -76,7 +75,7 @@ def measure(name, libraries):
         "fit": fit,
         "batch": {key: 1e3 * seconds for key, seconds in batch.items()},
         "row": {key: 1e6 * seconds / SINGLE_ROWS for key, seconds in row.items()},
-        "peak": {key: in_fresh_process(peak_of_fit, key, name) / MB for key in libraries},
+        "peak": {key: in_fresh_process(peak_of_fit, key, name, X, y) / MB for key in libraries},
         "size": {key: n / MB for key, n in ({OURS: size_of_trees(models[OURS])} | sizes).items()},
         "error": {key: peers.error(m, X_test, y_test, regression) for key, m in models.items()},
     }

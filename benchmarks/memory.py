@@ -1,10 +1,9 @@
 """Measuring memory."""
 
 import multiprocessing
-import threading
+import re
 from concurrent.futures import ProcessPoolExecutor
-
-import psutil
+from pathlib import Path
 
 MB = 1e6
 
@@ -16,22 +15,15 @@ def in_fresh_process(function, *args):
 
 
 def peak_growth(run):
-    """The most that resident memory grows while ``run`` runs, in bytes."""
-    process, done = psutil.Process(), threading.Event()
-    samples = [process.memory_info().rss]
+    """The most that resident memory grows while ``run`` runs, in bytes. Linux only."""
 
-    def watch():
-        while not done.wait(0.002):
-            samples.append(process.memory_info().rss)
+    def high_water_mark():
+        return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
-    watcher = threading.Thread(target=watch)
-    watcher.start()
-    try:
-        run()
-    finally:
-        done.set()
-        watcher.join()
-    return max(*samples, process.memory_info().rss) - samples[0]
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the mark to what is resident now.
+    before = high_water_mark()
+    run()
+    return high_water_mark() - before
 
 
 def size_of_trees(model):

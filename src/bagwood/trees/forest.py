@@ -21,9 +21,10 @@ from .walking import WALKERS, scratch_for
 Table = NDArray[Any]  # Contiguous float32 or float64, encoded as the training table was.
 
 _WALKS_WORTH_THREADS = 2**15
-_WALKS_PER_BLOCK = 2**20  # Soon done, so that Ctrl-C is heard.
+_WALKS_PER_BLOCK = 2**22  # Soon done, so that Ctrl-C is heard.
 _FEW_ROWS = 16
-_CELLS_PER_STRIP = 2**16  # A strip of rows stays in the cache while all trees pass.
+_CELLS_PER_STRIP = 2**16  # A strip of rows stays in the cache while all trees pass,
+_MOST_CELLS = 2**20  # unless the trees are so large that fetching them less often matters more.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -146,9 +147,9 @@ class Forest:
             scratch = scratch_for(_FEW_ROWS, room)
             traverse(self.trees, matrix, 0, n_rows, mode, _FEW_ROWS, room, scratch, output)
             return output
-        height = min(
-            n_rows, WALKERS * max(1, _CELLS_PER_STRIP // (WALKERS * max(n_features, room // 2)))
-        )
+        width = max(n_features, room // 2)
+        cells = min(max(_CELLS_PER_STRIP, width * len(self.nodes) // (8 * n_trees)), _MOST_CELLS)
+        height = min(n_rows, WALKERS * max(1, cells // (WALKERS * width)))
 
         def run(rows: slice) -> None:
             scratch = scratch_for(height, room)

@@ -10,7 +10,7 @@ from .._compiled.spans import Span, spans
 from ..bagging import RowLists
 from .layout import Trees
 from .staging import stage_orders, stage_rows
-from .walking import WALKERS, Walks, as_walks, walk_to_leaves
+from .walking import WALKERS, Walks, as_walks, fetch_tree, walk_to_leaves
 
 # What `traverse` does with the leaves that it reaches.
 LEAVES = 0  # Note them: trees by rows.
@@ -77,6 +77,8 @@ def traverse(
         together = 1 if room and trees.n_orders else max(1, WALKERS // n_rows)
         for tree in range(0, n_trees, together):
             members = range(tree, min(tree + together, n_trees))
+            if together == 1:
+                fetch_tree(forest, tree, n_rows, walks)
             for done in range(0, n_rows, WALKERS):
                 n_walks, line = min(WALKERS, n_rows - done), first + done
                 stage_orders(forest, tree, stage, done, n_walks)
