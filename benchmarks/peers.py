@@ -63,7 +63,7 @@ class Ydf:
     """Yggdrasil Decision Forests behind ``fit`` and ``predict``."""
 
     def __init__(self, regression, n_trees, per_split, seed):
-        self.regression = regression
+        self.regression, self.slow = regression, False
         self.options = {
             "num_trees": n_trees,
             "num_candidate_attributes": per_split,
@@ -84,7 +84,13 @@ class Ydf:
         return self
 
     def predict(self, X):
-        outputs = self.model.predict({"x": X}, num_threads=THREADS)
+        try:
+            outputs = self.model.predict({"x": X}, num_threads=THREADS, use_slow_engine=self.slow)
+        except ValueError:  # Its fast engines refuse some large trees.
+            if self.slow:
+                raise
+            self.slow = True
+            return self.predict(X)
         if self.regression:
             return outputs
         chosen = outputs.argmax(axis=1) if outputs.ndim == 2 else (outputs > 0.5).astype(int)

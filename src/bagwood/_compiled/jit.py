@@ -47,6 +47,11 @@ def subroutine(function: F) -> F:
     return cast(F, numba.njit(**_HELPER_OPTIONS)(function))
 
 
+def compiled_for(function: F, *examples: Any) -> F:
+    """A kernel's machine code for arguments of these types, which it then does not check."""
+    return cast(F, cast(Any, function).compile(tuple(map(numba.typeof, examples))))
+
+
 class _HelperLibrary(JITCodeLibrary):  # type: ignore[misc]
     """Keeps a helper as LLVM code, to be optimised with the kernels that call it.
 

@@ -32,7 +32,7 @@ class Table(NamedTuple):
 
 def is_dask(X: object) -> bool:
     """Whether this is a Dask collection, without importing Dask."""
-    return hasattr(type(X), "to_delayed")
+    return type(X) is not np.ndarray and hasattr(type(X), "to_delayed")  # Arrays must not wait.
 
 
 def read_any(X: Any) -> Table:

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._compiled.jit import compiled_for
 from .._compiled.matrix import as_matrix
 from ..bagging import Outputs, RowLists, Threads, count_threads
 from .layout import NODE, Trees
@@ -75,23 +76,21 @@ class Forest:
     @staticmethod
     def join(parts: Iterable["Forest"]) -> "Forest":
         """Forests as one. Each is let go once copied, so the trees are never held twice."""
-        nodes, pool = np.empty(0, np.uint8), np.empty(0, np.uint8)
+        nodes, pool = _Appender(), _Appender()
         node_starts, pool_starts, notes = [np.zeros(1, np.int64)], [np.zeros(1, np.int64)], []
         n_orders = sys.maxsize
         for part in parts:
-            for whole, more in (nodes, part.nodes), (pool, part.pool):
-                end = len(whole)
-                whole.resize(end + more.nbytes, refcheck=False)
-                whole[end:] = more.view(np.uint8)
+            nodes.add(part.nodes)
+            pool.add(part.pool)
             node_starts.append(part.node_starts[1:] + node_starts[-1][-1])
             pool_starts.append(part.pool_starts[1:] + pool_starts[-1][-1])
             notes.append(part.notes)
             n_orders = min(n_orders, part.n_orders)
         return replace(
             part,
-            nodes=nodes.view(NODE),
+            nodes=nodes.finish().view(NODE),
             node_starts=np.concatenate(node_starts),
-            pool=pool.view(np.float64),
+            pool=pool.finish().view(np.float64),
             pool_starts=np.concatenate(pool_starts),
             notes=LeafNotes.join(notes),
             n_orders=n_orders,
@@ -144,8 +143,8 @@ class Forest:
         # Staged orders mean one tree at a time, which takes more rows to keep the walkers busy.
         room = self._stage_room if n_rows > _FEW_ROWS or not self.n_orders else 0
         if n_rows <= _FEW_ROWS:
-            scratch = scratch_for(_FEW_ROWS, room)
-            traverse(self.trees, matrix, 0, n_rows, mode, _FEW_ROWS, room, scratch, output)
+            scratch = scratch_for(n_rows + 1, room)
+            self._kernel(self.trees, matrix, 0, n_rows, mode, n_rows + 1, room, scratch, output)
             return output
         width = max(n_features, room // 2)
         cells = min(max(_CELLS_PER_STRIP, width * len(self.nodes) // (8 * n_trees)), _MOST_CELLS)
@@ -161,5 +160,30 @@ class Forest:
         return output
 
     @cached_property
+    def _kernel(self) -> Callable[..., None]:
+        """``traverse`` without Numba's look at the types, which takes as long as one row does."""
+        matrix, output = as_matrix(np.empty((0, 0))), np.empty((0, 0, 0))
+        return compiled_for(traverse, self.trees, matrix, 0, 0, 0, 0, 0, scratch_for(0, 0), output)
+
+    @cached_property
     def _stage_room(self) -> int:
         return stage_room(self.trees, len(self))
+
+
+class _Appender:
+    """Bytes that grow at the end, in place."""
+
+    def __init__(self) -> None:
+        self.data, self.size = np.empty(0, np.uint8), 0
+
+    def add(self, more: NDArray[Any]) -> None:
+        if not self.size:  # Room costs nothing until used, and in one piece it gets large pages.
+            self.data = np.empty(min(512 * more.nbytes, 2**28), np.uint8)
+        start, self.size = self.size, self.size + more.nbytes
+        if self.size > len(self.data):
+            self.data.resize(self.size, refcheck=False)
+        self.data[start : self.size] = more.view(np.uint8)
+
+    def finish(self) -> NDArray[np.uint8]:
+        self.data.resize(self.size, refcheck=False)
+        return self.data
