@@ -1,4 +1,4 @@
-"""The headline: random forests beside their peers. About twenty minutes in all.
+"""The headline: random forests beside their peers. About ten minutes in all.
 
 python -m benchmarks.forests [--peers Intel ...] [--sets banana ...] [--chart FILE.svg]
 """

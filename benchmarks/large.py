@@ -1,4 +1,4 @@
-"""One machine at its limits: ten million rows, and a hundred thousand columns. Ten minutes."""
+"""One machine at its limits: ten million rows, and a hundred thousand columns. Five minutes."""
 
 import time
 
@@ -40,9 +40,11 @@ def fit(library, n_rows, n_columns, regression, n_trees):
 def measure(n_rows, n_columns, regression, n_trees):
     case = n_rows, n_columns, regression, n_trees
     seconds, size, excess = in_fresh_process(fit, peers.OURS, *case)
-    theirs = in_fresh_process(fit, peers.installed(["Intel", "scikit-learn"])[0], *case)
+    lead = "not timed"  # Intel's forest takes over ten minutes on the largest regression.
+    if n_rows < 10**7 or not regression:
+        lead = in_fresh_process(fit, peers.installed(["Intel", "scikit-learn"])[0], *case) / seconds
     name = f"{n_rows:,} x {n_columns:,}, {'regression' if regression else 'two classes'}"
-    return [name, n_trees, seconds / n_trees, theirs / seconds, size, excess]
+    return [name, n_trees, seconds / n_trees, lead, size, excess]
 
 
 if __name__ == "__main__":

@@ -71,7 +71,7 @@ class Draws:
         _count(self.drawn, np.empty(0) if self.weights is None else self.weights, counts)
         return counts
 
-    @cached_property
+    @property
     def out_of_bag(self) -> NDArray[np.bool_]:
         """Members by rows: whether the member may be judged on the row."""
         return np.asarray(self.counts == 0) if self.barred is None else ~self.barred
@@ -79,9 +79,10 @@ class Draws:
     @cached_property
     def held_out(self) -> RowLists:
         """Each member's out-of-bag rows, ascending."""
-        rows = np.empty(np.count_nonzero(self.out_of_bag) + 1, np.int32)
+        mask = self.out_of_bag
+        rows = np.empty(np.count_nonzero(mask) + 1, np.int32)
         starts = np.zeros(len(self) + 1, np.int64)
-        _list_rows(self.out_of_bag, rows, starts)
+        _list_rows(mask, rows, starts)
         return RowLists(rows[:-1], starts)
 
 

@@ -145,7 +145,8 @@ class MaskedPass:
 
 
 class _Sums(NamedTuple):
-    y: Floats  # Rows by targets; a class is one target.
+    y: Floats  # Rows by targets; empty for classes.
+    labels: NDArray[np.int32]  # Empty for regression.
     weights: Floats  # Empty if all are equal.
     outputs: Floats  # Rows by outputs.
     counts: NDArray[np.int32]
@@ -161,8 +162,11 @@ class RunningTally:
         n_rows = len(truth.y)
         self.truth, self.votes = truth, votes
         self.curves: list[Floats] = []
+        y = np.empty((0, 0)) if truth.n_classes else truth.y.reshape(n_rows, -1)
+        labels = truth.y if truth.n_classes else np.empty(0)
         self.sums = _Sums(
-            y=np.require(truth.y.reshape(n_rows, -1), np.float64, ["C", "W"]),
+            y=np.require(y, np.float64, ["C", "W"]),
+            labels=np.require(labels, np.int32, ["C", "W"]),
             weights=np.require(
                 [] if truth.weights is None else truth.weights, np.float64, ["C", "W"]
             ),
@@ -224,7 +228,7 @@ def _add_members(sums: _Sums, held_out: RowLists, outputs: Outputs, curve: Float
 @inline
 def _loss(sums: _Sums, row: Any) -> Any:
     if len(sums.leaders):
-        return np.float64(sums.leaders[row] != sums.y[row, 0])
+        return np.float64(sums.leaders[row] != sums.labels[row])
     loss, n_targets = 0.0, sums.y.shape[1]
     for target in range(n_targets):
         loss += (sums.outputs[row, target] / sums.counts[row] - sums.y[row, target]) ** 2

@@ -56,30 +56,38 @@ def rank_table(
     """
     n_rows, n_features = X.shape
     widths = np.empty(n_features, np.int64)
+    # Each block of columns writes where it would lie if all were as wide as they can be.
+    room = n_rows * (4 if stretched else int(_width_of(max(n_rows, n_levels.max()))))
+    data = np.empty(2 * room * n_features + 4, np.uint8)  # Ranks are read four bytes at a time.
 
-    def rank(block: slice) -> NDArray[np.uint8]:
+    def rank(block: slice) -> slice:
         ranks, tops = _rank_columns(X, block.start, n_levels[block], stretched)
-        widths[block] = 1 + np.searchsorted([2**8, 2**16, 2**24], tops, side="right")
-        narrow = np.empty(n_rows * widths[block].sum(), np.uint8)
-        _narrow(ranks, widths[block], source_rows, narrow)
-        return narrow
+        widths[block], start = _width_of(tops), block.start * room
+        _narrow(ranks, widths[block], source_rows, data[start:])
+        return slice(start, start + n_rows * widths[block].sum())
 
-    parts = threads.map_blocks(rank, n_features, max(1, _CELLS_PER_BLOCK // n_rows))
+    end = 0
+    for part in threads.map_blocks(rank, n_features, max(1, _CELLS_PER_BLOCK // n_rows)):
+        start, end = end, end + part.stop - part.start
+        data[start:end] = data[part]
+    data.resize(2 * end + 4, refcheck=False)
     offsets, row_width = np.cumsum(widths) - widths, int(widths.sum())
     columns = np.empty(n_features, COLUMN)
     columns["by_column"], columns["by_row"] = offsets * n_rows, offsets + row_width * n_rows
     columns["width"], columns["mask"] = widths, np.minimum(256**widths, 2**31) - 1
     columns["n_levels"] = np.where(n_levels > 2, n_levels, 0)  # Two levels have but one order.
     columns["recipe"] = np.cumsum(n_levels > 2) - 1
-    data = np.empty(2 * row_width * n_rows + 4, np.uint8)  # Ranks are read four bytes at a time.
-    np.concatenate(parts, out=data[: row_width * n_rows])
-    parts.clear()
     table = RankTable(data, columns, row_width, source_rows)
     rows_per_block = max(_STRIP, 8 * _CELLS_PER_BLOCK // n_features)
     threads.map_blocks(
         lambda rows: _transpose(table, rows.start, rows.stop), n_rows, rows_per_block
     )
     return table
+
+
+def _width_of(tops: Any) -> Any:
+    """The bytes that ranks up to these need."""
+    return 1 + np.searchsorted([2**8, 2**16, 2**24], tops, side="right")
 
 
 def reorder(table: RankTable, source_rows: NDArray[np.int32]) -> RankTable:
