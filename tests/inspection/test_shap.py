@@ -164,6 +164,7 @@ def test_the_shap_package_plots_them():
     X = pd.DataFrame({"wood": ["ash", "oak", None] * 10, "size": range(30)})
     model = bw.RandomForestClassifier(9, random_state=0).fit(X, np.where(X.wood == "oak", "y", "n"))
     explanation = bw.shap_values(model, X).to_explanation()[..., 1]
+    plt.figure()  # shap draws on the current one, which another test may have left open.
     shap.plots.waterfall(explanation[1], show=False)
     assert any("oak" in label.get_text() for label in plt.gcf().axes[0].get_yticklabels())
     for plot in shap.plots.beeswarm, shap.plots.bar:
