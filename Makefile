@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-KERNEL_TESTS := tests/bagging tests/trees tests/stats tests/estimators/test_hard_inputs.py
+KERNEL_TESTS := tests/bagging tests/trees tests/stats tests/estimators/test_hard_inputs.py \
+	$(addprefix tests/inspection/test_,importance.py proximity.py shap.py)
 
 .PHONY: demo test lint docs bench
 
