@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 T = TypeVar("T")
+Stored = dict[str, Any]
 Shape = tuple[int | None, ...]  # None stands for any length.
 
 _NOT_FINITE = ("nan", "inf", "-inf")

@@ -144,6 +144,22 @@ class Trimmed(Aggregator):
 
 
 @dataclass(frozen=True)
+class Normalised(Aggregator):
+    """Another aggregator of probabilities, scaled so that they sum to 1 again.
+
+    Where it leaves every class at 0, as a median of divided votes can, the mean stands in.
+    """
+
+    inner: Aggregator
+
+    def combine(self, values: Floats) -> Floats:  # noqa: D102
+        shares = self.inner(values)
+        empty = ~shares.any(axis=-1)
+        shares[empty] = Mean()(values[:, empty])
+        return np.asarray(shares / shares.sum(axis=-1, keepdims=True))
+
+
+@dataclass(frozen=True)
 class _Function(Aggregator):
     function: Callable[..., ArrayLike]
 

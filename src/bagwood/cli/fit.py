@@ -42,8 +42,9 @@ def fit(
       bagwood fit lab.duckdb --table train --test-table test -t outcome
       bagwood fit 'parts/*.parquet' -t label --scheduler tcp://127.0.0.1:8786
     """
+    from .partitions import lazy_training
     from .reading import for_test_table, read_test, remember
-    from .training import lazy_training, read_training
+    from .training import read_training
 
     check_outputs([output, report], [source, test])
     for path in filter(None, (output, report)):

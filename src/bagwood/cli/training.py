@@ -12,7 +12,7 @@ from . import console
 from .arguments import Reading
 from .reading import find_columns, table_options, with_target
 from .recipe import Columns
-from .roles import MOST_NUMBERED_CLASSES, choose_inputs, choose_task
+from .roles import choose_inputs, choose_task
 
 
 class Training(NamedTuple):
@@ -35,7 +35,8 @@ class _Names(NamedTuple):
     candidates: list[str]
 
 
-def _find_names(reader: Reader, columns: Columns) -> _Names:
+def find_names(reader: Reader, columns: Columns) -> _Names:
+    """The columns that the options name."""
     target = reader.find(columns.target)
     given = {"sample_weight": columns.weights, "groups": columns.groups}
     extras = {role: reader.find(name) for role, name in given.items() if name is not None}
@@ -49,7 +50,7 @@ def _find_names(reader: Reader, columns: Columns) -> _Names:
 def read_training(source: str, reading: Reading, columns: Columns) -> Training:
     """Read a whole table into memory."""
     with open_table(source, table_options(reading)) as reader:
-        names = _find_names(reader, columns)
+        names = find_names(reader, columns)
         numeric = {names.extras.get("sample_weight"), columns.task == "regression" and names.target}
         wanted = dict.fromkeys([*names.candidates, names.target, *names.extras.values()])
         table = reader.read(Wanted(name, "number" if name in numeric else None) for name in wanted)
@@ -69,34 +70,3 @@ def read_training(source: str, reading: Reading, columns: Columns) -> Training:
     extras = {role: table[name] for role, name in names.extras.items()}
     y = y.to_pandas().rename(names.target)
     return Training(X, y, extras, names.target, task, reader.conventions())
-
-
-def lazy_training(source: str, reading: Reading, columns: Columns) -> Training:
-    """Leave Parquet files for the workers of a cluster to read."""
-    import dask.dataframe as dd
-
-    from ..io.tables.sources import matching_files
-
-    if reading != Reading():
-        raise ValueError("A cluster reads Parquet files as they are, with no reading options.")
-    with open_table(source, table_options(reading)) as reader:
-        names = _find_names(reader, columns)
-        first_rows = next(reader.blocks()).table.select(names.candidates)
-    frame = dd.read_parquet([str(path.absolute()) for path in matching_files(source)])
-    known = frame.dropna(subset=[names.target])
-    y = known[names.target]
-    rows, examples = len(y), y.map_partitions(_examples).compute()
-    if dropped := len(frame) - rows:
-        console.note(f"Dropped {console.counted(dropped, 'row')} with no {names.target!r}.")
-    task = choose_task(names.target, pa.chunked_array([pa.array(examples)]), columns.task, rows)
-    if task == "classification" and y.dtype.kind == "f":
-        y = y.astype("int64")
-    X = known[choose_inputs(first_rows, names.used, whole=False)]
-    extras = {role: known[name] for role, name in names.extras.items()}
-    return Training(X, y, extras, names.target, task, {})
-
-
-def _examples(target: Any) -> Any:
-    """Enough of a partition's distinct targets to tell classes from amounts."""
-    distinct = target.drop_duplicates()
-    return distinct.head(MOST_NUMBERED_CLASSES + 1) if target.dtype.kind in "iuf" else distinct

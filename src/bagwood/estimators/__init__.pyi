@@ -7,8 +7,5 @@ from .forests import ExtraTreesRegressor as ExtraTreesRegressor
 from .forests import RandomForestClassifier as RandomForestClassifier
 from .forests import RandomForestRegressor as RandomForestRegressor
 from .recall import recall_training as recall_training
-from .scores import Scores as Scores
-from .scores import class_scores as class_scores
-from .scores import regression_scores as regression_scores
 from .single_trees import DecisionTreeClassifier as DecisionTreeClassifier
 from .single_trees import DecisionTreeRegressor as DecisionTreeRegressor

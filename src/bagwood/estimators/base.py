@@ -20,10 +20,10 @@ from ..data import (
     read_classes,
     read_numbers,
 )
+from ..tasks.scores import Scores, class_scores, label_scores, regression_scores
 from . import parameters
 from .dask_inputs import lazy_on_dask
 from .fitted import Fitted, fitted_state
-from .scores import Scores, class_scores, label_scores, regression_scores
 from .training import TrainingData, name_of_target
 
 Floats = NDArray[np.float64]

@@ -23,15 +23,18 @@ from ..bagging import (
     as_sampler,
     samplers,
 )
+from ..fitting.oob_summary import OutOfBagSummary
+from ..tasks.scores import scored_rows
+from ..uncertainty.calibration import Calibration
+from ..uncertainty.intervals import predict_interval
+from ..uncertainty.quantiles import LeafTargets
 from .base import Classifier, Floats, Model, Regressor, split_outputs
-from .calibration import Calibration
 from .dask_inputs import lazy_on_dask
-from .fitted import Fitted, OutOfBagSummary, Training, fitted_state
+from .fitted import Fitted, Training, fitted_state
+from .learners import as_indexable, take
 from .parameters import as_seed
-from .scores import scored_rows
-from .shares import Shares
+from .settings import Configured
 from .training import TrainingData
-from .uncertainty import LeafTargets, predict_interval
 
 
 @dataclass(frozen=True)
@@ -78,13 +81,15 @@ class Ensemble(Model):
         plan = Plan(resampling, self.n_estimators, truth, aggregator, earlier and earlier.members)
         members, oob_rows = self._fit_members(data, plan, **fit_params)
         state = self._state(data, members, sampler, aggregator, training, oob_rows)
-        return self._finish(replace(state, oob_rows=oob_rows, resampling=resampling), started)
+        kept = self._leaf_targets(members, data, training, resampling)
+        state = replace(state, oob_rows=oob_rows, resampling=resampling, leaf_targets=kept)
+        return self._finish(state, started)
 
     def _aggregator(self, data: TrainingData) -> Aggregator:
         aggregator = as_aggregator(self.aggregate)
         self._check_aggregator(aggregator, data)
         if data.target.classes and type(aggregator) not in (aggregators.Mean, aggregators.Vote):
-            return Shares(aggregator)
+            return aggregators.Normalised(aggregator)
         return aggregator
 
     def _state(
@@ -111,7 +116,6 @@ class Ensemble(Model):
             training,
             None if oob_rows is None else self._summarise(data, oob_rows),
             calibration=calibration,
-            leaf_targets=self._leaf_targets(members, data, training),
         )
 
     def _finish(self, state: Fitted, started: float) -> Self:
@@ -187,7 +191,7 @@ class Ensemble(Model):
         return None
 
     def _leaf_targets(
-        self, members: Any, data: TrainingData, facts: Training
+        self, members: Any, data: TrainingData, facts: Training, resampling: Resampling
     ) -> LeafTargets | None:
         """What a forest keeps for quantiles."""
         return None
@@ -259,7 +263,7 @@ class Ensemble(Model):
                 self._predictions(outputs, classes),
                 **({"sample_weight": weights} if weighs and weights is not None else {}),
             )
-        return OutOfBagSummary(score, scores, oob.curve)
+        return OutOfBagSummary.of(data, oob, score, scores)
 
     def _oob_summary(self) -> OutOfBagSummary:
         summary = fitted_state(self).oob_summary
@@ -317,7 +321,20 @@ class EnsembleRegressor(Regressor, Ensemble):
         >>> bool(0.85 < ((low <= y[300:]) & (y[300:] <= high)).mean() < 0.95)
         True
         """
-        return predict_interval(self, X, coverage)
+        state = fitted_state(self)
+        own_trees = not isinstance(state.members, list)
+        X = state.schema.encode(X) if own_trees else as_indexable(X)
+
+        def predict_members(rows: slice) -> Floats:
+            if own_trees:
+                return state.members.predict_members(np.ascontiguousarray(X[rows]))  # type: ignore[no-any-return]
+            return self._member_outputs(take(X, rows))
+
+        shape = len(state.members), X.shape[0], state.n_outputs
+        predict = Configured(predict_members)
+        return predict_interval(
+            state.calibration, predict, shape, state.aggregator, coverage, self.n_jobs
+        )
 
     @property
     def oob_prediction_(self) -> Floats:

@@ -10,12 +10,12 @@ from sklearn.exceptions import NotFittedError
 
 from ..bagging import Aggregator, OutOfBag, Resampling, Sampler
 from ..data import Fingerprint, Schema
-from .calibration import Calibration
-from .scores import Scores
+from ..fitting.oob_summary import OutOfBagSummary
+from ..uncertainty.calibration import Calibration
+from ..uncertainty.quantiles import LeafTargets
 
 if TYPE_CHECKING:
     from .pruning import PruningPath
-    from .uncertainty import LeafTargets
 
 
 @dataclass(frozen=True)
@@ -50,15 +50,6 @@ class Training:
     weighting: int
     repeatable: bool = True
     n_partitions: int | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class OutOfBagSummary:
-    """The out-of-bag results that say nothing of single rows."""
-
-    score: float
-    scores: Scores
-    curve: NDArray[Any]
 
 
 @dataclass(frozen=True, eq=False)

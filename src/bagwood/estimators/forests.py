@@ -8,15 +8,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..bagging import OutOfBag, count_threads
+from ..bagging import OutOfBag, Resampling, count_threads
 from ..data import is_dask
+from ..uncertainty.quantiles import LeafTargets, predict_quantiles
 from .base import Floats
 from .dask_inputs import fit_partitions, lazy_on_dask
 from .ensemble import Ensemble, EnsembleClassifier, EnsembleRegressor, Plan
 from .fitted import Training, fitted_state
 from .training import TrainingData
 from .tree_models import TreeModel, predict_trees
-from .uncertainty import LeafTargets, predict_quantiles
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -111,10 +111,12 @@ class ForestRegressor(EnsembleRegressor, RandomForest):
         array([[ 2.,  5.,  8.],
                [20., 50., 80.]])
         """
-        return predict_quantiles(fitted_state(self), X, q, self.n_jobs)
+        state = fitted_state(self)
+        matrix = state.schema.encode(X)
+        return predict_quantiles(state.members, state.leaf_targets, matrix, q, self.n_jobs)
 
     def _leaf_targets(
-        self, members: Any, data: TrainingData, facts: Training
+        self, members: Any, data: TrainingData, facts: Training, resampling: Resampling
     ) -> LeafTargets | None:
         if not self.quantiles:
             return None
@@ -125,7 +127,7 @@ class ForestRegressor(EnsembleRegressor, RandomForest):
                 "quantiles=True needs all trees to be drawn alike from the same data, but this "
                 "warm start changes the data or the sampling. Set warm_start=False."
             )
-        return LeafTargets.of(members, data, self.n_jobs)
+        return LeafTargets.of(members, data.X, data.y[:, 0], data.weights, resampling, self.n_jobs)
 
 
 class RandomForestClassifier(ForestClassifier):

@@ -13,28 +13,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._records import Record, narrowed, store_number
+from .._records import Record, Stored, store_number
 from ..bagging import Aggregator, OutOfBag, Resampling, Sampler
 from ..bagging.resampling import MAX_ROWS
 from ..data import Fingerprint, Schema
+from ..persistence.migrations import VERSION, migrate
+from ..persistence.plain import from_plain, to_plain
+from ..persistence.scores import read_summary, store_summary
+from ..persistence.uncertainty import (
+    read_calibration,
+    read_leaf_targets,
+    store_calibration,
+    store_leaf_targets,
+)
 from ..trees import Forest
-from ..trees.explaining.neighbours import Residents
 from ..trees.packing import pack, unpack
-from .calibration import Calibration
-from .fitted import Fitted, OutOfBagSummary, Training
+from .fitted import Fitted, Training
 from .learners import Member
-from .plain import from_plain, to_plain
 from .pruning import PruningPath
-from .scores import Scores
-from .uncertainty import LeafTargets
-
-VERSION = 1
-
-Stored = dict[str, Any]
 
 _KINDS = ("number", "boolean", "category", "datetime", "duration")
 _LOSSES = ("misclassification", "deviance", "squared_error")
-_FIGURES = ("log_loss", "auc", "variance_explained", "mae")
 _LARGEST = float(np.finfo(np.float64).max)
 
 
@@ -48,7 +47,7 @@ def from_pickle(stored: Stored) -> Fitted:
     record = Record(stored, "pickle")
     if (version := record.whole("version", 1)) > VERSION:
         raise newer_version(version, "This model")
-    return record.part("state", read_state, lambda each: each)
+    return record.part("state", read_state, version, lambda each: each)
 
 
 def newer_version(version: int, subject: str) -> ValueError:
@@ -78,17 +77,18 @@ def store_state(
         "training": _store_training(state.training),
         "learners": None if own_trees else [_store_member(m, store_learner) for m in members],
         "trees": pack(members) if own_trees else None,
-        "oob_summary": optional(state.oob_summary, _store_summary),
+        "oob_summary": optional(state.oob_summary, store_summary),
         "pruning_path": optional(state.pruning_path, _store_path),
-        "calibration": optional(state.calibration, _store_calibration),
-        "leaf_targets": optional(state.leaf_targets, _store_leaf_targets, members),
+        "calibration": optional(state.calibration, store_calibration),
+        "leaf_targets": optional(state.leaf_targets, store_leaf_targets, members),
         "oob_rows": optional(state.oob_rows if per_row else None, _store_oob_rows),
         "draws": optional(state.resampling if per_row else None, _store_draws),
     }
 
 
-def read_state(stored: Record, read_learner: Callable[[Any], Any]) -> Fitted:
+def read_state(stored: Record, version: int, read_learner: Callable[[Any], Any]) -> Fitted:
     """The inverse of `store_state`. It raises unless the parts agree with each other."""
+    stored = Record(migrate(stored.fields, version), stored.place)
     schema = stored.part("schema", _read_schema, stored["trees"] is not None)
     training = stored.part("training", _read_training)
     n_features, n_rows = len(schema.kinds), training.fingerprint.n_rows
@@ -115,12 +115,12 @@ def read_state(stored: Record, read_learner: Callable[[Any], Any]) -> Fitted:
         sampler=sampler,
         aggregator=aggregator,
         training=training,
-        oob_summary=stored.optional_part("oob_summary", _read_summary, len(members), n_classes),
+        oob_summary=stored.optional_part("oob_summary", read_summary, len(members), n_classes),
         oob_rows=stored.optional_part("oob_rows", _read_oob_rows, n_rows, len(members), width),
         resampling=stored.optional_part("draws", _read_draws, sampler, training),
         pruning_path=stored.optional_part("pruning_path", _read_path),
-        calibration=stored.optional_part("calibration", _read_calibration, n_outputs),
-        leaf_targets=stored.optional_part("leaf_targets", _read_leaf_targets, members),
+        calibration=stored.optional_part("calibration", read_calibration, n_outputs),
+        leaf_targets=stored.optional_part("leaf_targets", read_leaf_targets, members),
     )
 
 
@@ -183,29 +183,6 @@ def _read_member(stored: Record, n_features: int, read_learner: Callable[[Any], 
     return Member(read_learner(stored["model"]), features)
 
 
-def _store_summary(summary: OutOfBagSummary) -> Stored:
-    scores = summary.scores
-    return {
-        "score": to_plain(np.asarray(summary.score).tolist()),  # A user's metric may give several.
-        "curve": summary.curve,
-        "n_rows": int(scores.n_rows),
-        "error": store_number(scores.error),
-        "confusion": scores.confusion,
-    } | {name: store_number(getattr(scores, name)) for name in _FIGURES}
-
-
-def _read_summary(stored: Record, n_members: int, n_classes: int) -> OutOfBagSummary:
-    scores = Scores(
-        stored.whole("n_rows"),
-        stored.number("error"),
-        stored.optional("confusion", stored.array, "iuf", (n_classes, n_classes)),
-        **{name: stored.optional(name, stored.number) for name in _FIGURES},
-    )
-    score: Any = np.asarray(from_plain(stored["score"]), np.float64)
-    curve = stored.floats("curve", (n_members,))
-    return OutOfBagSummary(score if score.ndim else float(score), scores, curve)
-
-
 def _store_path(path: PruningPath) -> Stored:
     names = ("loss", "leaves", "penalty", "training_error", "cv_error")
     return {name: getattr(path, name) for name in names}
@@ -221,46 +198,6 @@ def _read_path(stored: Record) -> PruningPath:
         stored.floats("training_error", leaves.shape),
         stored.optional("cv_error", stored.floats, leaves.shape),
     )
-
-
-def _store_calibration(calibration: Calibration) -> Stored:
-    names = "scores", "coverages", "floor", "centres", "stretches", "n_rows"
-    return {name: getattr(calibration, name) for name in names}
-
-
-def _read_calibration(stored: Record, n_targets: int) -> Calibration:
-    scores = stored.floats("scores", (None, n_targets))
-    coverages = stored.floats("coverages", scores.shape)
-    floor = stored.floats("floor", (n_targets,))
-    centres = stored.floats("centres", (None, n_targets))
-    stretches = stored.floats("stretches", centres.shape)
-    return Calibration(scores, coverages, floor, centres, stretches, stored.whole("n_rows"))
-
-
-def _store_leaf_targets(kept: LeafTargets, forest: Forest) -> Stored:
-    ends, roots = kept.residents.ends, forest.node_starts[:-1]
-    sizes = np.diff(ends, prepend=np.int32(0))
-    sizes[roots] = ends[roots]
-    return {
-        "targets": kept.targets,
-        "weights": kept.weights if len(kept.weights) else None,
-        "rows": narrowed(kept.residents.rows),
-        "leaf_sizes": narrowed(sizes[forest.nodes["skip"] == 0]),
-    }
-
-
-def _read_leaf_targets(stored: Record, forest: Forest) -> LeafTargets:
-    targets = stored.floats("targets", (None,))
-    n_rows, is_leaf, roots = len(targets), forest.nodes["skip"] == 0, forest.node_starts[:-1]
-    weights = stored.optional("weights", stored.bounded, (n_rows,), 5e-324, _LARGEST, "f")
-    rows = stored.bounded("rows", (len(forest), n_rows), 0, min(n_rows, MAX_ROWS) - 1)
-    sizes = np.zeros(len(is_leaf), np.int64)
-    sizes[is_leaf] = stored.bounded("leaf_sizes", (int(is_leaf.sum()),), 1, n_rows)
-    stored.check((np.add.reduceat(sizes, roots) == n_rows).all(), "leaf_sizes", "does not add up")
-    crowding = float(np.square(sizes, dtype=np.float64).sum()) / n_rows
-    sizes[roots[1:]] -= n_rows  # Each tree's line starts afresh.
-    residents = Residents(rows.astype(np.int32), sizes.cumsum().astype(np.int32), crowding)
-    return LeafTargets(targets, _as_floats(weights, np.empty(0)), residents)
 
 
 def _store_oob_rows(oob: OutOfBag) -> Stored:

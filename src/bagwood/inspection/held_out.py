@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..data import check_weights, read_classes, read_numbers
 from ..estimators.base import split_outputs
 from ..estimators.fitted import fitted_state
-from ..estimators.scores import Scores, class_scores, label_scores, regression_scores
+from ..tasks.scores import Scores, class_scores, label_scores, regression_scores
 from .wording import format_list
 
 

@@ -12,7 +12,7 @@ from .._results import Result, Table
 from ..bagging import samplers
 from ..data import Fingerprint
 from ..estimators.fitted import Fitted, fitted_state
-from ..estimators.scores import Scores
+from ..tasks.scores import Scores
 from .confusion import MAX_CLASSES_PRINTED
 from .held_out import score_held_out
 from .tree_facts import TreeFacts

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from .._results import Table
 from ..data import Schema
-from ..estimators.scores import Scores
 from ..inspection.wording import format_list, format_number
 from ..plot.data import commonest, level_names
 from ..plot.style import plain
+from ..tasks.scores import Scores
 
 _FEWEST_TO_JUDGE = 20
 _NEGLIGIBLE = 0.02  # Of the error.

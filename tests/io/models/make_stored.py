@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import bagwood as bw
-from bagwood.estimators.state import VERSION
+from bagwood.persistence.migrations import VERSION
 from tests.io.models import zoo
 
 FOLDER = Path(__file__).with_name("stored")

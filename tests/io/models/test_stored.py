@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import bagwood as bw
 from bagwood.estimators.recall import recall_training
-from bagwood.estimators.state import VERSION
+from bagwood.persistence.migrations import VERSION
 from tests.io.models.make_stored import FOLDER, record
 
 FOLDERS = [FOLDER / f"version_{version}" for version in range(1, VERSION + 1)]

@@ -13,8 +13,9 @@ import numpy as np
 from ... import __version__, estimators
 from ..._records import Record
 from ...estimators.fitted import fitted_state
-from ...estimators.plain import OutsideCodeError, from_plain, to_plain
-from ...estimators.state import VERSION, newer_version, read_state, store_state
+from ...estimators.state import newer_version, read_state, store_state
+from ...persistence.migrations import VERSION
+from ...persistence.plain import OutsideCodeError, from_plain, to_plain
 from ..atomic import atomic_write
 from . import container
 from .signature import SIGNATURE
@@ -120,7 +121,7 @@ def open_file(path: str | os.PathLike[str]) -> tuple[Any, int, str]:
         if version <= VERSION:
             document = Record(container.read(body), "file")
             del data, body
-            model = _read_model(document["model"], fitted=True)
+            model = _read_model(document["model"], version, fitted=True)
             return model, version, document.typed("written_by", str)
     except (*_FAULTS, struct.error) as error:
         raise ValueError(f"{name} is damaged: {error}. Copy or save the model again.") from None
@@ -150,17 +151,18 @@ def _store_model(model: Any, per_row: bool) -> dict[str, Any]:
     }
 
 
-def _read_model(fields: Any, fitted: bool) -> Any:
+def _read_model(fields: Any, version: int, fitted: bool) -> Any:
     stored = Record(fields, "model")
     parameters = {name: from_plain(each) for name, each in stored.typed("parameters", dict).items()}
     if stored["learner"] is not None:
-        parameters["estimator"] = _read_model(stored["learner"], fitted=False)
+        parameters["estimator"] = _read_model(stored["learner"], version, fitted=False)
     kind = stored.choice("kind", _KINDS)
     model = getattr(estimators, _KINDS[kind])(**parameters)
     if stored["metadata"] is not None:
         model.metadata_ = from_plain(stored["metadata"])
     if fitted or stored["state"] is not None:
-        model.fitted_ = state = stored.part("state", read_state, partial(_read_model, fitted=True))
+        read_learner = partial(_read_model, version=version, fitted=True)
+        model.fitted_ = state = stored.part("state", read_state, version, read_learner)
         suits = (
             bool(state.classes) == kind.endswith("classifier")
             and (kind.startswith("bagging") or not isinstance(state.members, list))

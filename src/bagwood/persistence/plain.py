@@ -18,7 +18,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..bagging import aggregators, samplers
-from .shares import Shares
 
 _LABEL_TYPE = re.compile(r"b1|[iuf][1248]|[US]\d{1,6}|[Mm]8\[\w+\]|O")
 
@@ -35,7 +34,7 @@ _STRATEGIES: dict[str, type] = {
     "vote": aggregators.Vote,
     "median": aggregators.Median,
     "trimmed": aggregators.Trimmed,
-    "shares": Shares,
+    "shares": aggregators.Normalised,
 }
 
 

@@ -1,0 +1,1 @@
+"""The one fit, and the record that it returns."""

@@ -1,0 +1,1 @@
+"""The fitted state as versioned plain data, which model files and pickles both hold."""

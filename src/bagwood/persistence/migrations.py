@@ -1,0 +1,27 @@
+"""Bringing the stored state of an earlier format version up to date."""
+
+from __future__ import annotations
+
+from .._records import Stored
+from .scores import upgrade_summary
+from .uncertainty import upgrade_calibration, upgrade_leaf_targets
+
+VERSION = 2
+
+
+def migrate(state: Stored, version: int) -> Stored:
+    """A state that was stored in this version, as the current one would store it."""
+    for step in [_from_version_1][version - 1 :]:
+        state = step(state)
+    return state
+
+
+def _from_version_1(state: Stored) -> Stored:
+    upgrades = {
+        "oob_summary": upgrade_summary,
+        "calibration": upgrade_calibration,
+        "leaf_targets": upgrade_leaf_targets,
+    }
+    return state | {
+        name: state[name] and upgrade(state[name]) for name, upgrade in upgrades.items()
+    }

@@ -1,0 +1,44 @@
+"""Out-of-bag scores as plain data, and back."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .._records import Record, Stored, store_number
+from ..fitting.oob_summary import OutOfBagSummary
+from ..tasks.scores import Scores
+from .plain import from_plain, to_plain
+
+_FIGURES = ("log_loss", "auc", "variance_explained", "mae")
+
+
+def store_summary(summary: OutOfBagSummary) -> Stored:
+    """As plain data."""
+    scores = summary.scores
+    return {
+        "score": to_plain(np.asarray(summary.score).tolist()),  # A user's metric may give several.
+        "curve": summary.curve,
+        "n_rows": int(scores.n_rows),
+        "error": store_number(scores.error),
+        "confusion": scores.confusion,
+    } | {name: store_number(getattr(scores, name)) for name in _FIGURES}
+
+
+def read_summary(stored: Record, n_members: int, n_classes: int) -> OutOfBagSummary:
+    """The inverse of `store_summary`."""
+    scores = Scores(
+        stored.whole("n_rows"),
+        stored.number("error"),
+        stored.optional("confusion", stored.array, "iuf", (n_classes, n_classes)),
+        **{name: stored.optional(name, stored.number) for name in _FIGURES},
+    )
+    score: Any = np.asarray(from_plain(stored["score"]), np.float64)
+    curve = stored.floats("curve", (n_members,))
+    return OutOfBagSummary(score if score.ndim else float(score), scores, curve)
+
+
+def upgrade_summary(fields: Stored) -> Stored:
+    """A summary of format version 1, as version 2 stores it."""
+    return fields

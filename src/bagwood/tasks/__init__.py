@@ -1,0 +1,1 @@
+"""What is predicted: classes or numbers. A task reads the target, and scores predictions of it."""

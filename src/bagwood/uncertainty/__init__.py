@@ -1,0 +1,1 @@
+"""How sure a regression model is: prediction intervals, and conditional quantiles."""

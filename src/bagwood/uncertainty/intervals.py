@@ -1,0 +1,41 @@
+"""Prediction intervals, from the members' predictions and the out-of-bag errors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..bagging import Aggregator, Threads, count_threads
+from .calibration import Calibration, Floats, unbiased
+
+_CELLS_PER_BLOCK = 2**20  # Members by rows by targets that a thread holds at once.
+
+
+def predict_interval(
+    calibration: Calibration | None,
+    predict_members: Callable[[slice], Floats],
+    shape: tuple[int, int, int],
+    aggregator: Aggregator,
+    coverage: float,
+    n_jobs: int | None,
+) -> Floats:
+    """Intervals, given blocks of rows of an array of this shape: members by rows by targets."""
+    if calibration is None:
+        raise ValueError(
+            "Intervals come from out-of-bag errors, and this model has none. Fit it with "
+            "oob_score='auto' and a sampler that leaves rows out, such as bootstrap=True."
+        )
+    n_members, n_rows, n_targets = shape
+    multiples = calibration.multiples(coverage)
+
+    def bounds(rows: slice) -> Floats:
+        values = predict_members(rows)
+        spread = unbiased(values.std(axis=0), len(values)) if n_targets == 1 else 0.0
+        centre = aggregator(values)
+        reach = multiples * calibration.units(centre, spread)
+        return np.stack([centre - reach, centre + reach], axis=-1)
+
+    size = max(256, _CELLS_PER_BLOCK // (n_members * n_targets))
+    blocks = Threads(count_threads(n_jobs)).map_blocks(bounds, max(n_rows, 1), size)
+    return np.concatenate(blocks)[:, 0] if n_targets == 1 else np.concatenate(blocks)
