@@ -178,27 +178,28 @@ def store(_: Any, span: Any, index: Any, lanes: Any) -> Any:
     return types.none(span, types.intp, LanesType(span.dtype)), emit
 
 
+def _store_packed(builder: Any, at: Any, vector: Any, mask: Any) -> None:
+    if not CAN_COMPRESS:  # There LLVM can abort on the instruction below.
+        _call(builder, "masked.compressstore", ir.VoidType(), vector, at, mask)
+        return
+    # Packed in a register first: packing straight to memory is very slow on AMD's Zen 4.
+    blank, at = vector.type(None), builder.bitcast(at, vector.type.as_pointer())
+    packed = _call(builder, "experimental.vector.compress", vector.type, vector, mask, blank)
+    front = builder.icmp_signed("<", _ints(range(LANES)), _spread(builder, _count(builder, mask)))
+    front = _part(builder, front, 0, vector.type.count)
+    _call(builder, "masked.store", ir.VoidType(), packed, at, _I32(1), front)
+
+
 @_intrinsic
 def store_chosen(_: Any, span: Any, index: Any, lanes: Any, chosen: Any) -> Any:
     """Write only the chosen lanes, next to each other, from ``span[index]`` on."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        at, size = _lanes_at(context, builder, *args[:2]), 512 // span.dtype.bitwidth
+        at, size = address(context, builder, *args[:2], LANES), 512 // span.dtype.bitwidth
         for first in range(0, LANES, size):  # By register: LLVM miscompiles a longer vector.
             vector, mask = (_part(builder, whole, first, size) for whole in args[2:])
-            # Packed in a register first: packing straight to memory is very slow on AMD's Zen 4.
-            name, blank = "experimental.vector.compress", vector.type(None)
-            packed, n = (
-                _call(builder, name, vector.type, vector, mask, blank),
-                _count(builder, mask),
-            )
-            front = _part(
-                builder, builder.icmp_signed("<", _ints(range(LANES)), _spread(builder, n)), 0, size
-            )
-            _call(builder, "masked.store", ir.VoidType(), packed, at, _I32(1), front)
-            at = builder.bitcast(
-                builder.gep(builder.bitcast(at, vector.type.element.as_pointer()), [n]), at.type
-            )
+            _store_packed(builder, at, vector, mask)
+            at = builder.gep(at, [_count(builder, mask)])
 
     return types.none(span, types.intp, LanesType(span.dtype), _MASK), emit
 
