@@ -84,10 +84,11 @@ def test_an_effect_is_the_mean_prediction_at_each_value(table, ax):
 def test_histograms_count_each_class(ax):
     axes = bw.plot.histograms(X, Y)
     assert [each.get_title() for each in axes] == list(X.columns)
-    counts = [patch.get_data().values.sum() for patch in axes[0].patches[::2]]
+    counts = [patch.get_data().values.sum() for patch in axes[0].patches]
     assert counts == np.unique(Y, return_counts=True)[1].tolist()
     pooled = bw.plot.histograms(X, np.arange(200) % 20, 0, ax=ax)
-    assert pooled.patches[-1].get_data().values.sum() == 130
+    assert pooled.get_legend().get_texts()[-1].get_text() == "all others (130 rows)"
+    assert [patch.get_data().values.sum() for patch in pooled.patches] == pytest.approx([1] * 8)
 
 
 def test_bars_and_curves_show_the_results(forest, ax):

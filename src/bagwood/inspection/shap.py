@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +24,13 @@ if TYPE_CHECKING:
 Floats = NDArray[np.float64]
 
 _ROWS_SHOWN = 30
+
+
+class _Level(str):
+    """A level's name. shap colours by whatever converts to a number, as the level "7" would."""
+
+    def __float__(self) -> float:
+        raise ValueError(f"{self} is a level, not a number.")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -56,14 +63,17 @@ class ShapValues(Result):
         return list(self.schema.labels)
 
     def to_explanation(self) -> Any:
-        """The same as a ``shap.Explanation``, for ``shap.plots``. It needs the shap package."""
+        """The same as a ``shap.Explanation``, for ``shap.plots``. It needs the shap package.
+
+        An unordered category is passed as text, so that no plot colours it from low to high.
+        """
         import shap
 
         return shap.Explanation(
             self.values,
             self.base_values,
-            self.data,
-            display_data=self._with_levels() if self.schema.levels else None,
+            self._with_levels(self.schema.levels.keys() - self.schema.ordered),
+            display_data=self._with_levels(self.schema.levels) if self.schema.levels else None,
             feature_names=self.feature_names,
             output_names=self.output_names,
         )
@@ -88,11 +98,14 @@ class ShapValues(Result):
         lines = [(self.schema.labels[j], f"{sizes[j]:.4g}") for j in largest]
         return [title, Table(["", "mean |SHAP value|"], lines)]
 
-    def _with_levels(self) -> NDArray[np.object_]:
-        shown = self.data.astype(object)
-        for j, levels in self.schema.levels.items():
-            codes = np.nan_to_num(self.data[:, j], nan=-1).astype(np.intp)
-            shown[:, j] = np.array([*levels, np.nan], object)[codes]
+    def _with_levels(self, columns: Collection[int]) -> NDArray[Any]:
+        """The rows, with these categories' levels by name."""
+        shown = self.data.astype(object) if columns else self.data
+        for j in columns:
+            levels = self.schema.decode(j, self.data[:, j])
+            shown[:, j] = np.fromiter(
+                (_Level("missing" if level is None else level) for level in levels), object
+            )
         return shown
 
 

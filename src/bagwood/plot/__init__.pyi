@@ -1,3 +1,6 @@
+from .curves import calibration as calibration
+from .curves import precision_recall as precision_recall
+from .curves import roc as roc
 from .data import histograms as histograms
 from .diagram import tree as tree
 from .effects import effect as effect

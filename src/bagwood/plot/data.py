@@ -3,22 +3,32 @@
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
+from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
 from ..data import Schema, read_classes
-from .style import COLOURS, canvas, caption, colour, format_ticks, legend, name_ticks, plain
+from .columns import commonest, find_column, has_levels, level_names, levels_to_show, positions
+from .style import (
+    COLOURS,
+    canvas,
+    caption,
+    colour,
+    format_ticks,
+    legend_below,
+    name_ticks,
+    part_shown,
+    plain,
+)
 
-_MOST_PANELS = 12
-_MOST_LEVELS = 10
+_MOST_PANELS = 32
 _BINS = 30
+_UNEVEN = 3  # Beside a class this many times as large, counts would hide a class.
 
 
 def histograms(
@@ -29,11 +39,12 @@ def histograms(
     Parameters
     ----------
     X : array-like or data frame
-        Categories show their commonest levels. Missing and infinite values are left out.
+        Categories show their commonest levels. Missing and infinite values are counted in a note.
     y : array-like, optional
-        The classes. Beyond eight, the rarer ones are pooled.
+        The classes. Beyond eight, the rarer ones are pooled. If they differ much in size, each
+        is drawn as shares of its own rows.
     columns : name or position, or a list of them, optional
-        By default the first twelve, or as many as there are Axes.
+        By default the first 32, or as many as there are Axes; the plot says if there are more.
     ax : Axes or array of Axes, optional
         One for each column.
 
@@ -49,62 +60,48 @@ def histograms(
     (4,)
     """
     schema, matrix = Schema.learn_and_encode(X)
+    n_rows, n_inputs = matrix.shape
+    cut = ""
     if columns is None:
-        columns = range(min(len(schema.kinds), _MOST_PANELS if ax is None else np.size(ax)))
+        columns = range(min(n_inputs, _MOST_PANELS if ax is None else np.size(ax)))
+        cut = part_shown(len(columns), n_inputs, "inputs are shown. Choose others with columns=.")
     chosen = [find_column(schema, column) for column in np.ravel(np.array(columns, object))]
-    names, codes = (
-        ([], np.zeros(len(matrix), int)) if y is None else _pooled_classes(y, len(matrix))
-    )
+    if not chosen:
+        raise ValueError("columns is empty. Name the inputs to show, or leave it out.")
+    names, codes = ([], np.zeros(n_rows, int)) if y is None else _pooled_classes(y, n_rows)
     axes = _grid(len(chosen)) if ax is None else np.ravel(ax)
     if len(axes) < len(chosen):
         raise ValueError(f"{len(chosen)} columns need as many Axes, but ax holds {len(axes)}.")
+    sizes = np.bincount(codes)
+    uneven = sizes.max() > _UNEVEN * sizes.min()
     for panel, j in zip(axes, chosen, strict=False):
         present = np.isfinite(matrix[:, j])
         values = matrix[present, j].astype(np.float64)
-        draw = _bars if schema.kinds[j] in ("category", "boolean") else _histogram
-        draw(panel, schema, j, [values[codes[present] == k] for k in range(len(names) or 1)])
-    if names:
-        axes[0].margins(y=0.25)
-        legend(axes[0], [Patch(color=colour(k), alpha=0.7) for k in range(len(names))], names)
+        by_class = [values[codes[present] == k] for k in range(len(sizes))]
+        absent = f"{n_rows - len(values):,} missing or infinite" if len(values) < n_rows else ""
+        draw = _bars if has_levels(schema, j) else _histogram
+        draw(panel, schema, j, by_class, sizes if uneven else None, absent)
+    keys = [Line2D([], [], color=colour(k), linewidth=3) for k in range(len(names))]
+    labels = [
+        f"{plain(name, 24)} ({size:,} rows)" for name, size in zip(names, sizes, strict=False)
+    ]
+    if names and (ax is not None or len(chosen) == 1):
+        legend_below(axes[0], keys, labels)
+    elif names:
+        place = {"loc": "outside lower center", "ncols": min(len(chosen), 4), "frameon": False}
+        for text in axes[0].figure.legend(keys, labels, **place).get_texts():
+            text.set_parse_math(False)
+    if cut and ax is None:
+        axes[0].figure.suptitle(cut)
+    elif cut:
+        warnings.warn(cut, stacklevel=2)
     return axes[0] if len(chosen) == 1 else axes[: len(chosen)]
 
 
-def find_column(schema: Schema, column: str | int) -> int:
-    """The position of a column that is given by name or by position."""
-    if column in schema.labels:
-        return schema.labels.index(column)
-    if isinstance(column, str) or not 0 <= column < len(schema.labels):
-        raise ValueError(f"There is no input {column!r}. The first are {schema.labels[:8]}.")
-    return column
-
-
-def level_names(schema: Schema, j: int, codes: NDArray[Any]) -> NDArray[Any]:
-    """What encoded values of a category or boolean column stand for."""
-    return codes.astype(bool) if schema.kinds[j] == "boolean" else schema.decode(j, codes)
-
-
-def commonest(codes: NDArray[Any], most: int = _MOST_LEVELS) -> NDArray[np.intp]:
-    """The codes that occur most, commonest first."""
-    counts = np.bincount(codes.astype(np.intp))
-    return np.argsort(-counts, kind="stable")[: min(most, np.count_nonzero(counts))]
-
-
-def positions(ax: Axes, schema: Schema, j: int, encoded: NDArray[Any]) -> tuple[Any, str]:
-    """Where encoded values go on the x axis, which is made ready for them, and their unit."""
-    values = schema.decode(j, encoded)
-    if schema.kinds[j] == "datetime":
-        locator = AutoDateLocator(minticks=3, maxticks=6)  # type: ignore[no-untyped-call]
-        ax.xaxis.set_major_locator(locator)
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
-        return values, ""
-    unit = "seconds" if schema.kinds[j] == "duration" else ""
-    values = values / np.timedelta64(1, "s") if unit else values
-    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    format_ticks(ax.xaxis)
-    return values, unit
-
-
-def _histogram(ax: Axes, schema: Schema, j: int, by_class: list[NDArray[Any]]) -> None:
+def _histogram(
+    ax: Axes, schema: Schema, j: int, by_class: list[NDArray[Any]], sizes: Any, note: str
+) -> None:
+    """Counts, or shares of the classes' `sizes` if those are given."""
     values = np.concatenate(by_class)
     low, high = (values.min(), values.max()) if len(values) else (0, 0)
     if low == high or not (values % 1).any():
@@ -115,23 +112,35 @@ def _histogram(ax: Axes, schema: Schema, j: int, by_class: list[NDArray[Any]]) -
         edges = np.linspace(low, high, _BINS + 1)
     at, unit = positions(canvas(ax), schema, j, edges)
     for k, own in enumerate(by_class):
-        counts = np.histogram(own, edges)[0]
-        ax.stairs(counts, at, color=colour(k), fill=True, alpha=0.35)
-        ax.stairs(counts, at, color=colour(k))
-    caption(ax, plain(schema.labels[j]), unit, "Rows")
+        heights = np.histogram(own, edges)[0] / (1 if sizes is None else sizes[k])
+        # Fills would blend into colours that no class has. A wider line shows behind a later one.
+        width = 1.2 + 1.2 * (1 - (k + 1) / len(by_class))
+        ax.stairs(heights, at, color=colour(k), fill=len(by_class) == 1, linewidth=width)
+    format_ticks(ax.yaxis, shares=sizes is not None)
+    caption(ax, plain(schema.labels[j]), unit, _measure(sizes), [note])
 
 
-def _bars(ax: Axes, schema: Schema, j: int, by_class: list[NDArray[Any]]) -> None:
+def _bars(
+    ax: Axes, schema: Schema, j: int, by_class: list[NDArray[Any]], sizes: Any, note: str
+) -> None:
+    """Like `_histogram`, for the commonest levels."""
     canvas(ax, grid="x")
-    shown, height = commonest(np.concatenate(by_class)), 0.8 / len(by_class)
+    codes = np.concatenate(by_class)
+    shown, height = levels_to_show(schema, j, codes), 0.8 / len(by_class)
     for k, own in enumerate(by_class):
-        counts = [np.count_nonzero(own == code) for code in shown]
+        counts = np.array([np.count_nonzero(own == code) for code in shown])
         at = np.arange(len(shown)) - 0.4 + (k + 0.5) * height
-        ax.barh(at, counts, height, color=colour(k), alpha=0.7)
+        ax.barh(at, counts / (1 if sizes is None else sizes[k]), height, color=colour(k))
     name_ticks(ax.yaxis, level_names(schema, j, shown), 18, fontsize="small")
     ax.yaxis.set_inverted(True)
-    cut = f" (top {len(shown)} levels)" if len(schema.levels.get(j, ())) > len(shown) else ""
-    caption(ax, plain(schema.labels[j]), f"Rows{cut}")
+    ax.locator_params(axis="x", nbins=4)
+    format_ticks(ax.xaxis, shares=sizes is not None)
+    cut = part_shown(len(shown), len(np.unique(codes)), "levels: the commonest")
+    caption(ax, plain(schema.labels[j]), _measure(sizes), notes=[cut, note])
+
+
+def _measure(sizes: Any) -> str:
+    return "Rows" if sizes is None else "Share of the class"
 
 
 def _pooled_classes(y: Any, n_rows: int) -> tuple[list[Any], NDArray[Any]]:
@@ -150,7 +159,7 @@ def _grid(n_panels: int) -> NDArray[Any]:
 
     n_rows = math.ceil(n_panels / 4)
     n_columns = math.ceil(n_panels / n_rows)
-    size = (max(3.3 * n_columns, 5), max(2.5 * n_rows, 3.2))
+    size = (max(3.3 * n_columns, 5), 2.7 * n_rows + 0.9)
     _, axes = plt.subplots(n_rows, n_columns, figsize=size, layout="constrained", squeeze=False)
     for unused in axes.flat[n_panels:]:
         unused.remove()

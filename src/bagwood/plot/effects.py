@@ -11,22 +11,43 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.inspection import partial_dependence
 
-from ..data import Schema, read_any
-from ..estimators.fitted import fitted_state
+from ..data import Schema, check_weights, read_any
+from ..estimators.fitted import Fitted, fitted_state
 from ..estimators.learners import as_indexable, take
-from .data import commonest, find_column, level_names, positions
-from .style import canvas, caption, colour, format_ticks, legend_below, name_ticks, plain
+from .columns import find_column, has_levels, level_names, levels_to_show, positions
+from .held_out import class_name, positive_classes
+from .style import (
+    GREY,
+    canvas,
+    caption,
+    colour,
+    format_ticks,
+    legend_below,
+    name_ticks,
+    part_shown,
+    plain,
+)
 
 _ROWS_FOR_GRID, _ROWS_AVERAGED = 5000, 400
 _GRID_POINTS = 24
+_TAIL = 0.02  # So few rows lie further out that a curve there would be noise.
 _MOST_CURVES = 5
 
 
-def effect(model: Any, X: Any, column: str | int, *, ax: Axes | None = None) -> Axes:
+def effect(
+    model: Any,
+    X: Any,
+    column: str | int,
+    *,
+    positive: Any = None,
+    sample_weight: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
     """The mean prediction as one input is varied and the others stay: its partial dependence.
 
     The figures are scikit-learn's, on a sample of the rows. Unlike its own display, this takes
-    text, dates, whole numbers and gaps as they are.
+    text, dates, whole numbers and gaps as they are. A rug shows where the rows lie, and a level is
+    followed by its share of them.
 
     Parameters
     ----------
@@ -36,6 +57,10 @@ def effect(model: Any, X: Any, column: str | int, *, ax: Axes | None = None) -> 
         The rows to average over.
     column : str or int
         The input's name or position.
+    positive : label, optional
+        The one class whose probability is shown. Of two, by default as in `bagwood.summary`.
+    sample_weight : array-like, optional
+        The rows' weights in the average.
     ax : Axes, optional
 
     Examples
@@ -46,72 +71,105 @@ def effect(model: Any, X: Any, column: str | int, *, ax: Axes | None = None) -> 
     >>> ax = bw.plot.effect(bw.RandomForestRegressor(50).fit(X, y), X, "bmi")
     """
     state = fitted_state(model)
-    j, sample = find_column(state.schema, column), _sample(X, state.schema)
-    categorical = state.schema.kinds[j] in ("category", "boolean")
+    j, (sample, weights) = (
+        find_column(state.schema, column),
+        _sample(X, state.schema, sample_weight),
+    )
+    outputs = positive_classes(model, positive) if state.classes or positive is not None else None
     own = take(sample, columns=np.array([j]))
     # A bagged outside learner keeps no levels, so they are read from these rows.
-    schema, encoded = Schema.learn_and_encode(own, [state.schema.kinds[j] == "category"])
-    values = encoded[:, 0]
-    grid, rows = _grid(values, categorical)
-    name = plain(state.schema.labels[j])
-    ax = caption(canvas(ax, grid="x" if categorical else "y"), name)
-    if not len(grid):
-        ax.text(0.5, 0.5, "no values", ha="center", transform=ax.transAxes)
-        return ax
+    forced = state.schema.kinds[j] == "category" and j not in state.schema.ordered
+    schema, encoded = Schema.learn_and_encode(own, [forced])
+    values, name = encoded[:, 0], plain(state.schema.labels[j], 36)
+    present = values[np.isfinite(values)]
+    categorical = has_levels(schema, 0)
+    ax = canvas(ax, grid="x" if categorical else "y")
+    if not len(present):
+        return caption(ax, name, notes=["It has no values"])
+    grid = levels_to_show(schema, 0, present) if categorical else _grid(present)
+    holders = np.array([np.argmax(values == value) for value in grid])
     curves = partial_dependence(
         model,
         take(sample, slice(_ROWS_AVERAGED)),
         [j],
+        sample_weight=None if weights is None else weights[:_ROWS_AVERAGED],
         categorical_features=[j],  # Take the grid as it is: it holds only values of the column.
-        custom_values={j: np.asarray(take(own, rows), object)[:, 0]},
+        custom_values={j: np.asarray(take(own, holders), object)[:, 0]},
         method="brute",
     )["average"]
-    outputs = state.classes[0][-len(curves) :] if state.classes else range(len(curves))
-    shown = np.sort(np.argsort(-np.ptp(curves, axis=1), kind="stable")[:_MOST_CURVES])
-    measure = "Mean prediction"
-    if state.classes:
-        measure = (
-            f"Chance of {plain(outputs[0], 18)}" if len(curves) == 1 else "Chance of the class"
-        )
+    curves, names, measure, cut = _curves_to_show(state, curves, outputs)
     if categorical:
         lines = [
-            ax.plot(curves[k], range(len(grid)), "o", color=colour(i))[0]
-            for i, k in enumerate(shown)
+            ax.plot(curve, range(len(grid)), "o", color=colour(i))[0]
+            for i, curve in enumerate(curves)
         ]
-        name_ticks(ax.yaxis, level_names(schema, 0, grid), 18)
+        shares = [np.average(values == code, weights=weights) for code in grid]
+        levels = zip(level_names(schema, 0, grid), shares, strict=True)
+        name_ticks(ax.yaxis, (f"{plain(level, 18)} ({100 * p:.3g}%)" for level, p in levels), 30)
         ax.set_ylim(len(grid) - 0.5, -0.5)
         ax.locator_params(axis="x", nbins=4)
         ax.grid(axis="y", linestyle=":")
-        caption(ax, name, x=measure)
+        n_levels = max(len(state.schema.levels.get(j, ())), len(np.unique(present)))
+        fewer = part_shown(len(grid), n_levels, "levels: the commonest")
+        caption(ax, name, measure, notes=[cut, fewer, "In brackets: share of the rows"])
     else:
         at, unit = positions(ax, schema, 0, grid)
-        lines = [ax.plot(at, curves[k], ".-", color=colour(i))[0] for i, k in enumerate(shown)]
-        caption(ax, name, unit, measure)
+        lines = [ax.plot(at, curve, ".-", color=colour(i))[0] for i, curve in enumerate(curves)]
+        caption(ax, name, unit, measure, [cut, _rug(ax, schema, present, grid)])
     format_ticks(ax.xaxis if categorical else ax.yaxis, shares=bool(state.classes))
     if len(curves) > 1:
-        names = [plain(outputs[k], 22) if state.classes else f"target {k}" for k in shown]
         legend_below(ax, lines, names)
     return ax
 
 
-def _sample(X: Any, schema: Schema) -> Any:
-    """Some rows in random order, with the model's columns, as an array or a pandas frame."""
+def _curves_to_show(
+    state: Fitted, curves: NDArray[Any], classes: list[int] | None
+) -> tuple[NDArray[Any], list[str], str, str]:
+    """The curves that move most, their names, what they measure, and a note on the rest."""
+    if classes is None:
+        names, measure = [f"target {k}" for k in range(len(curves))], "Mean prediction"
+    else:
+        labels = state.classes[0]
+        # Of two classes, scikit-learn gives only the second's curve.
+        curves = (np.vstack([1 - curves, curves]) if len(labels) == 2 else curves)[classes]
+        names = [plain(labels[k], 22) for k in classes]
+        measure = "Probability of " + (
+            class_name(state, classes[0]) if len(names) == 1 else "each class"
+        )
+    shown = np.sort(np.argsort(-np.ptp(curves, axis=1), kind="stable")[:_MOST_CURVES])
+    kind = "targets" if classes is None else "classes"
+    cut = part_shown(len(shown), len(curves), f"{kind}: those that move most")
+    return curves[shown], [names[k] for k in shown], measure, cut
+
+
+def _rug(ax: Axes, schema: Schema, values: NDArray[Any], grid: NDArray[Any]) -> str:
+    """Mark where some rows lie within the grid, and return the note that explains the marks."""
+    inside = values[(grid[0] <= values) & (values <= grid[-1])]
+    at, _ = positions(ax, schema, 0, inside[:_ROWS_AVERAGED])
+    ax.margins(y=0.1)
+    style: dict[str, Any] = {"color": GREY, "alpha": 0.3, "markersize": 14, "scaley": False}
+    ax.plot(at, np.zeros(len(at)), "|", transform=ax.get_xaxis_transform(), **style)
+    part = f"the middle {len(inside) / len(values):.0%} of " if len(inside) < len(values) else ""
+    return f"Rug: where {part}the rows lie"
+
+
+def _sample(X: Any, schema: Schema, sample_weight: Any) -> tuple[Any, NDArray[Any] | None]:
+    """Some rows in random order, as an array or a pandas frame, and their weights."""
     X = as_indexable(X)
-    X = take(X, np.random.default_rng(0).permutation(X.shape[0])[:_ROWS_FOR_GRID])
-    if issparse(X):
-        X = X[:_ROWS_AVERAGED].toarray()
+    weights = check_weights(sample_weight, X.shape[0])
+    rows = np.random.default_rng(0).permutation(X.shape[0])
+    rows = rows if weights is None else rows[weights[rows] > 0]
+    rows = rows[: _ROWS_AVERAGED if issparse(X) else _ROWS_FOR_GRID]
+    X = take(X, rows).toarray() if issparse(X) else take(X, rows)
     sources = schema.locate(read_any(X))
     X = X if sources is None else take(X, columns=np.array(sources))
-    return X if isinstance(X, np.ndarray) else nw.from_native(X, eager_only=True).to_pandas()
+    X = X if isinstance(X, np.ndarray) else nw.from_native(X, eager_only=True).to_pandas()
+    return X, None if weights is None else weights[rows]
 
 
-def _grid(values: NDArray[Any], categorical: bool) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    """The commonest levels or evenly spaced quantiles, and for each a row that holds it."""
-    present = values[np.isfinite(values)]
-    if categorical or not len(present):
-        grid = commonest(present).astype(np.float64)
-    elif len(grid := np.unique(present)) > _GRID_POINTS:
-        grid = np.unique(
-            np.quantile(present, np.linspace(0.02, 0.98, _GRID_POINTS), method="lower")
-        )
-    return grid, np.array([np.argmax(values == value) for value in grid], np.intp)
+def _grid(values: NDArray[Any]) -> NDArray[Any]:
+    """All the distinct values or, if they are many, evenly spaced quantiles."""
+    if len(distinct := np.unique(values)) <= _GRID_POINTS:
+        return distinct
+    levels = np.linspace(_TAIL, 1 - _TAIL, _GRID_POINTS)
+    return np.unique(np.quantile(values, levels, method="lower"))

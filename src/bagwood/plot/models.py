@@ -10,7 +10,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from ..estimators.fitted import fitted_state
 from ..inspection.importance import Importance
-from .style import BLUE, GREY, INK, ORANGE, canvas, caption, format_ticks, legend, name_ticks
+from .style import BLUE, GREY, INK, ORANGE, canvas, caption, format_ticks, legend_below, name_ticks
 
 
 def oob_curve(model: Any, *, ax: Axes | None = None) -> Axes:
@@ -36,13 +36,14 @@ def oob_curve(model: Any, *, ax: Axes | None = None) -> Axes:
     curve, ax = state.oob_summary.curve, canvas(ax)
     marker = "." if len(curve) < 30 else ""
     ax.plot(np.arange(1, len(curve) + 1), curve, color=BLUE, marker=marker)
-    ax.axhline(curve[-1], color=GREY, linestyle=":", linewidth=1)
+    final = ax.axhline(curve[-1], color=GREY, linestyle=":", linewidth=1)
     ax.set_ylim(bottom=0)
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
-    format_ticks(ax.yaxis, shares=bool(state.classes))
-    members = "members" if isinstance(state.members, list) else "trees"
-    error = "Error rate" if state.classes else "Mean squared error"
-    return caption(ax, "Out-of-bag error", f"Number of {members}", error)
+    is_rate = len(state.classes) == 1
+    format_ticks(ax.yaxis, shares=is_rate)
+    legend_below(ax, [final], [f"with all {len(curve):,} {name_of_members(model)}"])
+    error = "Error rate" if is_rate else "Brier score" if state.classes else "Mean squared error"
+    return caption(ax, "Out-of-bag error", f"Number of {name_of_members(model)}", error)
 
 
 def pruning(model: Any, *, ax: Axes | None = None) -> Axes:
@@ -82,7 +83,7 @@ def pruning(model: Any, *, ax: Axes | None = None) -> Axes:
     ax.set_ylim(bottom=0)
     format_ticks(ax.xaxis)
     format_ticks(ax.yaxis, shares=path.loss == "misclassification")
-    legend(ax, list(lines.values()), lines)
+    legend_below(ax, list(lines.values()), list(lines))
     loss = "Error rate" if path.loss == "misclassification" else f"Mean {path.loss}"
     return caption(ax, "Pruning", "Number of leaves", loss.replace("_", " "))
 
@@ -141,6 +142,11 @@ def importance(
     format_ticks(ax.xaxis, shares=shares)
     part = f"Top {len(order)} of {len(names):,} inputs" if len(order) < len(names) else ""
     return caption(ax, title, unit, part)
+
+
+def name_of_members(model: Any) -> str:
+    """What to call an ensemble's members."""
+    return "members" if isinstance(fitted_state(model).members, list) else "trees"
 
 
 def check_single_tree(model: Any) -> None:

@@ -10,20 +10,33 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 
 from ..inspection.confusion import Confusion
+from ..inspection.summary import Summary
 from ..inspection.wording import format_number
-from .style import BLUE, GREY, INK, ORANGE, canvas, caption, format_ticks, legend, name_ticks
+from .style import (
+    BLUE,
+    GREY,
+    INK,
+    ORANGE,
+    canvas,
+    caption,
+    format_ticks,
+    legend_below,
+    name_ticks,
+    part_shown,
+)
 
 _MOST_CLASSES_NAMED = 40
 _MOST_CLASSES_COUNTED = 12
 
 
-def confusion(result: Confusion, *, ax: Axes | None = None) -> Axes:
-    """A confusion matrix. The shade of a cell is its share of the true class.
+def confusion(result: Confusion | Summary, *, ax: Axes | None = None) -> Axes:
+    """A confusion matrix, laid out as it prints. A cell's shade is its share of the true class.
 
     Parameters
     ----------
-    result : Confusion
-        From `bagwood.confusion`.
+    result : Confusion or Summary
+        From `bagwood.confusion`, whose rows are predicted classes; or from `bagwood.summary`,
+        whose rows are true classes: those of the test rows if it has any, else out of bag.
     ax : Axes, optional
 
     Examples
@@ -31,10 +44,20 @@ def confusion(result: Confusion, *, ax: Axes | None = None) -> Axes:
     >>> import bagwood as bw
     >>> ax = bw.plot.confusion(bw.confusion(list("aabbb"), list("abbbb")))
     """
-    if not isinstance(result, Confusion):
-        raise TypeError("Pass what bagwood.confusion(y_true, y_pred) returns.")
-    counts, labels = result.matrix, result.labels
-    totals = counts.sum(axis=0)
+    if isinstance(result, Confusion):
+        counts, labels, source = result.matrix, result.labels, ""
+        sides, totals = ("True class", "Predicted class"), counts.sum(axis=0)
+    elif isinstance(result, Summary):
+        scores, source = (result.test, "Test rows") if result.test else (result.oob, "Out of bag")
+        if scores is None or scores.confusion is None:
+            raise ValueError(
+                "This summary has no confusion matrix. It needs a classifier of one target, with "
+                "out-of-bag or test rows."
+            )
+        counts, labels = scores.confusion, result.classes[: len(scores.confusion)]
+        sides, totals = ("Predicted class", "True class"), counts.sum(axis=1, keepdims=True)
+    else:
+        raise TypeError("Pass what bagwood.confusion or bagwood.summary returns.")
     shares = counts / np.where(totals > 0, totals, 1)
     side = min(3.6 + 0.25 * len(labels), 9)
     ax = canvas(ax, (side + 0.4, side), grid=None)
@@ -52,7 +75,10 @@ def confusion(result: Confusion, *, ax: Axes | None = None) -> Axes:
             text += f"\n{share:.1%}" if len(labels) <= 4 else ""
             ink = "white" if share > 0.6 else INK if share else GREY
             ax.text(column, row, text, ha="center", va="center", color=ink, fontsize=size)
-    return caption(ax, "Confusion matrix", "True class", "Predicted class")
+    notes = [source, "Shade: share of the true class"]
+    if len(labels) > _MOST_CLASSES_NAMED:
+        notes.append(f"The {len(labels):,} classes are numbered in sorted order")
+    return caption(ax, "Confusion matrix", *sides, notes)
 
 
 def predictions(
@@ -73,16 +99,21 @@ def predictions(
     >>> ax = bw.plot.predictions([3, 5, 9], [4, 5, 8])
     """
     predicted = np.ravel(np.asarray(y_pred, float))
-    truth, rows = _beside(y_true, len(predicted)), _thinned(predicted, max_rows)
-    ax = canvas(ax, (4.8, 4.4))
+    truth = _beside(y_true, len(predicted))
+    known = np.isfinite(predicted + truth)
+    predicted, truth = predicted[known], truth[known]
+    rows = _thinned(predicted, max_rows)
+    ax = canvas(ax, (4.8, 5.0))
     ax.plot(predicted[rows], truth[rows], ".", color=BLUE, alpha=0.45, markeredgewidth=0)
-    middle = predicted[rows[len(rows) // 2]]
-    diagonal = ax.axline((middle, middle), slope=1, color=ORANGE, linewidth=1.2)
-    legend(ax, [diagonal], ["a perfect prediction"], loc="upper left")
-    ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    format_ticks(ax.xaxis)
-    format_ticks(ax.yaxis)
-    return caption(ax, "True and predicted values", "Predicted", "True")
+    ends = np.quantile([predicted[rows], truth[rows]], [0, 1])
+    (diagonal,) = ax.plot(ends, ends, color=ORANGE, linewidth=1.2)  # It makes the axes alike too.
+    ax.set_box_aspect(1)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        format_ticks(axis)
+    legend_below(ax, [diagonal], ["a perfect prediction"])
+    cut = part_shown(len(rows), len(known), "rows are shown")
+    return caption(ax, "True and predicted values", "Predicted", "True", [cut])
 
 
 def intervals(
@@ -100,7 +131,7 @@ def intervals(
         From ``predict_interval``.
     y_true : array-like of shape (n_rows,), optional
     max_rows : int
-        Of more rows, this many are shown, evenly spaced. The title's coverage counts them all.
+        Of more rows, this many are shown, evenly spaced. The title counts them all.
     ax : Axes, optional
 
     Examples
@@ -112,22 +143,25 @@ def intervals(
     ends = np.asarray(bounds, float)
     if ends.ndim != 2 or ends.shape[1] != 2:
         raise ValueError(f"bounds must have a row (low, high) for each case, not {ends.shape}.")
-    low, high = ends.T
-    truth = None if y_true is None else _beside(y_true, len(ends))
+    truth = np.zeros(len(ends)) if y_true is None else _beside(y_true, len(ends))
+    known = ~np.isnan(np.c_[ends, truth]).any(axis=1)
+    (low, high), truth = ends[known].T, truth[known]
     rows = _thinned(low + high, max_rows)
     ax, at, title = canvas(ax), np.arange(1, len(rows) + 1), "Prediction intervals"
     bars = ax.vlines(at, low[rows], high[rows], color=BLUE, alpha=0.35, linewidth=2)
-    if truth is not None:
+    if y_true is not None:
         inside = (low <= truth) & (truth <= high)
         dots = [
             ax.plot(at[part], truth[rows][part], marker, color=ink, markersize=4)[0]
             for part, marker, ink in ((inside[rows], ".", INK), (~inside[rows], "D", ORANGE))
         ]
-        legend(ax, [bars, *dots], ["interval", "true value inside", "true value outside"])
-        title = f"{inside.mean():.1%} of {len(ends):,} intervals hold the true value"
+        legend_below(ax, [bars, *dots], ["interval", "true value inside", "true value outside"])
+        title = f"{inside.mean():.1%} of {len(low):,} intervals hold the true value"
     ax.set_xticks([])
     format_ticks(ax.yaxis)
-    return caption(ax, title, f"{len(rows):,} rows, from low to high predictions", "Target")
+    counted = part_shown(len(rows), len(low), "intervals") or f"{len(low):,} intervals"
+    gaps = "" if known.all() else f"Rows left out for a missing value: {(~known).sum():,}"
+    return caption(ax, title, f"{counted}, from low to high", "Target", [gaps])
 
 
 def _beside(y_true: ArrayLike, n_rows: int) -> NDArray[np.float64]:
@@ -138,8 +172,8 @@ def _beside(y_true: ArrayLike, n_rows: int) -> NDArray[np.float64]:
 
 
 def _thinned(values: NDArray[np.float64], most: int) -> NDArray[np.intp]:
-    """Up to `most` rows that have a value, spread evenly from the lowest to the highest."""
-    order = np.argsort(values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
+    """Up to `most` rows, spread evenly from the lowest to the highest."""
+    order = np.argsort(values, kind="stable")
     if not len(order) or most < 1:
         raise ValueError("There are no predictions to show.")
     return order[np.linspace(0, len(order) - 1, min(most, len(order))).round().astype(np.intp)]

@@ -16,6 +16,8 @@ COLOURS = (BLUE, ORANGE, GREEN, "#cc79a7", "#56b4e9", "#b8a300", "#7b5ea7", "#8c
 INK, GREY, FAINT = "#22303c", "#6b7785", "#e6e9ed"
 
 _UNITS = {1e3: "k", 1e6: "M", 1e9: "bn"}
+_NOTE_POINTS = 8.5
+_LEGEND_INCHES_BELOW = 0.48  # Clear of the ticks and the label.
 
 
 def colour(index: int) -> str:
@@ -49,12 +51,26 @@ def canvas(
     return ax
 
 
-def caption(ax: Axes, title: str, x: str = "", y: str = "") -> Axes:
-    """Set the title and the axis labels. Dollar signs in them are not read as formulas."""
-    ax.set_title(title, parse_math=False, fontweight="bold", fontsize="medium")
+def caption(ax: Axes, title: str, x: str = "", y: str = "", notes: Iterable[str] = ()) -> Axes:
+    """Set the title and the axis labels. Dollar signs in them are not read as formulas.
+
+    Notes go under the title, a line each. They say what a mark means, or what is left out.
+    """
+    lines = [note for note in notes if note]
+    style: dict[str, Any] = {"fontweight": "bold", "fontsize": "medium"}
+    ax.set_title(title, parse_math=False, pad=6 + _NOTE_POINTS * 1.25 * len(lines), **style)
+    if lines:
+        above = ax.transAxes + ScaledTranslation(0, 4 / 72, ax.figure.dpi_scale_trans)
+        style = {"ha": "center", "va": "bottom", "color": GREY, "fontsize": _NOTE_POINTS}
+        ax.text(0.5, 1, "\n".join(lines), transform=above, parse_math=False, **style)
     ax.set_xlabel(x, parse_math=False)
     ax.set_ylabel(y, parse_math=False)
     return ax
+
+
+def part_shown(n_shown: int, n_all: int, what: str) -> str:
+    """A note such as "10 of 111 levels: the commonest", or none if nothing is left out."""
+    return f"{n_shown:,} of {n_all:,} {what}" if n_shown < n_all else ""
 
 
 def name_ticks(axis: Axis, labels: Iterable[Any], width: int = 28, **style: Any) -> None:
@@ -83,16 +99,30 @@ def format_ticks(axis: Axis, *, shares: bool = False) -> None:
 
 def legend(ax: Axes, handles: Sequence[Any], labels: Iterable[Any], **style: Any) -> None:
     """Add a legend whose labels stay text."""
-    names = [plain(label, 40) for label in labels]
+    names = [plain(label, 60) for label in labels]
     box = ax.legend(handles, names, fontsize="small", edgecolor="none", **style)
     for text in box.get_texts():
         text.set_parse_math(False)
 
 
 def legend_below(ax: Axes, handles: Sequence[Any], names: Sequence[str]) -> None:
-    """Add a legend under the x axis, for a plot that has no empty corner."""
-    below = ax.transAxes + ScaledTranslation(0, -0.45, ax.figure.dpi_scale_trans)
-    n_columns = max(50 // (max(map(len, names)) + 6), 2)
-    place = {"loc": "upper right", "bbox_to_anchor": (1, 0), "bbox_transform": below}
-    spacing = {"borderaxespad": 0, "columnspacing": 1, "handlelength": 1.2, "handletextpad": 0.4}
+    """Add a legend under the x axis, where it covers no data."""
+    figure = ax.get_figure(root=True)
+    assert figure is not None
+    below = ax.transAxes + ScaledTranslation(0, -_LEGEND_INCHES_BELOW, figure.dpi_scale_trans)
+    letters = 14 * ax.bbox.width / figure.dpi
+    n_columns = max(int(letters // (max(map(len, names)) + 5)), 1)
+    place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": below}
+    spacing = {"borderaxespad": 0, "columnspacing": 1, "handlelength": 1.4, "handletextpad": 0.4}
     legend(ax, handles, names, ncols=n_columns, **place, **spacing)
+    if figure.get_layout_engine() is None:  # Then nothing else makes room for it.
+        left, bottom, width, height = ax.get_position(original=True).bounds
+        room = min((legend_inches(ax) + 0.1) / figure.get_figheight(), height / 2)
+        ax.set_position((left, bottom + room, width, height - room))
+        ax.set_in_layout(True)
+
+
+def legend_inches(ax: Axes) -> float:
+    """The height of the legend, if there is one."""
+    box = ax.get_legend()
+    return float(box.get_window_extent().height / ax.figure.dpi) if box else 0.0

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .._results import Table
 from ..data import Schema
 from ..inspection.wording import format_list, format_number
-from ..plot.data import commonest, level_names
+from ..plot.columns import commonest, has_levels, level_names
 from ..plot.style import plain
 from ..tasks.scores import Scores
 
@@ -67,8 +67,8 @@ def describe_inputs(schema: Schema, matrix: NDArray[Any], columns: NDArray[np.in
 def _describe_values(schema: Schema, j: int, values: NDArray[Any]) -> str:
     if not len(values):
         return ""
-    if schema.kinds[j] in ("category", "boolean"):
-        names = level_names(schema, j, commonest(values, len(values)))
+    if has_levels(schema, j):
+        names = level_names(schema, j, commonest(values))
         return format_list([*map(plain, names[:3]), *names[3:]], 3)
     ends = schema.decode(j, [values.min(), values.max()])
     if schema.kinds[j] == "datetime":

@@ -16,12 +16,12 @@ from ..data import Schema, read_numbers
 from ..estimators.fitted import fitted_state
 from ..estimators.recall import recall_training
 from ..estimators.training import TrainingData
-from ..inspection.confusion import Confusion
 from ..inspection.importance import oob_importance
 from ..inspection.summary import Summary, summary
 from ..inspection.wording import format_list, format_number
 from ..io.atomic import atomic_write
 from ..plot.diagram import MAX_DEPTH, MAX_LEAVES, natural_size
+from ..plot.models import name_of_members
 from .findings import convergence, describe_inputs, guessing_accuracy
 from .pictures import WIDTH, Picture, picture
 
@@ -37,7 +37,9 @@ def report(
     X_test: Any = None,
     y_test: Any = None,
     title: str | None = None,
+    positive: Any = None,
     sample_weight: Any = None,
+    sample_weight_test: Any = None,
     groups: Any = None,
 ) -> Path:
     """Write one HTML page that explains a model to someone who has not seen it.
@@ -55,8 +57,12 @@ def report(
     X_test, y_test : array-like or data frame, optional
         Rows that the model has not seen.
     title : str, optional
+    positive : label, optional
+        The class to find, as in `summary`. Curves and effects are drawn for it.
     sample_weight, groups : array-like, optional
         As given to ``fit``. A model that was loaded from a file needs them again.
+    sample_weight_test : array-like, optional
+        The weights of the test rows.
 
     Returns
     -------
@@ -74,7 +80,7 @@ def report(
     """
     state, path = fitted_state(model), Path(path)
     data, _ = recall_training(model, X, y, sample_weight, groups)
-    results = summary(model, X_test, y_test)
+    results = summary(model, X_test, y_test, sample_weight=sample_weight_test)
     ranking, importance = _rank_inputs(model, results, X, y, sample_weight, groups)
     target = results.target or "the target"
     best = results.test or results.oob
@@ -82,14 +88,20 @@ def report(
         "title": title or f"Predicting {target}",
         "target": target,
         "summary": results,
-        "members": "members" if isinstance(state.members, list) else "trees",
+        "members": name_of_members(model),
         "guess": best and guessing_accuracy(best),
         "fit": _fit_picture(model, results, data, X_test, y_test),
         "importance": importance,
         "leaders": [state.schema.labels[j] for j in ranking[:3]],
         "effects": [
             picture(
-                plot.effect, model, X, j, size=(WIDTH, 3.5 if len(results.classes) > 2 else 2.8)
+                plot.effect,
+                model,
+                X,
+                j,
+                positive=positive,
+                sample_weight=data.weights,
+                size=(WIDTH, 3.5 if len(results.classes) > 2 else 2.8),
             )
             for j in ranking[: _MOST_EFFECTS if len(state.classes) < 2 else 0].tolist()
         ],
@@ -153,9 +165,8 @@ def _fit_picture(
     """Predictions beside the truth, on the test rows if there are any, else out of bag."""
     scores, state = results.test or results.oob, fitted_state(model)
     if scores and scores.confusion is not None:
-        matrix = Confusion(scores.confusion.T, results.classes)
         return picture(
-            plot.confusion, matrix, size=(WIDTH, 3.3 if len(results.classes) < 3 else 4.4)
+            plot.confusion, results, size=(WIDTH, 3.3 if len(results.classes) < 3 else 4.4)
         )
     if state.classes or state.n_outputs > 1:
         return None

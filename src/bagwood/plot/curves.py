@@ -1,0 +1,228 @@
+"""How good a classifier's probabilities are: ROC, precision-recall and calibration curves."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import NDArray
+from sklearn.metrics import auc, average_precision_score, precision_recall_curve, roc_curve
+
+from ..estimators.fitted import fitted_state
+from ..inspection.wording import format_list
+from .held_out import class_name, held_out, positive_classes
+from .style import (
+    COLOURS,
+    GREY,
+    canvas,
+    caption,
+    colour,
+    format_ticks,
+    legend_below,
+    part_shown,
+    plain,
+)
+
+Floats = NDArray[np.float64]
+
+_BINS = 10
+_Z = 1.96
+_REFERENCE: dict[str, Any] = {"linestyle": ":", "linewidth": 1.2}
+
+
+class _Contrast(NamedTuple):
+    """One class against the rest."""
+
+    name: str
+    is_positive: NDArray[np.bool_]
+    probability: Floats
+    weights: Floats
+
+
+def roc(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    positive: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The share of a class that is found, against the share of other rows flagged by mistake.
+
+    Parameters
+    ----------
+    model : fitted bagwood classifier
+    X, y : array-like or data frame
+        Test rows; or the training rows in the same order, which are then judged out of bag.
+    positive : label, optional
+        The class to find. Of two, by default as in `bagwood.summary`. Of more, by default each
+        of the eight commonest is drawn against the rest.
+    sample_weight : array-like, optional
+        The rows' weights.
+    groups : array-like, optional
+        As given to ``fit``, if a loaded model asks for them.
+    ax : Axes, optional
+
+    Examples
+    --------
+    >>> import bagwood as bw
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> ax = bw.plot.roc(bw.RandomForestClassifier(50).fit(X, y), X, y, positive=0)
+    """
+    contrasts, notes = _contrasts(model, X, y, positive, sample_weight, groups)
+    ax, lines, names = _square(ax), [], []
+    for i, (name, is_positive, probability, weights) in enumerate(contrasts):
+        false_rate, true_rate, _ = roc_curve(is_positive, probability, sample_weight=weights)
+        lines += ax.plot(false_rate, true_rate, color=colour(i))
+        names.append(f"{name}: AUC {_figure(auc(false_rate, true_rate))}")
+    lines += ax.plot([0, 1], [0, 1], color=GREY, **_REFERENCE)
+    legend_below(ax, lines, [*names, "chance"])
+    return caption(ax, "ROC curve", "False positive rate", "Recall (true positive rate)", notes)
+
+
+def precision_recall(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    positive: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The share of flagged rows that are of a class, against the share of it that is found.
+
+    Chance is the class's share of the rows, so this shows what a rare class costs to find.
+    AP is the average precision: the area under the steps.
+
+    Parameters
+    ----------
+    model, X, y, positive, sample_weight, groups, ax
+        As for `roc`.
+
+    Examples
+    --------
+    >>> import bagwood as bw
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> ax = bw.plot.precision_recall(bw.RandomForestClassifier(50).fit(X, y), X, y)
+    """
+    contrasts, notes = _contrasts(model, X, y, positive, sample_weight, groups)
+    ax, lines, names = _square(ax), [], []
+    for i, (name, is_positive, probability, weights) in enumerate(contrasts):
+        precision, recall, _ = precision_recall_curve(
+            is_positive, probability, sample_weight=weights
+        )
+        precision[-1] = precision[-2]  # scikit-learn ends on a 100% that no threshold reaches.
+        lines += ax.plot(recall, precision, color=colour(i), drawstyle="steps-post")
+        area = average_precision_score(is_positive, probability, sample_weight=weights)
+        names.append(f"{name}: AP {_figure(area)}")
+        share = np.average(is_positive, weights=weights)
+        chance = ax.axhline(share, color=colour(i), **_REFERENCE)
+    meaning = f"chance: {100 * share:.3g}%" if len(lines) == 1 else "chance, for each class"
+    legend_below(ax, [*lines, chance], [*names, meaning])
+    return caption(ax, "Precision and recall", "Recall", "Precision", notes)
+
+
+def calibration(
+    model: Any,
+    X: Any,
+    y: Any,
+    *,
+    positive: Any = None,
+    sample_weight: Any = None,
+    groups: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """How often a class occurs among the rows that were given about the same probability of it.
+
+    There are ten equal bins from 0 to 1, or to the highest probability if that is under a half.
+    Each has Wilson's 95% interval, which takes the rows to be independent.
+
+    Parameters
+    ----------
+    model, X, y, positive, sample_weight, groups, ax
+        As for `roc`.
+
+    Examples
+    --------
+    >>> import bagwood as bw
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> ax = bw.plot.calibration(bw.RandomForestClassifier(50).fit(X, y), X, y)
+    """
+    contrasts, notes = _contrasts(model, X, y, positive, sample_weight, groups)
+    ax, lines = _square(ax), []
+    for i, contrast in enumerate(contrasts):
+        predicted, observed, n_rows = _bin_means(contrast)
+        lines += ax.plot(predicted, observed, "o-", color=colour(i), markersize=4, linewidth=1)
+        ax.vlines(predicted, *_wilson_interval(observed, n_rows), color=colour(i), alpha=0.35)
+    lines += ax.plot([0, 1], [0, 1], color=GREY, **_REFERENCE)
+    legend_below(ax, lines, [*(each.name for each in contrasts), "calibrated"])
+    notes.append("Upright lines: 95% intervals")
+    return caption(ax, "Calibration", "Predicted probability", "Observed share", notes)
+
+
+def _contrasts(
+    model: Any, X: Any, y: Any, positive: Any, sample_weight: Any, groups: Any
+) -> tuple[list[_Contrast], list[str]]:
+    """The classes to draw, and notes that say which rows and classes they are."""
+    state, wanted = fitted_state(model), positive_classes(model, positive)
+    rows, labels = held_out(model, X, y, sample_weight, groups), state.classes[0]
+    counts = np.bincount(rows.codes + 1, minlength=len(labels) + 1)[1:]
+    present = [k for k in wanted if 0 < counts[k] < len(rows.codes)]
+    if not present:
+        raise ValueError(
+            "A curve needs rows of the class and rows of another, and y lacks one or the other "
+            f"for {format_list([*map(repr, labels[wanted].tolist())], 4)}."
+        )
+    shown = sorted(sorted(present, key=lambda k: -counts[k])[: len(COLOURS)])
+    contrasts = [
+        _Contrast(
+            class_name(state, k) if len(wanted) == 1 else plain(labels[k], 16),
+            rows.codes == k,
+            rows.probabilities[:, k],
+            rows.weights,
+        )
+        for k in shown
+    ]
+    cut = part_shown(len(shown), len(wanted), "classes: the commonest")
+    return contrasts, [rows.source, cut, "Each class against the rest" * (len(wanted) > 1)]
+
+
+def _square(ax: Axes | None) -> Axes:
+    ax = canvas(ax, (5.2, 5.6))
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), box_aspect=1)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_ticks([0, 0.25, 0.5, 0.75, 1])
+        format_ticks(axis, shares=True)
+    return ax
+
+
+def _figure(area: float) -> str:
+    return f"{area:.3f}" if not 0.999 < area < 1 - 1e-12 else "over 0.999"
+
+
+def _bin_means(contrast: _Contrast) -> tuple[Floats, Floats, Floats]:
+    """Each filled bin's mean probability, share of positives, and effective number of rows.
+
+    scikit-learn's ``calibration_curve`` takes no weights and gives no counts.
+    """
+    _, is_positive, probability, weights = contrast
+    top = 1 if probability.max() >= 0.5 else probability.max()
+    bins = np.searchsorted(np.linspace(0, top, _BINS + 1)[1:-1], probability)
+    sums = np.array(
+        [np.bincount(bins, weights * x) for x in (1, probability, is_positive, weights)]
+    )
+    total, predicted, observed, squares = sums[:, sums[3] > 0]
+    return predicted / total, observed / total, total**2 / squares
+
+
+def _wilson_interval(share: Floats, n_rows: Floats) -> tuple[Floats, Floats]:
+    pull = _Z**2 / n_rows
+    half = np.sqrt(pull * (share * (1 - share) + pull / 4))
+    return (share + pull / 2 - half) / (1 + pull), (share + pull / 2 + half) / (1 + pull)

@@ -1,0 +1,72 @@
+"""A classifier's probabilities for rows that it did not learn from, one class against the rest."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..data import check_weights, read_classes
+from ..estimators.fitted import Fitted, fitted_state
+from ..estimators.recall import recall_training
+from ..inspection.summary import _are_training_rows
+from ..inspection.wording import format_list
+from ..tasks.scores import scored_rows
+from .style import plain
+
+
+class HeldOut(NamedTuple):
+    """Rows with a prediction and some weight. A class that the model never saw has code -1."""
+
+    codes: NDArray[Any]
+    probabilities: NDArray[np.float64]
+    weights: NDArray[np.float64]
+    source: str
+
+
+def held_out(model: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> HeldOut:
+    """Out-of-bag probabilities if these are the training rows, else the model's own."""
+    state = fitted_state(model)
+    if _are_training_rows(model, X, y):
+        if state.oob_rows is None:
+            raise ValueError(
+                "These are the training rows, and the model holds no out-of-bag predictions for "
+                "them. Pass test rows; or fit with bootstrap=True, and save with per_row=True."
+            )
+        data, resampling = recall_training(model, X, y, sample_weight, groups)
+        codes, probabilities, weights = data.y, state.oob_rows.predictions, data.weights
+        if weights is None and getattr(model, "class_weight", None) is None:
+            weights = resampling.weights
+        source = "Out of bag"
+    else:
+        probabilities, source = model.predict_proba(X), "Test rows"
+        values, (labels, *_) = read_classes(y, len(probabilities))
+        known = {label: k for k, label in enumerate(state.classes[0].tolist())}
+        codes = np.array([known.get(label, -1) for label in labels.tolist()])[values[:, 0]]
+        weights = check_weights(sample_weight, len(codes))
+    codes, probabilities, weights = scored_rows(codes, probabilities, weights)
+    source += f": {len(codes):,}" + (" rows" if source == "Out of bag" else "")
+    if weights is None:
+        return HeldOut(codes, probabilities, np.ones(len(codes)), source)
+    return HeldOut(codes, probabilities, weights / weights.max(), f"{source}, weighted")
+
+
+def positive_classes(model: Any, positive: Any) -> list[int]:
+    """The classes to draw, by position: the one named, the second of two, or all of more."""
+    classes = fitted_state(model).classes
+    if len(classes) != 1:
+        raise ValueError("Class probabilities need a classifier that was fitted on one target.")
+    labels = classes[0].tolist()
+    if positive is None:
+        return [1] if len(labels) == 2 else list(range(len(labels)))
+    if positive not in labels:
+        names = format_list([*map(repr, labels)])
+        raise ValueError(f"positive={positive!r} is not a class. Choose from {names}.")
+    return [labels.index(positive)]
+
+
+def class_name(state: Fitted, k: int) -> str:
+    """A class as "churn = 1", since a bare 1 or "yes" says nothing."""
+    label, target = plain(state.classes[0][k], 16), state.training.target_name
+    return f"{plain(target, 14)} = {label}" if target else f"class {label}"
