@@ -10,7 +10,7 @@ from dask import delayed
 from dask.sizeof import sizeof
 from numpy.typing import NDArray
 
-from ..data import Fingerprint, Schema, check_weights
+from ..data import Fingerprint, Schema, check_weights, warn_of_false_categories
 from ..estimators.training import TrainingData
 from .parcels import Parcel
 from .partitions import Rows
@@ -69,6 +69,7 @@ class Survey:
         own_trees, schema = model._grows_forest(), found[0].schema
         if own_trees:
             schema = Schema.merge([f.schema for f in found], [f.filled for f in found])
+            warn_of_false_categories(schema, model._categorical())
         lengths = np.array([part.fingerprint.n_rows if part else 0 for part in each], np.int64)
         n_rows = int(lengths.sum())
         _, inputs, targets = np.array([part.fingerprint for part in found], "<i8").T

@@ -1,15 +1,18 @@
 """Users' tables, targets and weights, turned into the plain arrays that kernels take."""
 
 from .columns import Kind
+from .doubts import InputWarning
 from .fingerprints import Fingerprint, duplicate_share, hash_rows
 from .levels import sort_levels
 from .names import pick_columns
 from .schema import Schema
 from .tables import Table, is_dask, read_any
 from .targets import Target, check_weights, encode_groups, read_classes, read_numbers
+from .text import warn_of_false_categories
 
 __all__ = [
     "Fingerprint",
+    "InputWarning",
     "Kind",
     "Schema",
     "Table",
@@ -24,4 +27,5 @@ __all__ = [
     "read_classes",
     "read_numbers",
     "sort_levels",
+    "warn_of_false_categories",
 ]

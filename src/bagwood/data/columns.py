@@ -52,6 +52,10 @@ class Labels(NamedTuple):
         """The first row that holds ``values[position]``."""
         return int(np.argmax(self.codes == position))
 
+    def counts(self) -> NDArray[np.intp]:
+        """How many rows hold each of `values`."""
+        return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
+
 
 Column = Numbers | Labels
 
@@ -208,7 +212,7 @@ def _from_objects(objects: NDArray[Any], untyped: bool = False) -> Column:
         column = _from_exact_numbers(kind, distinct)
     else:
         return Labels(codes, distinct.tolist(), untyped)
-    return spread(column, codes)
+    return expand(column, codes)
 
 
 def _from_dates(dates: Any) -> Numbers:
@@ -230,7 +234,7 @@ def _from_exact_numbers(kind: Kind, values: NDArray[Any]) -> Numbers:
     return Numbers(kind, head, np.array(tail))
 
 
-def spread(distinct: Numbers, codes: NDArray[Any]) -> Numbers:
+def expand(distinct: Numbers, codes: NDArray[Any]) -> Numbers:
     """The column whose row i is ``distinct[codes[i]]``, and missing for the code -1."""
     tail = None if distinct.tail is None else np.append(distinct.tail, 0)[codes]
     return Numbers(distinct.kind, np.append(distinct.head, np.nan)[codes], tail)
@@ -245,11 +249,13 @@ def as_numbers(column: Labels, kind: Kind) -> Numbers:
             distinct = _from_dates(values)
         else:
             distinct = Numbers("number", values.astype(np.float64))
-    return spread(distinct, column.codes)
+    return expand(distinct, column.codes)
 
 
-def as_labels(column: Numbers) -> Labels:
-    """Read numbers as labels, as for integer codes."""
+def as_labels(column: Column) -> Labels:
+    """Read any column as labels, as for integer codes."""
+    if isinstance(column, Labels):
+        return column
     exact = column.head if column.tail is None else column.head + 1j * column.tail
     present = exact == exact
     distinct, inverse = np.unique(exact[present], return_inverse=True)

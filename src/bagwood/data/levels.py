@@ -10,7 +10,6 @@ from decimal import Decimal
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .columns import Labels, as_numbers
 
@@ -42,22 +41,7 @@ def sort_levels(values: Iterable[Any]) -> tuple[Level, ...]:
     return (*sorted(levels.difference(text)), *sorted(text))
 
 
-def encode_levels(column: Labels, codes: dict[Level, int]) -> NDArray[Any]:
-    """Each row's code; NaN for a missing or an unseen level."""
-    levels = list(map(as_level, column.values))
-    found = [codes.get(level, math.nan) for level in levels]
-    if levels and codes and all(code != code for code in found):
-        # A change of type, as from "7" to 7, must not pass for a column of unseen levels.
-        first, last = next(iter(codes)), next(reversed(codes))
-        if not {_sort(first), _sort(last)} & set(map(_sort, levels)):
-            raise ValueError(
-                f"its levels were {_sort(first)} at fit, such as {first!r}, but are "
-                f"{_sort(levels[0])} now, such as {levels[0]!r}"
-            )
-    return np.array([*found, math.nan]).take(column.codes)
-
-
-def check_one_sort(column: Labels) -> None:
+def check_not_mixed(column: Labels) -> None:
     """Refuse numbers mixed with text: a stray word must not turn measurements into levels."""
     types = set(map(type, column.values))
     if str in types and any(issubclass(each, numbers.Real) for each in types):
@@ -66,7 +50,3 @@ def check_one_sort(column: Labels) -> None:
             f"it mixes numbers with text, such as {column.values[position]!r} in row "
             f"{column.first_row(position)}, and is not named in categorical_features"
         )
-
-
-def _sort(level: Level) -> str:
-    return "text" if isinstance(level, str) else "numbers"

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
-def as_matrix(block: NDArray[Any]) -> NDArray[Any]:
+def as_floats(block: NDArray[Any]) -> NDArray[Any]:
     """A block of plain numbers as contiguous floats; itself, if it is that already."""
     if block.dtype in FLOATS and block.flags.forc and block.flags.aligned:
         return block

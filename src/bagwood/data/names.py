@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from .doubts import warn
 from .levels import as_level
 from .tables import Table
 
@@ -42,6 +43,19 @@ def locate_columns(names: tuple[str, ...] | None, width: int, table: Table) -> l
     return [position[name] for name in names]
 
 
+def warn_of_lost_names(fitted: tuple[str, ...] | None, given: tuple[str, ...] | None) -> None:
+    """Warn that only one of two tables has names. The first words are scikit-learn's."""
+    if all(map(str.isdigit, fitted or given or ())):  # pandas' own numbers are not names.
+        return
+    warn(
+        "X does not have valid feature names, but the model was fitted with feature names. "
+        "Columns are taken by position: pass a data frame to have them matched by name."
+        if fitted
+        else "X has feature names, but the model was fitted without feature names. "
+        "Columns are taken by position."
+    )
+
+
 def positions_of(values: Iterable[Any]) -> dict[Any, int]:
     """Where each value stands."""
     return {value: position for position, value in enumerate(values)}
@@ -56,9 +70,13 @@ def check_distinct(names: Sequence[str]) -> None:
 
 def pick_columns(chosen: Any, table: Table) -> set[int]:
     """The columns that `categorical_features` picks: by name, by position or by a mask."""
+    return resolve_columns(chosen, table.names, table.shape[1])
+
+
+def resolve_columns(chosen: Any, names: tuple[str, ...] | None, width: int) -> set[int]:
+    """`pick_columns`, for a table of which only the names and the width are at hand."""
     if chosen is None or isinstance(chosen, str):  # "auto", or how scikit-learn spells it.
         return set()
-    width = table.shape[1]
     items = [as_level(item) for item in chosen]
     if items and all(isinstance(item, bool | np.bool_) for item in chosen):
         if len(items) != width:
@@ -66,14 +84,14 @@ def pick_columns(chosen: Any, table: Table) -> set[int]:
                 f"categorical_features is a mask of {len(items)} values, but X has {width} columns."
             )
         return {j for j, item in enumerate(items) if item}
-    position = positions_of(table.names or ())
+    position = positions_of(names or ())
     for item in items:
         if isinstance(item, numbers.Integral) and -width <= int(item) < width:
             position[item] = int(item) % width
         elif item not in position:
             raise ValueError(
                 f"categorical_features holds {item!r}, which is neither the name nor the position "
-                f"of one of X's {width} columns." + _suggestion(str(item), table.names or ())
+                f"of one of X's {width} columns." + _suggestion(str(item), names or ())
             )
     return {position[item] for item in items}
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,11 +13,13 @@ import narwhals.dependencies as libraries
 import numpy as np
 from numpy.typing import NDArray
 
+from .categories import Category, Unseen, encode_training
 from .columns import Column, Kind, Labels, Numbers, as_labels, as_numbers, read_column
-from .levels import Level, as_level, check_one_sort, encode_levels, sort_levels
-from .matrices import FLOATS, as_matrix, stack_columns
-from .names import check_distinct, locate_columns, pick_columns, positions_of
-from .rulers import Ruler
+from .doubts import warn
+from .levels import Level, as_level, check_not_mixed, sort_levels
+from .matrices import FLOATS, as_floats, stack_columns
+from .names import check_distinct, locate_columns, pick_columns, warn_of_lost_names
+from .rescaling import Rescaling
 from .tables import Table, from_array, pandas_names, read_any
 
 _FEW_CELLS = 512  # Up to here, a pandas frame is read fastest as one array of objects.
@@ -38,10 +41,13 @@ class Schema:
     kinds : tuple of {"number", "boolean", "category", "datetime", "duration"}
     levels : mapping from column position to tuple
         Each category's levels, in the order of `sort_levels` unless it is `ordered`.
-    rulers : mapping from column position to Ruler
+    rulers : mapping from column position to Rescaling
         For the rare columns whose values float64 would merge.
     ordered : frozenset of column positions
         The categories whose levels have an order of their own, which splits keep to.
+    level_counts : mapping from column position to tuple of int
+        The training rows of each level, which tell how many unseen levels to expect. Models of
+        format version 1 have none.
 
     Examples
     --------
@@ -55,8 +61,9 @@ class Schema:
     names: tuple[str, ...] | None
     kinds: tuple[Kind, ...]
     levels: Mapping[int, tuple[Level, ...]] = field(default_factory=dict)
-    rulers: Mapping[int, Ruler] = field(default_factory=dict)
+    rulers: Mapping[int, Rescaling] = field(default_factory=dict)
     ordered: frozenset[int] = frozenset()
+    level_counts: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
 
     @classmethod
     def learn(cls, X: Any, categorical_features: Any = "auto") -> Schema:
@@ -73,14 +80,15 @@ class Schema:
         chosen = pick_columns(categorical_features, table)
         if table.block is not None and not chosen:
             kind: Kind = "boolean" if table.block.dtype == bool else "number"
-            return cls(table.names, (kind,) * table.shape[1]), as_matrix(table.block)
+            return cls(table.names, (kind,) * table.shape[1]), as_floats(table.block)
         kinds: list[Kind] = []
         levels: dict[int, tuple[Level, ...]] = {}
-        rulers: dict[int, Ruler] = {}
+        rulers: dict[int, Rescaling] = {}
         ordered: set[int] = set()
+        counts: dict[int, tuple[int, ...]] = {}
 
         def learn_column(j: int) -> NDArray[Any]:
-            column = _settle(read_column(table.column(j)), j in chosen)
+            column = _numbers_or_labels(read_column(table.column(j)), j in chosen)
             if isinstance(column, Labels):
                 kinds.append("category")
                 if column.order and j not in chosen:
@@ -88,14 +96,15 @@ class Schema:
                     levels[j] = tuple(dict.fromkeys(map(as_level, column.order)))
                 else:
                     levels[j] = sort_levels(column.values)
-                return encode_levels(column, positions_of(levels[j]))
+                codes, counts[j] = encode_training(column, levels[j])
+                return codes
             kinds.append(column.kind)
-            if ruler := Ruler.learn(column):
-                rulers[j] = ruler
-            return _encode_numbers(column, ruler)
+            if rescaling := Rescaling.learn(column):
+                rulers[j] = rescaling
+            return _encode_numbers(column, rescaling)
 
         matrix = stack_columns(learn_column, table.shape, table.names)
-        return cls(table.names, tuple(kinds), levels, rulers, frozenset(ordered)), matrix
+        return cls(table.names, tuple(kinds), levels, rulers, frozenset(ordered), counts), matrix
 
     @classmethod
     def merge(cls, parts: Sequence[Schema], filled: Sequence[NDArray[np.bool_]]) -> Schema:
@@ -107,7 +116,7 @@ class Schema:
         if any(part.labels != first.labels for part in parts):
             raise ValueError("The parts of X differ in their columns. Give all of them the same.")
         kinds: list[Kind] = []
-        levels, rulers, ordered = {}, {}, set()
+        levels, rulers, ordered, counts = {}, {}, set(), {}
         for j, has_values in enumerate(np.transpose(filled).tolist()):
             telling = list(itertools.compress(parts, has_values)) or [first]
             found = {part.kinds[j] for part in telling}
@@ -124,8 +133,13 @@ class Schema:
             elif kinds[j] == "category":
                 levels[j] = sort_levels(set().union(*(part.levels[j] for part in telling)))
             elif own := [part.rulers[j] for part in telling if j in part.rulers]:
-                rulers[j] = Ruler.merge(own)
-        return cls(first.names, tuple(kinds), levels, rulers, frozenset(ordered))
+                rulers[j] = Rescaling.merge(own)
+            if j in levels:
+                total = Counter[Level]()
+                for part in telling:
+                    total.update(dict(zip(part.levels[j], part.level_counts[j], strict=True)))
+                counts[j] = tuple(total[level] for level in levels[j])
+        return cls(first.names, tuple(kinds), levels, rulers, frozenset(ordered), counts)
 
     @cached_property
     def labels(self) -> tuple[str, ...]:
@@ -141,22 +155,46 @@ class Schema:
         return counts
 
     def encode(self, X: Any) -> NDArray[Any]:
-        """X as a matrix for the trees. Columns are matched by name, and others are ignored."""
+        """X as a matrix for the trees. Columns are matched by name, and others are ignored.
+
+        Issues an `InputWarning` for levels that drift, and for names that only one table has.
+        """
         if type(X) is np.ndarray and X.shape[1:] == self._plain_row and X.dtype in FLOATS:
             flags = X.flags
             if flags.forc and flags.aligned:
+                if self.names:
+                    warn_of_lost_names(self.names, None)
                 return X
         if libraries.is_pandas_dataframe(X) and X.size <= _FEW_CELLS:
             X = from_array(X.to_numpy(None if self._plain_row else object), pandas_names(X))
         table = read_any(X)
         sources = self.locate(table)
+        if (self.names is None) != (table.names is None):
+            warn_of_lost_names(self.names, table.names)
         if table.block is not None and self._plain_row:
-            return as_matrix(table.block if sources is None else table.block[:, sources])
+            return as_floats(table.block if sources is None else table.block[:, sources])
+        matrix, unseen = self._encode_columns(table, sources)
+        for j, found in unseen.items():
+            if example := self._categories[j].drift(found):
+                warn(
+                    f"Column {self.names[j] if self.names else j!r} of X holds levels that the "
+                    f"model was not fitted on, such as {example}. They count as missing. Spell "
+                    "them as in the training table, or fit again with them."
+                )
+        return matrix
 
-        def encode_column(j: int) -> NDArray[Any]:
-            return self._encode(j, read_column(table.column(sources[j] if sources else j)))
-
-        return stack_columns(encode_column, (table.shape[0], len(self.kinds)), self.names)
+    def refuse_new_levels(self, X: Any) -> None:
+        """Stop a warm start on levels that it could not learn, as all trees share one schema."""
+        if not self.levels:
+            return
+        table = read_any(X)
+        for j, found in self._encode_columns(table, self.locate(table))[1].items():
+            if example := self._categories[j].worth_learning(found):
+                raise ValueError(
+                    f"Column {self.names[j] if self.names else j!r} of X holds new levels, such "
+                    f"as {example}, which a warm start cannot learn. Fit a new model (with "
+                    "warm_start=False), or set them to missing."
+                )
 
     def locate(self, table: Table) -> list[int] | None:
         """Where each of the schema's columns stands in `table`; None if they stand in order."""
@@ -169,11 +207,13 @@ class Schema:
         if kind == "category":
             levels = np.array([*self.levels[j], None], object)
             return np.asarray(levels[np.where(np.isnan(values), -1, values).astype(np.intp)])
-        ruler = self.rulers.get(j)
-        origin, offsets = (ruler.origin, ruler.offsets(values)) if ruler else (0.0, values)
+        rescaling = self.rulers.get(j)
+        origin, offsets = (
+            (rescaling.origin, rescaling.offsets(values)) if rescaling else (0.0, values)
+        )
         if kind in ("number", "boolean"):
             return np.asarray(origin + offsets)
-        unit, per_second = ("ns", 10**9) if ruler and abs(origin) < 4e9 else ("us", 10**6)
+        unit, per_second = ("ns", 10**9) if rescaling and abs(origin) < 4e9 else ("us", 10**6)
         ticks = np.where(np.isfinite(offsets), np.round(offsets * per_second), np.nan)
         start = np.array(int(origin), "M8[s]" if kind == "datetime" else "m8[s]")
         return np.asarray(start + ticks.astype(f"m8[{unit}]"))
@@ -186,6 +226,7 @@ class Schema:
             "levels": [[j, list(levels)] for j, levels in self.levels.items()],
             "rulers": [[j, r.origin, r.step, r.crowded.tolist()] for j, r in self.rulers.items()],
             "ordered": sorted(self.ordered),
+            "level_counts": [[j, list(counts)] for j, counts in self.level_counts.items()],
         }
 
     @classmethod
@@ -196,10 +237,11 @@ class Schema:
             tuple(stored["kinds"]),
             {j: tuple(levels) for j, levels in stored["levels"]},
             {
-                j: Ruler(origin, step, np.array(crowded, np.float64).reshape(-1, 2))
+                j: Rescaling(origin, step, np.array(crowded, np.float64).reshape(-1, 2))
                 for j, origin, step, crowded in stored["rulers"]
             },
             frozenset(stored.get("ordered", ())),
+            {j: tuple(counts) for j, counts in stored.get("level_counts", ())},
         )
 
     @cached_property
@@ -209,14 +251,29 @@ class Schema:
         return (len(self.kinds),) if plain else None
 
     @cached_property
-    def _codes(self) -> dict[int, dict[Level, int]]:
-        return {j: positions_of(levels) for j, levels in self.levels.items()}
+    def _categories(self) -> dict[int, Category]:
+        return {j: Category(each, self.level_counts.get(j)) for j, each in self.levels.items()}
 
-    def _encode(self, j: int, column: Column) -> NDArray[Any]:
+    def _encode_columns(
+        self, table: Table, sources: list[int] | None
+    ) -> tuple[NDArray[Any], dict[int, Unseen]]:
+        """The encoded table, and the unseen levels of each column that has any."""
+        unseen: dict[int, Unseen] = {}
+
+        def encode_column(j: int) -> NDArray[Any]:
+            values = table.column(sources[j] if sources else j)
+            if self.kinds[j] != "category":
+                return self._encode_as_fitted(j, read_column(values))
+            category = self._categories[j]
+            codes, found = category.encode(as_labels(read_column(values)))
+            if found:
+                unseen[j] = found
+            return codes
+
+        return stack_columns(encode_column, (table.shape[0], len(self.kinds)), self.names), unseen
+
+    def _encode_as_fitted(self, j: int, column: Column) -> NDArray[Any]:
         kind = self.kinds[j]
-        if kind == "category":
-            labels = column if isinstance(column, Labels) else as_labels(column)
-            return encode_levels(labels, self._codes[j])
         if isinstance(column, Labels):
             try:
                 column = as_numbers(column, kind)
@@ -232,13 +289,13 @@ class Schema:
         return _encode_numbers(column, self.rulers.get(j))
 
 
-def _settle(column: Column, categorical: bool) -> Column:
+def _numbers_or_labels(column: Column, categorical: bool) -> Column:
     """Decide whether a training column counts as numbers or as labels."""
     if categorical:
-        return column if isinstance(column, Labels) else as_labels(column)
+        return as_labels(column)
     if isinstance(column, Labels):
         if not column.order:
-            check_one_sort(column)
+            check_not_mixed(column)
         if column.untyped:
             try:
                 return as_numbers(column, "number")
@@ -247,9 +304,9 @@ def _settle(column: Column, categorical: bool) -> Column:
     return column
 
 
-def _encode_numbers(column: Numbers, ruler: Ruler | None) -> NDArray[Any]:
-    if ruler:
-        return ruler.measure(column)
+def _encode_numbers(column: Numbers, rescaling: Rescaling | None) -> NDArray[Any]:
+    if rescaling:
+        return rescaling.apply(column)
     return column.head if column.tail is None else column.head + column.tail
 
 

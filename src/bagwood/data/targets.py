@@ -70,7 +70,7 @@ def encode_groups(groups: Any, n_rows: int) -> NDArray[np.intp] | None:
     if groups is None:
         return None
     column = read_column(_one_column(groups, "groups", n_rows))
-    codes = (column if isinstance(column, Labels) else as_labels(column)).codes
+    codes = as_labels(column).codes
     _check_present(codes < 0, "groups")
     _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
     if len(first) < 2:

@@ -19,6 +19,7 @@ from ..data import (
     hash_rows,
     read_classes,
     read_numbers,
+    warn_of_false_categories,
 )
 from ..tasks.scores import Scores, class_scores, label_scores, regression_scores
 from . import parameters
@@ -52,7 +53,12 @@ class Model(BaseEstimator):  # type: ignore[misc]
         ``categorical_features``, and those fits rank the inputs only once between them.
         """
         self._check_parameters()
-        return self._read(X, y, sample_weight, groups, self._continued())
+        if (earlier := self._continued()) is not None:
+            earlier.schema.refuse_new_levels(X)
+        data = self._read(X, y, sample_weight, groups, earlier)
+        if earlier is None:
+            warn_of_false_categories(data.schema, self._categorical())
+        return data
 
     def _check_parameters(self) -> None:
         parameters.check_parameters(self, self._rules)

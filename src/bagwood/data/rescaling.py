@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .columns import Numbers
 
 
-class Ruler(NamedTuple):
+class Rescaling(NamedTuple):
     """An increasing map to float64 under which a column's training values stay distinct.
 
     Values are measured from `origin`, which is mostly enough. Where the column spans so much that
@@ -24,8 +24,8 @@ class Ruler(NamedTuple):
     crowded: NDArray[np.float64]
 
     @classmethod
-    def learn(cls, column: Numbers) -> Ruler | None:
-        """The ruler that a column needs, or None if plain rounding merges no two values."""
+    def learn(cls, column: Numbers) -> Rescaling | None:
+        """The rescaling that a column needs, or None if plain rounding merges no two values."""
         if column.tail is None:
             return None
         finite = np.isfinite(column.head)
@@ -43,12 +43,12 @@ class Ruler(NamedTuple):
         return cls(origin, step, np.column_stack([crowded.real, crowded.imag]))
 
     @classmethod
-    def merge(cls, parts: Sequence[Ruler]) -> Ruler:
-        """One ruler for a whole column, from those of its parts."""
+    def merge(cls, parts: Sequence[Rescaling]) -> Rescaling:
+        """One rescaling for a whole column, from those of its parts."""
         origins, steps, crowded = zip(*parts, strict=True)
         return cls(min(origins), max(steps), np.unique(np.concatenate(crowded), axis=0))
 
-    def measure(self, column: Numbers) -> NDArray[np.float64]:
+    def apply(self, column: Numbers) -> NDArray[np.float64]:
         """The encoded values."""
         head = column.head.astype(np.float64)
         tail = 0.0 if column.tail is None else column.tail
@@ -56,6 +56,6 @@ class Ruler(NamedTuple):
         return np.asarray((head - self.origin) + tail + passed * self.step)
 
     def offsets(self, encoded: NDArray[Any]) -> NDArray[np.float64]:
-        """How far above `origin` the values lie that `measure` takes to `encoded`."""
-        marks = self.measure(Numbers("number", *self.crowded.T))
+        """How far above `origin` the values lie that `apply` takes to `encoded`."""
+        marks = self.apply(Numbers("number", *self.crowded.T))
         return np.asarray(encoded - np.searchsorted(marks, encoded, side="right") * self.step)
