@@ -18,6 +18,12 @@ class Aggregator(ABC):
 
     A plain function ``f(values, axis)``, such as ``np.max``, is accepted as an aggregator too.
 
+    Attributes
+    ----------
+    breakdown : float
+        The share of members that can be wildly wrong without moving the result far. Above 0, a
+        regression ensemble draws smaller bags by default, so that no row is in that many.
+
     Examples
     --------
     >>> import bagwood as bw
@@ -27,6 +33,10 @@ class Aggregator(ABC):
     >>> Midrange()([[1.0], [2.0], [9.0]])
     array([5.])
     """
+
+    @property
+    def breakdown(self) -> float:  # noqa: D102
+        return 0.0
 
     @abstractmethod
     def combine(self, values: Floats) -> ArrayLike:
@@ -113,6 +123,8 @@ class Median(Aggregator):
     array([2.])
     """
 
+    breakdown = 0.5
+
     def combine(self, values: Floats) -> Floats:  # noqa: D102
         return _middle_mean(values, (len(values) - 1) // 2)
 
@@ -138,6 +150,10 @@ class Trimmed(Aggregator):
     def __post_init__(self) -> None:
         if not 0 <= self.share < 0.5:
             raise ValueError(f"share must be at least 0 and under 0.5, not {self.share!r}.")
+
+    @property
+    def breakdown(self) -> float:  # noqa: D102
+        return self.share
 
     def combine(self, values: Floats) -> Floats:  # noqa: D102
         return _middle_mean(values, int(self.share * len(values)))
@@ -181,6 +197,8 @@ def as_aggregator(aggregate: Any) -> Aggregator:
         return aggregate
     if isinstance(aggregate, str) and aggregate in BY_NAME:
         return BY_NAME[aggregate]()
+    if aggregate is np.median:
+        return Median()
     if callable(aggregate) and not isinstance(aggregate, type):
         return _Function(aggregate)
     raise ValueError(

@@ -1,5 +1,7 @@
 """A sampler bound to one data set and one seed."""
 
+import math
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,7 +12,7 @@ from .._compiled.jit import kernel
 from .._compiled.random import random_bits
 from .draws import Draws, RowLists
 from .population import Population
-from .samplers import Sampler, Stratified
+from .samplers import Bootstrap, Keys, Picks, Sampler, Stratified
 
 MAX_ROWS = 2**31 - 2**10  # Row numbers are 32-bit, and vector code reads a little past the end.
 
@@ -32,6 +34,13 @@ class Resampling:
         Labels for a stratifying sampler that has none of its own.
     groups : array-like, optional
         Labels of rows that are drawn, and held out, together.
+    most_in_bag : float, optional
+        If `m` is None, it is chosen so that a unit is in this share of the resamples.
+    least_out_of_bag : float, default 0
+        The share of resamples that a row sits out if it is too heavy to be left out by chance.
+    stratify_rows : bool, default True
+        With groups, whether a stratifying sampler fixes the strata's shares of the drawn rows.
+        If not, as in models of format version 1, it fixes their shares of the drawn groups.
 
     Attributes
     ----------
@@ -57,6 +66,9 @@ class Resampling:
         weights: NDArray[np.float64] | None = None,
         strata: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        most_in_bag: float | None = None,
+        least_out_of_bag: float = 0.0,
+        stratify_rows: bool = True,
     ) -> None:
         if n_rows > MAX_ROWS:
             raise ValueError(f"{n_rows:,} rows are more than the limit, {MAX_ROWS:,}. Use Dask.")
@@ -78,12 +90,21 @@ class Resampling:
         self._rows = rows  # The rows on offer, group by group; None for all, in order.
         drawn_by_weight = sampler.draws_by_weight and groups is None
         self.carries_weights = weights is not None and not drawn_by_weight
+        row_strata = self._strata_of_rows(strata) if sampler.stratifies else None
         self.population = Population(
             len(starts) if groups is not None else n_rows if rows is None else len(rows),
             self.weights[rows] if self.weights is not None and drawn_by_weight else None,
-            self._strata_of_units(strata) if sampler.stratifies else None,
+            row_strata if groups is None or row_strata is None else self._group_strata(row_strata),
         )
-        self.m = self._resample_size(m)
+        self._unit_sampler, self._quota = sampler, None
+        if groups is not None and isinstance(sampler, Stratified) and stratify_rows:
+            row_weights = None if weights is None else weights[rows]
+            self._quota = _Quota(sampler, Population(len(rows), row_weights, row_strata))
+            self._unit_sampler = Stratified()
+        self.m = self._resample_size(m, most_in_bag)
+        if least_out_of_bag and groups is None and isinstance(sampler, Bootstrap):
+            sizes = sampler.sizes(self.population, self.m)
+            self.population = self.population.with_sit_outs(sizes, least_out_of_bag)
 
     @property
     def leaves_rows_out(self) -> bool:
@@ -95,11 +116,13 @@ class Resampling:
         """The resamples of these consecutive members."""
         draw_keys, seeds = keys = np.empty((2, len(members)), np.uint64)
         _fill_keys(self._root, members.start, keys)
-        units, weights = self.sampler.draw_batch(self.population, self.m, draw_keys)
+        units, weights = self._unit_sampler.draw_batch(self.population, self.m, draw_keys)
         drawn = units
         if self.group_of_row is not None:
             drawn, sizes = self._spread_groups(units)
             weights = None if weights is None else weights.repeat(sizes)
+        if self._quota is not None:
+            drawn, weights = self._quota.meet(drawn, draw_keys)
         if self._rows is not None:
             drawn = RowLists(self._rows[drawn.rows].astype(np.int32), drawn.starts)
         if self.weights is not None and self.carries_weights:
@@ -128,7 +151,8 @@ class Resampling:
             barred = maximum_filter1d(barred, 2 * margin + 1, mode="constant")
         return barred if group is None else np.take(barred, group, axis=1)
 
-    def _strata_of_units(self, strata: ArrayLike | None) -> NDArray[np.intp]:
+    def _strata_of_rows(self, strata: ArrayLike | None) -> NDArray[np.intp]:
+        """The strata of the rows on offer, numbered from 0 with none empty."""
         if isinstance(self.sampler, Stratified) and self.sampler.strata is not None:
             strata = self.sampler.strata
         if strata is None:
@@ -138,16 +162,22 @@ class Resampling:
                 f"label for each row: sampler=bw.samplers.{name}(labels)."
             )
         codes = _number(strata, self.n_rows, "strata")
-        codes = codes if self._rows is None else codes[self._rows]
-        if self.group_of_row is not None:  # A mixed group counts as its rarest stratum.
-            rarity = np.argsort(np.argsort(np.bincount(codes), kind="stable"))
-            codes = np.minimum.reduceat(rarity[codes], self._group_starts[:-1])
-        return np.unique(codes, return_inverse=True)[1]
+        return np.unique(codes if self._rows is None else codes[self._rows], return_inverse=True)[1]
 
-    def _resample_size(self, m: Any) -> int:
+    def _group_strata(self, row_strata: NDArray[np.intp]) -> NDArray[np.intp]:
+        """A mixed group counts as its rarest stratum, so that no bag lacks the rarest of all."""
+        rarity = np.argsort(np.argsort(np.bincount(row_strata), kind="stable"))
+        rarest = np.minimum.reduceat(rarity[row_strata], self._group_starts[:-1])
+        return np.unique(rarest, return_inverse=True)[1]
+
+    def _resample_size(self, m: Any, most_in_bag: float | None) -> int:
         n, name = self.population.size, type(self.sampler).__name__
         if m is None:
-            return self.sampler.default_size(self.population)
+            size = self._unit_sampler.default_size(self.population)
+            if most_in_bag is None or not self.sampler.leaves_rows_out:
+                return size
+            share = -math.log1p(-most_in_bag) if self.sampler.replaces else most_in_bag
+            return min(size, math.ceil(share * n))
         size = resample_size(m, n)
         if size > (MAX_ROWS if self.sampler.replaces else n):
             limit = f"at most {MAX_ROWS:,}" if self.sampler.replaces else f"each of {n:,} once"
@@ -155,6 +185,30 @@ class Resampling:
                 f"A resample of {size:,} is too large: {name} draws {limit}. Lower m (max_samples)."
             )
         return size
+
+
+@dataclass(frozen=True)
+class _Quota:
+    """A stratifying sampler's shares of the `rows`, which whole groups would only come near."""
+
+    sampler: Stratified
+    rows: Population
+
+    def meet(self, drawn: RowLists, keys: Keys) -> Picks:
+        """Drop or repeat rows of each bag, at random, until each stratum has its share."""
+        strata, bags = np.asarray(self.rows.strata), []
+        for member, key in enumerate(keys):
+            bag = np.random.default_rng(key).permutation(drawn.of(member))
+            present, numbers = np.unique(strata[bag], return_inverse=True)
+            total = self.sampler.default_size(Population(len(bag), strata=numbers))
+            sizes = self.sampler.sizes(self.rows, total)
+            parts = [np.resize(bag[numbers == i], sizes[s]) for i, s in enumerate(present)]
+            bags.append(np.sort(np.concatenate(parts)))
+        met = RowLists.join(bags)
+        if self.rows.weights is None:
+            return met, None
+        # The sizes allow for the strata's weights, so rows carry only their weights within them.
+        return met, (np.bincount(strata) / np.bincount(strata, self.rows.weights))[strata[met.rows]]
 
 
 def resample_size(m: Any, n: int) -> int:

@@ -73,7 +73,19 @@ class Ensemble(Model):
         started, earlier = time.perf_counter(), self._continued()
         sampler, aggregator = self._sampler(), self._aggregator(data)
         seed = as_seed(self.random_state) if earlier is None else earlier.training.seed
-        resampling, training = data.resample(sampler, self.max_samples, seed, self._class_weight())
+        most_in_bag = None
+        if aggregator.breakdown and not data.target.classes:
+            most_in_bag = 0.6 * max(aggregator.breakdown, 0.2)
+            if self.sampler is None and not self.bootstrap:
+                sampler = samplers.Subsample()
+        resampling, training = data.resample(
+            sampler,
+            self.max_samples,
+            seed,
+            self._class_weight(),
+            most_in_bag,
+            earlier and earlier.training,
+        )
         if earlier is not None:
             training = self._extend(earlier, sampler, training)
         judged = self._wants_out_of_bag(resampling.leaves_rows_out, training.repeatable)

@@ -35,6 +35,9 @@ class Training:
         The resample size, in rows or groups.
     weighting : int
         A checksum of the weights and groups that the draws depend on; 0 if there are none.
+    least_out_of_bag : float
+    stratify_rows : bool
+        As in `Resampling`.
     repeatable : bool
         False once a warm start has mixed members drawn from other data or in another way.
     n_partitions : int or None
@@ -48,6 +51,8 @@ class Training:
     seed: int
     m: int
     weighting: int
+    least_out_of_bag: float
+    stratify_rows: bool
     repeatable: bool = True
     n_partitions: int | None = None
 

@@ -48,7 +48,9 @@ def recall_training(
         )
     if state.resampling is not None:
         return data, state.resampling
-    resampling, rebuilt = data.resample(state.sampler, facts.m, facts.seed, model._class_weight())
+    resampling, rebuilt = data.resample(
+        state.sampler, facts.m, facts.seed, model._class_weight(), like=facts
+    )
     if rebuilt.weighting != facts.weighting:
         raise ValueError("Pass the same sample_weight and groups that the model was fitted with.")
     return data, resampling

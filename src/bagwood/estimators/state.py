@@ -154,6 +154,8 @@ def _store_training(facts: Training) -> Stored:
         "n_groups": None if facts.n_groups is None else int(facts.n_groups),
         "seed": int(facts.seed),
         "m": int(facts.m),
+        "least_out_of_bag": store_number(facts.least_out_of_bag),
+        "stratify_rows": bool(facts.stratify_rows),
         "repeatable": bool(facts.repeatable),
         "n_partitions": facts.n_partitions,
     }
@@ -169,6 +171,8 @@ def _read_training(stored: Record) -> Training:
         seed=stored.whole("seed"),
         m=stored.whole("m", 1),
         weighting=stored.whole("weights_checksum"),
+        least_out_of_bag=stored.number("least_out_of_bag"),
+        stratify_rows=stored.typed("stratify_rows", bool),
         repeatable=stored.typed("repeatable", bool),
         n_partitions=stored.optional("n_partitions", stored.whole),
     )
@@ -226,6 +230,8 @@ def _read_draws(stored: Record, sampler: Sampler, facts: Training) -> Resampling
         n_rows,
         facts.m,
         seed=facts.seed,
+        least_out_of_bag=facts.least_out_of_bag,
+        stratify_rows=facts.stratify_rows,
         weights=_as_floats(weights, None),
         strata=stored.optional("strata", stored.array, "iu", (n_rows,)),
         groups=stored.optional("groups", stored.array, "iu", (n_rows,)),

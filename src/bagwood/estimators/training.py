@@ -72,10 +72,18 @@ class TrainingData:
         return np.hstack(indicators, dtype=np.float64)
 
     def resample(
-        self, sampler: Sampler, max_samples: float | None, seed: int, class_weight: Any
+        self,
+        sampler: Sampler,
+        max_samples: float | None,
+        seed: int,
+        class_weight: Any,
+        most_in_bag: float | None = None,
+        like: Training | None = None,
     ) -> tuple[Resampling, Training]:
         """The draws from this data, and the facts about both that a model keeps."""
         weights = weigh_classes(class_weight, self.target, self.weights)
+        least_out_of_bag = like.least_out_of_bag if like else 1 - (most_in_bag or 0.8)
+        stratify_rows = like.stratify_rows if like else True
         strata = None
         if sampler.stratifies and self.target.classes:
             strata = self.y if self.n_classes else np.unique(self.y, axis=0, return_inverse=True)[1]
@@ -87,6 +95,9 @@ class TrainingData:
             weights=weights,
             strata=strata,
             groups=self.groups,
+            most_in_bag=most_in_bag,
+            least_out_of_bag=least_out_of_bag,
+            stratify_rows=stratify_rows,
         )
         weighting = 0
         for values in (weights, self.groups):
@@ -100,6 +111,8 @@ class TrainingData:
             seed,
             resampling.m,
             weighting,
+            least_out_of_bag,
+            stratify_rows,
         )
 
 

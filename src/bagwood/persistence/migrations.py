@@ -17,6 +17,10 @@ def migrate(state: Stored, version: int) -> Stored:
 
 
 def _from_version_1(state: Stored) -> Stored:
+    # Its draws must repeat: no heavy row sat out, and strata had their shares of the groups.
+    state = state | {
+        "training": state["training"] | {"least_out_of_bag": 0.0, "stratify_rows": False}
+    }
     upgrades = {
         "oob_summary": upgrade_summary,
         "calibration": upgrade_calibration,
