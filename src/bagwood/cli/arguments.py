@@ -89,7 +89,7 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
     """Refuse, before any work, an output that cannot be written or would replace an input."""
-    from ..io.tables.sources import matching_files
+    from ..io.tables import matching_files
 
     read = []
     for name in filter(None, inputs):

@@ -97,8 +97,7 @@ def estimate(
       bagwood estimate wages.csv --column pay --estimator bagged-median --m 21
       bagwood estimate wages.csv --column pay --estimator bragged-mean --by site
     """
-    from ..io.tables.frames import to_frame
-    from ..io.tables.reader import Wanted, open_table
+    from ..io.tables import Wanted, open_table, to_frame
     from .reading import table_options, with_target
 
     with open_table(source, table_options(reading)) as reader:

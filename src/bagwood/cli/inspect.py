@@ -31,8 +31,7 @@ def inspect(
 
 
 def _inspect_table(source: str, reading: Reading, as_json: bool) -> None:
-    from ..io.tables.frames import without_blank_columns
-    from ..io.tables.reader import Wanted, open_table
+    from ..io.tables import Wanted, open_table, without_blank_columns
     from .reading import table_options
 
     with open_table(source, table_options(reading)) as reader:
@@ -53,7 +52,7 @@ def _inspect_table(source: str, reading: Reading, as_json: bool) -> None:
 def _describe(name: str, column: Any) -> dict[str, Any]:
     import pyarrow.compute as pc
 
-    from ..io.tables.values import kind_of
+    from ..io.tables import kind_of
     from .roles import distinct_count, reason_to_leave_out
 
     kind, reason = kind_of(column.type), reason_to_leave_out(name, column)

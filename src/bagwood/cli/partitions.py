@@ -4,7 +4,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from ..io.tables.reader import open_table
+from ..io.tables import open_table
 from . import console
 from .arguments import Reading
 from .reading import table_options
@@ -17,7 +17,7 @@ def lazy_training(source: str, reading: Reading, columns: Columns) -> Training:
     """Leave Parquet files for the workers of a cluster to read."""
     import dask.dataframe as dd
 
-    from ..io.tables.sources import matching_files
+    from ..io.tables import matching_files
 
     if reading != Reading():
         raise ValueError("A cluster reads Parquet files as they are, with no reading options.")

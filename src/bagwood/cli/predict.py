@@ -103,9 +103,7 @@ def predict(
     import pyarrow as pa
 
     from ..io.atomic import atomic_write
-    from ..io.tables.names import distinct
-    from ..io.tables.reader import open_table
-    from ..io.tables.writing import WRITERS
+    from ..io.tables import WRITERS, distinct, open_table
     from .reading import count_unseen, find_columns, model_inputs, note_unseen, table_options
 
     output = None if output == Path("-") else output

@@ -8,9 +8,16 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..io.tables.names import names_like, suggestion
-from ..io.tables.options import Kind, Options, TableError
-from ..io.tables.reader import Reader, Wanted, open_table
+from ..io.tables import (
+    Kind,
+    Options,
+    Reader,
+    TableError,
+    Wanted,
+    names_like,
+    open_table,
+    suggestion,
+)
 from . import console
 from .arguments import Reading
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..inspection.wording import format_list
-from ..io.tables.values import kind_of
+from ..io.tables import kind_of
 from . import console
 
 MOST_NUMBERED_CLASSES = 10

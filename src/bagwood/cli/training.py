@@ -5,9 +5,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..io.tables.options import TableError
-from ..io.tables.reader import Reader, Wanted, open_table
-from ..io.tables.values import kind_of
+from ..io.tables import Reader, TableError, Wanted, kind_of, open_table
 from . import console
 from .arguments import Reading
 from .reading import find_columns, table_options, with_target
