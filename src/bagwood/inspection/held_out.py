@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._wording import format_list
 from ..data import check_weights, read_classes, read_numbers
 from ..estimators.base import split_outputs
 from ..estimators.fitted import fitted_state
 from ..tasks.scores import Scores, class_scores, label_scores, regression_scores
-from .wording import format_list
 
 
 def score_held_out(

@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .._results import Result, Table
+from .._wording import format_list, format_number
 from ..bagging import samplers
 from ..data import Fingerprint
 from ..estimators.fitted import Fitted, fitted_state
-from ..tasks.scores import Scores
+from ..tasks.scores import Scores, rarest_class
 from .confusion import MAX_CLASSES_PRINTED
 from .held_out import score_held_out
+from .notes import out_of_bag_notes, probability_notes, pruning_notes
 from .tree_facts import TreeFacts
-from .wording import format_list, format_number
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_MANY_DUPLICATES = 0.1
 _FIGURES = {
     "error": ("Mean squared error", format_number),
     "rmse": ("Root mean squared error", format_number),
@@ -29,6 +29,9 @@ _FIGURES = {
     "variance_explained": ("Variance explained", "{:.2%}".format),
     "log_loss": ("Log loss", "{:.4f}".format),
     "auc": ("AUC", "{:.4f}".format),
+    "average_precision": ("Average precision of {}", "{:.4f}".format),
+    "recall": ("Recall of {}", "{:.2%}".format),
+    "precision": ("Precision of {}", "{:.2%}".format),
     "rows": ("Rows", "{:,}".format),
 }
 
@@ -50,13 +53,15 @@ class Summary(Result):
     classes : tuple
         The model's classes, then any that only the test rows hold.
     oob, test : Scores or None
-        With ``error``; then ``confusion`` (rows are true classes), ``log_loss`` and ``auc``, or
-        ``variance_explained`` and ``mae``.
+        With ``error``; then ``confusion`` (rows are true classes), ``log_loss``, ``auc``,
+        ``average_precision``, ``recall`` and ``precision``, or ``variance_explained`` and ``mae``.
     tree : TreeFacts or None
         For a single tree: ``inputs_used``, ``leaves``, ``residual_mean_deviance``,
         ``training_error`` and ``rules``.
     notes : list of str
         Reasons to doubt the figures, or to fit again.
+    positive : label or None
+        The class that average precision, recall and precision are for.
     """
 
     model: str
@@ -70,6 +75,7 @@ class Summary(Result):
     test: Scores | None
     tree: TreeFacts | None
     notes: list[str]
+    positive: Any = None
 
     @property
     def oob_error(self) -> float | None:
@@ -92,7 +98,8 @@ class Summary(Result):
         result = {name: getattr(self, name) for name in ("model", "task", "target", "rows")}
         result |= {"features": self.features, **self.settings, "oob_error": None}
         if self.classes:
-            result["classes"] = [c if isinstance(c, int | float) else str(c) for c in self.classes]
+            result["classes"] = list(map(_json_label, self.classes))
+            result["positive"] = _json_label(self.positive)
         for prefix, scores in (("oob", self.oob), ("test", self.test)):
             if scores is not None:
                 result |= {f"{prefix}_{name}": value for name, value in _figures(scores).items()}
@@ -117,7 +124,10 @@ class Summary(Result):
         if self.task == "classification":
             shown["error"] = ("Error rate", "{:.2%}".format)
         rows = [
-            [caption, *(show(each[name]) if name in each else "" for each in columns)]
+            [
+                caption.format(self.positive),
+                *(show(each[name]) if name in each else "" for each in columns),
+            ]
             for name, (caption, show) in shown.items()
             if any(name in each for each in columns)
         ]
@@ -151,7 +161,9 @@ class Summary(Result):
         return Table(["True \\ Predicted", *names, "Class error"], rows)
 
 
-def summary(model: Any, X: Any = None, y: Any = None, *, sample_weight: Any = None) -> Summary:
+def summary(
+    model: Any, X: Any = None, y: Any = None, *, sample_weight: Any = None, positive: Any = None
+) -> Summary:
     """Describe a fitted model, with its out-of-bag scores and those on a test set.
 
     Parameters
@@ -162,6 +174,9 @@ def summary(model: Any, X: Any = None, y: Any = None, *, sample_weight: Any = No
         Test rows. A class that the model never saw counts as an error.
     sample_weight : array-like, optional
         The weights of the test rows.
+    positive : label, optional
+        The class whose average precision, recall and precision to give. By default, the rarest
+        among the out-of-bag rows, or else among the test rows; in a tie, the last.
 
     Returns
     -------
@@ -185,10 +200,15 @@ def summary(model: Any, X: Any = None, y: Any = None, *, sample_weight: Any = No
     if (X is None) != (y is None):
         raise ValueError("Pass both X and y of the test rows, or neither.")
     known = tuple(state.classes[0].tolist()) if len(state.classes) == 1 else ()
+    number = None if positive is None else _class_number(positive, known)
     test, unseen = (None, ()) if X is None else score_held_out(model, X, y, sample_weight)
     oob = state.oob_summary.scores if state.oob_summary else None
     is_tree = not hasattr(model, "n_estimators")
-    notes = _pruning_notes(state) if is_tree else _out_of_bag_notes(state, oob)
+    notes = pruning_notes(state) if is_tree else out_of_bag_notes(state)
+    notes += probability_notes(model)
+    if known and number is None:
+        number = _default_positive(oob, test, len(known))
+    oob, test = (scores and replace(scores, positive=number) for scores in (oob, test))
     if unseen:
         notes.append(
             f"The test rows hold classes that the model never saw ({format_list(unseen)}). "
@@ -209,13 +229,43 @@ def summary(model: Any, X: Any = None, y: Any = None, *, sample_weight: Any = No
         test,
         TreeFacts.of(model) if is_tree else None,
         notes,
+        None if number is None else known[number],
     )
+
+
+def _class_number(label: Any, classes: tuple[Any, ...]) -> int:
+    if not classes:
+        raise ValueError("A positive class is for a model of one column of classes. Leave it out.")
+    if label not in classes:
+        raise ValueError(
+            f"The positive class {label!r} is not one of the model's. Choose from "
+            f"{format_list([*map(repr, classes)], 20)}."
+        )
+    return classes.index(label)
+
+
+def _default_positive(oob: Scores | None, test: Scores | None, n_known: int) -> int | None:
+    """The rarest class that the model knows."""
+    if oob is not None and oob.positive is not None:
+        return oob.positive
+    if test is None or test.class_rows is None or not test.class_rows[:n_known].any():
+        return None
+    return (
+        test.positive
+        if len(test.class_rows) == n_known
+        else rarest_class(test.class_rows[:n_known])
+    )
+
+
+def _json_label(label: Any) -> Any:
+    return label if isinstance(label, int | float | None) else str(label)
 
 
 def _figures(scores: Scores) -> dict[str, Any]:
     rmse = None if scores.mae is None else math.sqrt(scores.error)
-    found = {**vars(scores), "rmse": rmse, "rows": int(scores.n_rows)}
-    return {name: found[name] for name in _FIGURES if found[name] is not None}
+    derived = {"rmse": rmse, "rows": int(scores.n_rows)}
+    found = {name: getattr(scores, name, derived.get(name)) for name in _FIGURES}
+    return {name: value for name, value in found.items() if value is not None}
 
 
 def _describe_ensemble(model: Any, state: Fitted) -> tuple[str, dict[str, Any]]:
@@ -249,47 +299,6 @@ def _describe_ensemble(model: Any, state: Fitted) -> tuple[str, dict[str, Any]]:
 
 def _name(part: object) -> str:
     return type(part).__name__.strip("_").lower()
-
-
-def _out_of_bag_notes(state: Fitted, oob: Scores | None) -> list[str]:
-    facts, notes = state.training, []
-    if oob is None or not oob.n_rows:
-        return ["There are no out-of-bag results: no row was left out, or oob_score was off."]
-    unscored = facts.fingerprint.n_rows - oob.n_rows
-    if unscored and facts.n_partitions:
-        notes.append(
-            f"The out-of-bag figures are for a sample of {oob.n_rows:,} rows from all partitions."
-        )
-    elif unscored:
-        notes.append(
-            f"The out-of-bag figures lack {unscored:,} of the rows, which were in every resample "
-            "or have no weight."
-        )
-    if facts.n_groups or isinstance(state.sampler, samplers.Block):
-        return notes
-    if facts.duplicate_share >= _MANY_DUPLICATES:
-        notes.append(
-            f"{facts.duplicate_share:.0%} of the training rows repeat the inputs of another. If "
-            "they are copies of one case, the out-of-bag error is too low: fit with groups, so "
-            "that copies are held out together."
-        )
-    schema = state.schema
-    if dates := np.compress(np.array(schema.kinds) == "datetime", schema.labels).tolist():
-        notes.append(
-            f"The inputs hold dates ({format_list(dates, 3)}). If rows close in time are alike, "
-            "the out-of-bag error is too low: sort the rows by time and use the block sampler, "
-            "or fit with groups."
-        )
-    return notes
-
-
-def _pruning_notes(state: Fitted) -> list[str]:
-    if state.pruning_path is None or not state.pruning_path.picked_largest:
-        return []
-    return [
-        "Cross-validation picked the largest tree on offer. If a limit stopped its growth, a "
-        "larger tree may do better."
-    ]
 
 
 def _are_training_rows(model: Any, X: Any, y: Any) -> bool:

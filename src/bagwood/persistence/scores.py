@@ -8,7 +8,7 @@ import numpy as np
 
 from .._records import Record, Stored, store_number
 from ..fitting.oob_summary import OutOfBagSummary
-from ..tasks.scores import Scores
+from ..tasks.scores import Scores, rarest_class
 from .plain import from_plain, to_plain
 
 _FIGURES = ("log_loss", "auc", "variance_explained", "mae")
@@ -23,15 +23,26 @@ def store_summary(summary: OutOfBagSummary) -> Stored:
         "n_rows": int(scores.n_rows),
         "error": store_number(scores.error),
         "confusion": scores.confusion,
+        "class_rows": scores.class_rows,
+        "average_precisions": scores.average_precisions,
     } | {name: store_number(getattr(scores, name)) for name in _FIGURES}
 
 
 def read_summary(stored: Record, n_members: int, n_classes: int) -> OutOfBagSummary:
     """The inverse of `store_summary`."""
+    shape = (n_classes, n_classes)
+    confusion = stored.optional("confusion", stored.bounded, shape, 0, np.inf, "iuf")
+    class_rows = stored.optional("class_rows", stored.bounded, (n_classes,), 0, np.inf)
+    amounts = [class_rows, None if confusion is None else confusion.sum(axis=1)]
+    known = [each for each in amounts if each is not None]
+    stored.check(all(0 < each.sum() < np.inf for each in known), "confusion", "counts no rows")
     scores = Scores(
         stored.whole("n_rows"),
         stored.number("error"),
-        stored.optional("confusion", stored.array, "iuf", (n_classes, n_classes)),
+        confusion,
+        class_rows=class_rows,
+        average_precisions=stored.optional("average_precisions", stored.floats, (n_classes,)),
+        positive=rarest_class(*known) if known else None,
         **{name: stored.optional(name, stored.number) for name in _FIGURES},
     )
     score: Any = np.asarray(from_plain(stored["score"]), np.float64)
@@ -41,4 +52,4 @@ def read_summary(stored: Record, n_members: int, n_classes: int) -> OutOfBagSumm
 
 def upgrade_summary(fields: Stored) -> Stored:
     """A summary of format version 1, as version 2 stores it."""
-    return fields
+    return fields | {"class_rows": None, "average_precisions": None}

@@ -30,6 +30,12 @@ class Scores:
         With more than two classes, `auc` is the mean over classes of one against the rest.
     variance_explained, mae : float
         R² and the mean absolute error, averaged over targets.
+    class_rows : array
+        The rows of each class, whatever their weights.
+    average_precisions : array
+        Of each class against the rest; NaN for a class with no rows, or with all of them.
+    positive : int
+        The number of the class that `average_precision`, `recall` and `precision` are for.
     """
 
     n_rows: int
@@ -39,16 +45,47 @@ class Scores:
     auc: float | None = None
     variance_explained: float | None = None
     mae: float | None = None
+    class_rows: NDArray[Any] | None = None
+    average_precisions: Floats | None = None
+    positive: int | None = None
+
+    @property
+    def average_precision(self) -> float | None:
+        """The precision at each positive row's probability, averaged over those rows."""
+        if self.positive is None or self.average_precisions is None:
+            return None
+        value = float(self.average_precisions[self.positive])
+        return None if np.isnan(value) else value
+
+    @property
+    def recall(self) -> float | None:
+        """The share of the positive rows that are predicted to be so."""
+        return self._share_right(axis=0)
+
+    @property
+    def precision(self) -> float | None:
+        """The share of the rows predicted to be positive that are so."""
+        return self._share_right(axis=1)
+
+    def _share_right(self, axis: int) -> float | None:
+        if self.positive is None or self.confusion is None:
+            return None
+        cells = self.confusion.take(self.positive, axis)
+        return float(cells[self.positive] / cells.sum()) if cells.any() else None
 
 
 def class_scores(codes: NDArray[Any], proba: Floats, weights: Floats | None = None) -> Scores:
     """Score class probabilities (NaN in rows that have none) against true class numbers.
+
+    The positive class is the rarest. To name another, use ``replace(scores, positive=k)``.
 
     Examples
     --------
     >>> scores = class_scores(np.array([0, 1, 1]), np.array([[0.9, 0.1], [0.6, 0.4], [0, 1]]))
     >>> scores.confusion.tolist(), scores.auc
     ([[1, 0], [1, 1]], 1.0)
+    >>> scores.positive, scores.recall, scores.precision, scores.average_precision
+    (0, 1.0, 0.5, 1.0)
     """
     codes, proba, weights = scored_rows(codes, proba, weights)
     n_rows, n_classes = proba.shape
@@ -60,16 +97,36 @@ def class_scores(codes: NDArray[Any], proba: Floats, weights: Floats | None = No
         cells = codes.astype(np.intp) * n_classes + predicted
         confusion = np.bincount(cells, weights, n_classes**2).reshape(n_classes, n_classes)
     of_truth = np.maximum(proba[np.arange(n_rows), codes], _LEAST_PROBABILITY)
-    present = np.flatnonzero(np.bincount(codes))
-    positives = present[1:] if n_classes == 2 else present
-    areas = [_auc(codes == k, proba[:, k], weights) for k in positives if len(present) > 1]
+    class_rows = np.bincount(codes, minlength=n_classes)
+    amounts = (
+        [class_rows] if weights is None else [class_rows, np.bincount(codes, weights, n_classes)]
+    )
+    auc, average_precisions = _ranking_scores(codes, proba, weights, np.flatnonzero(class_rows))
     return Scores(
         n_rows,
         _mean(predicted != codes, weights),
         confusion,
         log_loss=0.0 - _mean(np.log(of_truth), weights),
-        auc=sum(areas) / len(areas) if areas else None,
+        auc=auc,
+        class_rows=class_rows,
+        average_precisions=average_precisions,
+        positive=rarest_class(*amounts),
     )
+
+
+def rarest_class(*amounts: NDArray[Any]) -> int:
+    """The class with the least share of any of these amounts, such as rows or weight.
+
+    Weights may make an event common, to balance the classes, or rare again, after a case-control
+    sample. Absent classes do not count. A tie goes to the last, as 1 is the event among 0 and 1.
+
+    Examples
+    --------
+    >>> rarest_class(np.array([5, 0, 90])), rarest_class(np.array([50, 50]))
+    (0, 1)
+    """
+    shares = np.min([each / each.sum() for each in amounts], axis=0)
+    return int(np.flatnonzero(shares == shares[shares > 0].min())[-1])
 
 
 def label_scores(y: NDArray[Any], predicted: Floats, weights: Floats | None = None) -> Scores:
@@ -123,15 +180,60 @@ def _mean(values: NDArray[Any], weights: Floats | None) -> float:
     return float(values.mean() if weights is None else (values * weights).sum() / weights.sum())
 
 
-def _auc(positive: NDArray[np.bool_], score: Floats, weights: Floats | None) -> float:
-    """The chance that a positive row outscores a negative one, with ties counting half."""
+def _ranking_scores(
+    codes: NDArray[Any], proba: Floats, weights: Floats | None, present: NDArray[np.intp]
+) -> tuple[float | None, Floats]:
+    """The mean AUC of the classes present against the rest, and each one's average precision."""
+    average_precisions = np.full(proba.shape[1], np.nan)
+    if len(present) < 2:
+        return None, average_precisions
+    two_classes, areas = proba.shape[1] == 2, []
+    for k in present[1:] if two_classes else present:
+        hits, misses = _totals_by_score(codes == k, proba[:, k], weights)
+        areas.append(_auc(hits, misses))
+        average_precisions[k] = _average_precision(hits, misses)
+    if two_classes:  # The first class ranks the rows in reverse.
+        average_precisions[0] = _average_precision(misses[::-1], hits[::-1])
+    return sum(areas) / len(areas), average_precisions
+
+
+def _totals_by_score(
+    positive: NDArray[np.bool_], score: Floats, weights: Floats | None
+) -> tuple[Floats, Floats]:
+    """The weights of the positive rows and of the others at each score, from the highest to 0."""
+    rows = np.flatnonzero(score > 0)  # With many classes most scores are 0, and need no sorting.
     if weights is None:
-        # With many classes most scores are 0, and those need no sorting.
-        negatives = np.sort(score[~positive & (score > 0)])
-        scores, n_negative = np.sort(score[positive]), len(score) - np.count_nonzero(positive)
-        beaten = np.searchsorted(negatives, scores) + np.searchsorted(negatives, scores, "right")
-        beaten = beaten + (n_negative - len(negatives)) * (1 + (scores > 0))
-        return float(beaten.mean() / (2 * n_negative))
-    _, rank = np.unique(score, return_inverse=True)
-    hits, misses = np.bincount(rank, weights * positive), np.bincount(rank, weights * ~positive)
-    return float((hits * (np.cumsum(misses) - misses / 2)).sum() / (hits.sum() * misses.sum()))
+        # Positive floats sort as their bits do. With the class in the last bit, a plain sort
+        # does the work of argsort in a fraction of the time.
+        keys = np.sort(score[rows].astype(np.float64).view(np.uint64) << 1 | positive[rows])[::-1]
+        starts = _run_starts(keys >> 1)
+        hits = np.add.reduceat(keys & 1, starts).astype(np.float64)
+        misses = np.append(starts[1:], len(rows))[: len(starts)] - starts - hits
+        zero_hits = np.count_nonzero(positive) - hits.sum()
+        zero_misses = len(score) - len(rows) - zero_hits
+    else:
+        rows = rows[np.argsort(score[rows])[::-1]]
+        starts = _run_starts(score[rows])
+        of_hits, of_misses = weights * positive, weights * ~positive
+        hits, misses = (np.add.reduceat(each[rows], starts) for each in (of_hits, of_misses))
+        of_hits[rows] = of_misses[rows] = 0
+        zero_hits, zero_misses = of_hits.sum(), of_misses.sum()
+    return np.append(hits, zero_hits), np.append(misses, zero_misses)
+
+
+def _run_starts(values: NDArray[Any]) -> NDArray[np.intp]:
+    """Where each run of equal values starts."""
+    starts = np.ones(len(values), np.bool_)
+    starts[1:] = values[1:] != values[:-1]
+    return starts.nonzero()[0]
+
+
+def _auc(hits: Floats, misses: Floats) -> float:
+    """The chance that a positive row outscores a negative one, with ties counting half."""
+    return float((misses / misses.sum() * (hits.cumsum() - hits / 2)).sum() / hits.sum())
+
+
+def _average_precision(hits: Floats, misses: Floats) -> float:
+    found, false_alarms, at_hits = hits.cumsum(), misses.cumsum(), hits > 0
+    precision = found[at_hits] / (found + false_alarms)[at_hits]
+    return float((hits[at_hits] * precision).sum() / found[-1])

@@ -1,0 +1,27 @@
+"""Figures and lists as people write them, for messages, summaries, plots and the report alike."""
+
+from collections.abc import Sequence
+
+
+def format_number(value: float, digits: int = 4) -> str:
+    """A number to a few significant digits, with an exponent only if it is huge or tiny.
+
+    Examples
+    --------
+    >>> format_number(0.123456), format_number(48213.7), format_number(3e20)
+    ('0.1235', '48,214', '3e+20')
+    """
+    rounded = float(f"{value:.{digits}g}") + 0.0
+    return f"{value:,.0f}" if 10**digits <= abs(rounded) < 1e13 else f"{rounded:,.{digits}g}"
+
+
+def format_list(names: Sequence[object], most: int = 8) -> str:
+    """The first few names, and how many more there are.
+
+    Examples
+    --------
+    >>> format_list("abcde", most=2)
+    'a, b and 3 more'
+    """
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(str, names[:most])) + more
