@@ -1,0 +1,195 @@
+"""Columns that name who a row is about, such as a patient with several visits.
+
+Out of bag, such a row is predicted by members that saw the same patient's other rows. The error is
+then that for known patients, and may be far below that for new ones.
+"""
+
+from __future__ import annotations
+
+import re
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from .._wording import format_number
+from ..bagging import samplers
+from ..data import Schema
+from ..data.tables import read_any
+from ..estimators.fitted import Fitted, fitted_state
+from ..tasks.scores import Scores
+
+_ID = re.compile(r"(?i:(.*[ _.-])?(id|uuid)|id[ _.-].*)|.*[a-z](Id|ID)")
+_SUBJECT = re.compile(
+    r"(?i)(subj(ect)?|patient|participant|respondent|person|individual|customer|client|user|account"
+    r"|household|family|child|student|employee|player|speaker|donor|animal|litter|device)"
+    r"[ _.-]?(id|no\.?|nr|num(ber)?|code|key|name)?|[ps]id"
+)
+_FEWEST_NAMED, _FEWEST_UNNAMED = 10, 30  # Groups. Fewer are the levels of an ordinary category.
+_LARGEST_UNNAMED = 50  # Rows in the average group.
+_ROWS_SEARCHED = 5_000
+_MOST_REFITS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class RepeatedIdentifier:
+    """A column whose repeats flatter the out-of-bag figures.
+
+    Attributes
+    ----------
+    column : str
+    n_groups : int
+        Its distinct values.
+    known, new : Scores
+        The model's own out-of-bag scores, and those with each group's rows held out together.
+    """
+
+    column: str
+    n_groups: int
+    known: Scores
+    new: Scores
+
+    @property
+    def note(self) -> str:
+        """Both figures, and what each is for."""
+        name = repr(self.column)
+        return (
+            f"{name} looks like an identifier that repeats ({self.n_groups:,} values). The "
+            f"out-of-bag {_figures(self.known)} is for more rows of the same {name} values. For "
+            f"new ones, expect {_figures(self.new)}, found by holding each one's rows out "
+            "together. If the model is meant for new ones, fit with groups."
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """The column, and the error for new groups, as plain values."""
+        return {"column": self.column, "groups": self.n_groups, "oob_error": self.new.error}
+
+
+def is_named_like_identifier(name: str) -> bool:
+    """Whether a column has a name such as ``id``, ``visit_id`` or ``Subject``."""
+    return bool(_ID.fullmatch(name) or _SUBJECT.fullmatch(name))
+
+
+def find_repeated_identifier(
+    model: Any, X: Any, y: Any, sample_weight: Any = None
+) -> RepeatedIdentifier | None:
+    """The column of a model's training rows, if any, whose repeats flatter its out-of-bag error.
+
+    A column is suspect by its name, or because it fixes several other inputs, as a patient fixes
+    sex and age. The model is fitted again with that column as groups, and the column is reported
+    if that is clearly worse. X may hold named identifiers that are not among the model's inputs.
+
+    Examples
+    --------
+    >>> import bagwood as bw, pandas as pd
+    >>> X = pd.DataFrame({"patient": np.arange(200) // 5, "visit": np.arange(200) % 5})
+    >>> y = np.random.default_rng(0).normal(size=40).repeat(5)
+    >>> forest = bw.RandomForestRegressor(50, random_state=0).fit(X, y)
+    >>> find_repeated_identifier(forest, X, y).column
+    'patient'
+    """
+    state = fitted_state(model)
+    if state.oob_summary is None or not _holds_out_single_rows(model, state):
+        return None
+    known, found = state.oob_summary.scores, []
+    if sample_weight is None and state.resampling and not getattr(model, "class_weight", None):
+        sample_weight = state.resampling.weights
+    with warnings.catch_warnings(action="ignore"):  # The model's own fit has given them.
+        for _, (name, groups) in zip(range(_MOST_REFITS), _suspects(state, X), strict=False):
+            new = _grouped_scores(model, X, y, sample_weight, groups)
+            if new is not None and _clearly_worse(new, known):
+                found.append(RepeatedIdentifier(name, int(groups.max()) + 1, known, new))
+    return max(found, key=lambda each: each.new.error, default=None)
+
+
+def _holds_out_single_rows(model: Any, state: Fitted) -> bool:
+    facts = state.training
+    counted = "counts" in getattr(model, "metadata_", {})  # Its repeats are separate cases.
+    in_blocks = isinstance(state.sampler, samplers.Block)
+    return facts.repeatable and not (facts.n_groups or in_blocks or counted)
+
+
+def _suspects(state: Fitted, X: Any) -> Iterator[tuple[str, NDArray[np.intp]]]:
+    """Columns that may be repeated identifiers, each with its rows' group numbers."""
+    table = read_any(X)
+    for j, name in enumerate(table.names or ()):
+        if is_named_like_identifier(name):
+            groups = _number_groups(table.column(j))
+            if _FEWEST_NAMED <= groups.max() + 1 <= 0.9 * len(groups):
+                yield name, groups
+    if "category" in state.schema.kinds and not state.schema.levels:
+        return  # Only the outside learner knows how to read this table.
+    yield from _unnamed_suspects(state.schema, state.schema.encode(X))
+
+
+def _unnamed_suspects(
+    schema: Schema, matrix: NDArray[Any]
+) -> Iterator[tuple[str, NDArray[np.intp]]]:
+    head = matrix[:_ROWS_SEARCHED]
+    shuffled = head[np.random.default_rng(0).permutation(len(head))]
+    chance_to_differ = (abs(head - shuffled) > 0).mean(axis=0)
+    for j in np.flatnonzero(~(head % 1 > 0).any(axis=0)).tolist():
+        name = schema.labels[j]
+        if schema.kinds[j] not in ("number", "category") or is_named_like_identifier(name):
+            continue
+        order = np.argsort(head[:, j])
+        pairs = np.flatnonzero(np.diff(head[order, j]) == 0)  # Of rows with the same value.
+        pairs = pairs[:: 1 + len(pairs) // 200]
+        fixed = ~(abs(head[order[pairs]] - head[order[pairs + 1]]) > 0).any(axis=0)
+        # Besides itself, it must fix two inputs that would often have differed by chance. If it
+        # fixes all, the rows are copies, which the summary points out.
+        if np.count_nonzero(fixed & (chance_to_differ * len(pairs) >= 15)) > 2 and not fixed.all():
+            groups = _number_groups(matrix[:, j])
+            n_groups = groups.max() + 1
+            if n_groups >= _FEWEST_UNNAMED and 2 <= len(groups) / n_groups <= _LARGEST_UNNAMED:
+                yield name, groups
+
+
+def _number_groups(column: Any) -> NDArray[np.intp]:
+    """Labels as numbers from 0. A row without one is a group of its own."""
+    import pandas as pd
+
+    groups: NDArray[np.intp] = pd.factorize(np.asarray(column))[0]
+    missing = groups < 0
+    groups[missing] = groups.max() + 1 + np.arange(missing.sum())
+    return groups
+
+
+def _grouped_scores(
+    model: Any, X: Any, y: Any, sample_weight: Any, groups: NDArray[np.intp]
+) -> Scores | None:
+    names = fitted_state(model).schema.names
+    if names and read_any(X).names != names:
+        import narwhals
+
+        X = narwhals.from_native(X).select(names).to_native()
+    twin = clone(model).set_params(verbose=0)
+    if isinstance(twin.max_samples, Integral):  # A count of rows would become one of groups.
+        twin.max_samples /= len(groups)
+    try:
+        summary = fitted_state(twin.fit(X, y, sample_weight, groups=groups)).oob_summary
+    except ValueError:  # The model's settings cannot draw groups.
+        return None
+    return summary.scores if summary and summary.scores.n_rows else None
+
+
+def _clearly_worse(new: Scores, known: Scores) -> bool:
+    if known.variance_explained is not None:
+        return new.error > 1.15 * known.error
+    # The error rate of a rare class hardly moves, but the AUC does.
+    if new.auc is not None and known.auc is not None and known.auc - new.auc > 0.05:
+        return True
+    noise = np.sqrt(new.error * (1 - new.error) / new.n_rows)
+    return bool(new.error > max(1.1 * known.error, known.error + 2 * noise))
+
+
+def _figures(scores: Scores) -> str:
+    if scores.variance_explained is not None:
+        explained = f"{scores.variance_explained:.1%} of variance explained"
+        return f"mean squared error {format_number(scores.error)} ({explained})"
+    return f"error {scores.error:.1%}" + ("" if scores.auc is None else f" (AUC {scores.auc:.3f})")
