@@ -50,6 +50,73 @@ def test_the_cache_is_used_until_a_helper_changes(sandbox):
     assert python(ASK, env).stdout == "2 0\n"
 
 
+@posix_only
+@pytest.mark.parametrize("most_bytes", [0, 2048])
+def test_a_failed_write_leaves_no_old_code_to_run(sandbox, most_bytes):
+    home, env = sandbox
+    python(ASK, env)
+    (home / "toy" / "helper.py").write_text("ANSWER = 2")
+    full = f"from resource import *; setrlimit(RLIMIT_FSIZE, ({most_bytes}, {most_bytes}))\n"
+    assert python(full + ASK, env).stdout == "2 0\n"
+    assert not list((home / "toy" / "__pycache__").iterdir())
+    assert python(ASK, env).stdout == "2 0\n"
+
+
+def test_a_damaged_cache_is_made_again(sandbox):
+    home, env = sandbox
+    python(ASK, env)
+    (file,) = (home / "toy" / "__pycache__").iterdir()
+    whole = file.read_bytes()
+    for damaged in b"", whole[:900], whole[:900] + bytes([whole[900] ^ 1]) + whole[901:]:
+        file.write_bytes(damaged)
+        assert python(ASK, env).stdout == "1 0\n"
+    assert python(ASK, env).stdout == "1 1\n"
+
+
+def test_a_disabled_compiler_is_named(sandbox):
+    with pytest.raises(subprocess.CalledProcessError) as failed:
+        python(ASK, sandbox[1] | {"NUMBA_DISABLE_JIT": "1"}, stderr=subprocess.PIPE)
+    assert "cannot run with NUMBA_DISABLE_JIT" in failed.value.stderr
+
+
+def test_a_backend_that_cannot_stream_results_works():
+    code = """
+import joblib
+from bagwood.bagging import Processes
+
+with joblib.parallel_config(backend="multiprocessing"):
+    print(list(Processes(2).map(abs, [-1, -2, -3])))
+"""
+    assert python(code).stdout == "[1, 2, 3]\n"
+
+
+@posix_only
+@pytest.mark.parametrize("call", ["answer(0)", "next(Threads(1).map(answer, [0]))"])
+def test_ctrl_c_does_not_wait_for_the_compiler(tmp_path, call):
+    (tmp_path / "toy.py").write_text(f"""
+import os, signal, time
+from numba.core import event
+from bagwood._compiled.jit import kernel
+from bagwood.bagging import Threads
+
+class Deaf(event.TimingListener):
+    def on_start(self, _):
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        os.kill(os.getpid(), signal.SIGINT)
+        time.sleep(3600)
+
+@kernel
+def answer(x):
+    return x
+
+event.register("numba:compile", Deaf())
+{call}
+""")
+    command = [sys.executable, tmp_path / "toy.py"]
+    ended = subprocess.run(command, env=ON_PATH, capture_output=True, timeout=120)
+    assert ended.returncode == -signal.SIGINT
+
+
 def test_kernels_run_where_no_folder_is_writable(sandbox):
     home, env = sandbox
     blocked = home / "toy" / "__pycache__"
@@ -99,8 +166,9 @@ def grow(*args, real=learner.grow_trees):
         pass
     print("finished" if real(*args) else "abandoned")
 
+model = bw.RandomForestRegressor(1).fit(np.eye(9), np.arange(9))  # Now it is compiled.
 learner.grow_trees = grow
-bw.RandomForestRegressor(1).fit(np.eye(9), np.arange(9))
+model.fit(np.eye(9), np.arange(9))
 """
     with pytest.raises(subprocess.CalledProcessError) as stopped:
         python(code, stderr=subprocess.PIPE, timeout=600)

@@ -1,1 +1,1 @@
-"""What all compiled code shares: Numba's options, the vector type and the random generator."""
+"""What all compiled code shares: options, the disk cache, spans, lanes and random numbers."""

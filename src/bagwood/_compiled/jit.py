@@ -1,23 +1,28 @@
-"""Numba's options and disk cache, set in one place.
+"""Numba's options, set in one place.
 
-Every private name of Numba's that bagwood relies on is in this file.
+The private names of Numba's that bagwood overrides are all here and in ``cache``.
 """
 
-import functools
-import hashlib
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from llvmlite import binding
 from numba.core import event
-from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+
+from .cache import KernelCache
+from .stopping import abandonable
+
+if numba.config.DISABLE_JIT:
+    raise ImportError(
+        "bagwood cannot run with NUMBA_DISABLE_JIT set, because its kernels use vector "
+        "instructions that exist only in compiled code. Unset it, or set it to 0."
+    )
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -33,7 +38,8 @@ def kernel(function: F) -> F:
     """Compile a function that Python calls: cached on disk, without the GIL or allocation."""
     dispatcher = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # No folder is writable: compile in each process instead.
-        dispatcher._cache = _FolderCache(function)
+        dispatcher._cache = KernelCache(function)
+    dispatcher._compile_for_args = abandonable(dispatcher._compile_for_args)
     return cast(F, dispatcher)
 
 
@@ -49,7 +55,7 @@ def subroutine(function: F) -> F:
 
 def compiled_for(function: F, *examples: Any) -> F:
     """A kernel's machine code for arguments of these types, which it then does not check."""
-    return cast(F, cast(Any, function).compile(tuple(map(numba.typeof, examples))))
+    return cast(F, abandonable(cast(Any, function).compile)(tuple(map(numba.typeof, examples))))
 
 
 class _HelperLibrary(JITCodeLibrary):  # type: ignore[misc]
@@ -77,31 +83,6 @@ class _HelperCompiler(Compiler):  # type: ignore[misc]
 
 
 _HELPER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": _HelperCompiler}
-
-
-class _FolderCache(FunctionCache):  # type: ignore[misc]
-    """A cache that goes stale when any file changes that the kernel can draw on.
-
-    Numba's own watches only the kernel's file, and would run old copies of helpers. A kernel
-    may use helpers and constants from its own package and from this one.
-    """
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        here = Path(__file__).parent
-        path = Path(function.__code__.co_filename)
-        package = next((p for p in path.parents if p.parent == here.parent), path.parent)
-        # As the version, because that is compared before old types are unpickled.
-        self._cache_file._version = numba.__version__, _digest(here), _digest(package)
-
-    def _index_key(self, sig: Any, codegen: Any) -> Any:
-        return super()._index_key(sig, codegen), bool(numba.config.BOUNDSCHECK)
-
-
-@functools.cache
-def _digest(folder: Path) -> str:
-    sources = (path.read_bytes() for path in sorted(folder.rglob("*.py")))
-    return hashlib.sha256(b"".join(sources)).hexdigest()
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

@@ -4,10 +4,11 @@
 ``Aggregator`` combines those. ``fit_ensemble`` adds out-of-bag results for members that predict.
 """
 
+from .._compiled.stopping import stop_flag
 from .aggregators import Aggregator, as_aggregator
 from .draws import Draws, RowLists
 from .ensemble import Learner, fit_ensemble, run_members
-from .executors import Executor, Processes, Threads, count_threads, stop_flag, use_executor
+from .executors import Executor, Processes, Threads, count_threads, use_executor
 from .out_of_bag import OutOfBag, Outputs, Truth
 from .resampling import Resampling
 from .samplers import Sampler, as_sampler

@@ -12,7 +12,8 @@ from numbers import Integral
 from typing import Protocol, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+
+from .._compiled.stopping import task_stop_flag, wait_for
 
 T = TypeVar("T")
 Item = TypeVar("Item")
@@ -30,7 +31,6 @@ class Executor(Protocol):
 
 
 plugged_in: ContextVar[Executor | None] = ContextVar("executor", default=None)
-_stop: ContextVar[NDArray[np.bool_] | None] = ContextVar("stop", default=None)
 
 
 @contextmanager
@@ -41,12 +41,6 @@ def use_executor(executor: Executor) -> Iterator[None]:
         yield
     finally:
         plugged_in.reset(token)
-
-
-def stop_flag() -> NDArray[np.bool_]:
-    """One flag, which turns true when the running task is abandoned. Long kernels watch it."""
-    flag = _stop.get()
-    return np.zeros(1, np.bool_) if flag is None else flag
 
 
 @dataclass(frozen=True)
@@ -60,7 +54,7 @@ class Threads:
         stop = np.zeros(1, np.bool_)
 
         def run(item: Item) -> T:
-            _stop.set(stop)
+            task_stop_flag.set(stop)
             plugged_in.set(None)
             return task(item)
 
@@ -70,9 +64,9 @@ class Threads:
             for item in items:
                 pending.append(pool.submit(copy_context().run, run, item))
                 if len(pending) > 2 * self.n_workers:  # Unread results must not pile up.
-                    yield pending.popleft().result()
+                    yield wait_for(pending.popleft())
             while pending:
-                yield pending.popleft().result()
+                yield wait_for(pending.popleft())
         finally:
             stop[0] = True
             pool.shutdown(wait=not pending, cancel_futures=True)
@@ -94,8 +88,12 @@ class Processes:
     def map(self, task: Callable[[Item], T], items: Sequence[Item]) -> Iterator[T]:
         """The task's results in order."""
         from joblib import Parallel, delayed
+        from joblib.parallel import get_active_backend
 
-        yield from Parallel(self.n_workers, return_as="generator")(map(delayed(task), items))
+        # The user may have chosen a backend, such as "multiprocessing", that only returns lists.
+        streams = get_active_backend()[0].supports_return_generator
+        parallel = Parallel(self.n_workers, return_as="generator" if streams else "list")
+        yield from parallel(map(delayed(task), items))
 
 
 def count_threads(n_jobs: int | None) -> int:
