@@ -158,6 +158,20 @@ def test_median_leaves(grow):
         np.testing.assert_allclose(forest.predict_members(X)[1], expected)
 
 
+@pytest.mark.parametrize("n_targets", [1, 2])
+def test_median_leaves_leave_impurities_and_gains_as_they_are(grow, n_targets):
+    X, y = messy()
+    y, options = np.c_[y**3, y][:, :n_targets], {"bootstrap": True, "min_samples_leaf": 9}
+    means, medians = (grow(X, y, 3, median_leaves=flag, **options) for flag in (False, True))
+    expected, found = node_statistics(means[1:]), node_statistics(medians[1:])
+    np.testing.assert_allclose(found.impurity, expected.impurity)
+    np.testing.assert_allclose(found.gain, expected.gain)
+    np.testing.assert_allclose(found.value[0], expected.value[0])
+    assert np.array_equal(found.value[medians.apply(X)[1]], medians.predict_members(X)[1])
+    mixed = node_statistics(Forest.join([means[1:], medians[1:]]))
+    np.testing.assert_allclose(mixed.gain, np.tile(expected.gain, 2))
+
+
 def test_output_noise_has_the_stated_size(grow):
     X, y = messy()
     noise = grow(X, y, 4, output_noise=0.5).predict_members(X)[..., 0] - y
@@ -168,14 +182,14 @@ def test_output_noise_has_the_stated_size(grow):
     assert changed.mean() == pytest.approx(0.2, abs=0.03)
 
 
-@pytest.mark.parametrize("scale", [1e-200, 1e-30, 1e30, 1e200])
+@pytest.mark.parametrize("scale", [1e-320, 1e-200, 1e-30, 1e30, 1e200, 1e300, 5e307])
 def test_weights_of_any_size_grow_the_same_tree(grow, scale):
     X, y = messy(200)
     weights = np.arange(200) % 3 + 1.0
     expected = grow(X, y, weights=weights, max_depth=3).predict(X)
-    np.testing.assert_allclose(
-        grow(X, y, weights=weights * scale, max_depth=3).predict(X), expected, 1e-5
-    )
+    tree = grow(X, y, weights=weights * scale, max_depth=3)
+    np.testing.assert_allclose(tree.predict(X), expected, 1e-5)
+    assert 0 < impurity_decrease(tree).sum() < np.inf
 
 
 def test_a_pool_that_runs_out_is_enlarged(grow):

@@ -63,7 +63,10 @@ class Forest:
             pool=self.pool[pool],
             pool_starts=self.pool_starts[first : stop + 1] - pool.start,
             notes=LeafNotes(
-                notes.rows[leaves], notes.weights[leaves], notes.deviations[deviations]
+                notes.rows[leaves],
+                notes.weights[leaves],
+                notes.deviations[deviations],
+                notes.offsets[deviations],
             ),
         )
 
@@ -181,7 +184,7 @@ class _Appender:
             self.data = np.empty(min(512 * more.nbytes, 2**28), np.uint8)
         start, self.size = self.size, self.size + more.nbytes
         if self.size > len(self.data):
-            self.data.resize(self.size, refcheck=False)
+            self.data.resize(self.size * 9 // 8, refcheck=False)  # Some systems copy to grow.
         self.data[start : self.size] = more.view(np.uint8)
 
     def finish(self) -> NDArray[np.uint8]:

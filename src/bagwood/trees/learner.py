@@ -14,12 +14,14 @@ from .growing.grower import grow_trees
 from .growing.state import Grown, Rules, Scratch, Training
 from .growing.workspace import allocate_output, allocate_scratch
 from .layout import NODE, RECIPE_SIZE
-from .leaves import LeafNotes, with_median_leaves
+from .leaves import LeafNotes
+from .medians import with_median_leaves
 from .pruning import prune
 from .training import TrainingSet
 
 _ROWS_PER_BATCH = 2**17  # Enough work that Python's share of a call is small.
 _LARGE_TREE = 2**21  # Nodes that are handed over as they lie, because a copy would show.
+_LARGEST_EXPONENT = 512  # Leaves' weights keep their unit up to 2**512, so that sums stay finite.
 
 
 @dataclass(frozen=True)
@@ -78,15 +80,15 @@ class TreeLearner:
         training, growth, counts = self.training, self.growth, draws.counts
         if growth.output_noise:
             training = training.with_noise(growth.output_noise, draws.seeds[0])
-        # A power of two brings any weights into float32's range, and rounds none.
-        unit = 1.0 if draws.weights is None else 2.0 ** (64 * round(np.log2(counts.max()) / 64))
-        weights = np.ascontiguousarray(counts if unit == 1 else counts / unit, self._dtype)
+        exponents = None if draws.weights is None else _weight_exponents(counts)
+        scaled = counts if exponents is None else np.ldexp(counts, -exponents[:, None])
+        weights = np.ascontiguousarray(scaled, self._dtype)
         data = training.for_kernels(self._scales, stretched=growth.random_cuts)
-        forest = self._grow(data, weights, draws.seeds, unit)
+        forest = self._grow(data, weights, draws.seeds, exponents)
         if growth.ccp_alpha:
             forest = prune(forest, growth.ccp_alpha)
         if growth.median_leaves:
-            forest = with_median_leaves(forest, training.X, training.y, counts)
+            forest = with_median_leaves(forest, training.X, training.y, scaled)
         return forest
 
     def join(self, parts: Iterator[Forest]) -> Forest:
@@ -103,7 +105,7 @@ class TreeLearner:
         """All trees' predictions for a block of training rows."""
         return members.predict_members(np.ascontiguousarray(self.training.X[rows]))
 
-    def _grow(self, data: Training, weights: Any, seeds: Any, unit: float) -> Forest:
+    def _grow(self, data: Training, weights: Any, seeds: Any, exponents: Any) -> Forest:
         rules, stop = self._rules(), stop_flag()
         try:
             work, out = self._idle.pop()
@@ -117,6 +119,9 @@ class TreeLearner:
         node_starts, pool_starts = starts.T.copy()
         n_leaves = (node_starts[-1] + len(seeds)) // 2
         nodes, leaf_weights = out.nodes[: node_starts[-1]], out.leaf_weights[:n_leaves]
+        if exponents is not None:
+            units = 2.0 ** exponents.clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT)
+            leaf_weights = leaf_weights * units.repeat((np.diff(node_starts) + 1) // 2)
         large = len(nodes) > _LARGE_TREE
         forest = Forest(
             nodes=nodes if large else nodes.view(np.uint8).copy().view(NODE),
@@ -125,7 +130,7 @@ class TreeLearner:
             pool_starts=pool_starts,
             notes=LeafNotes.compact(
                 out.leaf_rows[:n_leaves],
-                leaf_weights if unit == 1 else leaf_weights * np.float64(unit),
+                leaf_weights,
                 None if self.training.n_classes else out.leaf_deviations[:n_leaves],
             ),
             n_features=data.n_features,
@@ -168,3 +173,12 @@ class TreeLearner:
                 recipes + 3 * growth.n_combined + training.n_classes + training.n_targets
             ),
         )
+
+
+def _weight_exponents(weights: NDArray[Any]) -> NDArray[np.int32] | None:
+    """For each bag, the power of two that brings its weights into float32's range, if needed.
+
+    Dividing by a power of two rounds nothing.
+    """
+    exponents = 64 * np.round(np.log2(weights.max(axis=1)) / 64).astype(np.int32)
+    return exponents if exponents.any() else None

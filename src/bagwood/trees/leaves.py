@@ -1,16 +1,10 @@
-"""What is known of leaves besides their predictions, and leaves that predict a median."""
+"""What is known of leaves besides their predictions."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-
-from ..bagging import RowLists
-
-if TYPE_CHECKING:
-    from .forest import Forest
 
 
 class LeafNotes(NamedTuple):
@@ -23,6 +17,7 @@ class LeafNotes(NamedTuple):
     rows: NDArray[Any]  # Distinct training rows.
     weights: NDArray[Any]
     deviations: NDArray[Any]  # Root impurity of the regression leaves that have several rows.
+    offsets: NDArray[Any]  # For those, by outputs: the mean less the prediction. No columns if 0.
 
     @classmethod
     def compact(
@@ -30,41 +25,24 @@ class LeafNotes(NamedTuple):
     ) -> "LeafNotes":
         """Narrow copies of arrays that have an item for every leaf."""
         whole = weights.clip(max=2**31).astype(np.min_scalar_type(int(min(weights.max(), 2**31))))
+        deviations = (
+            np.empty(0, np.float32) if deviations is None else deviations.compress(rows > 1)
+        )
         return cls(
             rows.astype(np.min_scalar_type(rows.max())),
             whole if np.array_equal(whole, weights) else weights.copy(),
-            np.empty(0, np.float32) if deviations is None else deviations.compress(rows > 1),
+            deviations,
+            np.empty((len(deviations), 0)),
         )
 
     @classmethod
     def join(cls, parts: Sequence["LeafNotes"]) -> "LeafNotes":
         """The notes of consecutive trees."""
+        if width := max(part.offsets.shape[1] for part in parts):  # A warm start can mix rules.
+            parts = [
+                part
+                if part.offsets.size
+                else part._replace(offsets=np.zeros((len(part.offsets), width)))
+                for part in parts
+            ]
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def with_median_leaves(
-    forest: "Forest", X: NDArray[Any], y: NDArray[Any], counts: NDArray[Any]
-) -> "Forest":
-    """The forest with each leaf's mean replaced by the weighted median of its rows."""
-    nodes, pool = forest.nodes.copy(), forest.pool.copy()
-    for tree, line in enumerate(counts):
-        rows = np.flatnonzero(line)
-        reached = forest[tree : tree + 1].leaves_of_lists(X, RowLists.join([rows]))
-        for target, column in enumerate(y[rows].reshape(len(rows), -1).T):
-            order = np.argsort(column)
-            order = order[np.argsort(reached[order], kind="stable")]
-            firsts = np.flatnonzero(np.diff(reached[order], prepend=-1))
-            ends = np.append(firsts[1:], len(rows))
-            passed = np.append(0, np.cumsum(line[rows[order]], dtype=np.float64))
-            half = (passed[firsts] + passed[ends]) / 2
-            low, high = (
-                column[order[(np.searchsorted(passed, half, side) - 1).clip(firsts, ends - 1)]]
-                for side in ("left", "right")
-            )
-            leaves = forest.node_starts[tree] + reached[order[firsts]]
-            if forest.n_outputs == 1:
-                nodes["value"][leaves] = (low + high) / 2
-            else:
-                at = forest.pool_starts[tree] + nodes["value"][leaves].astype(np.intp)
-                pool[at + target] = (low + high) / 2
-    return replace(forest, nodes=nodes, pool=pool)

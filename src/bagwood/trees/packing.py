@@ -55,6 +55,7 @@ def pack(forest: Forest) -> dict[str, Any]:
         "leaf_rows": forest.notes.rows,
         "leaf_weights": forest.notes.weights,
         "leaf_deviations": forest.notes.deviations,
+        "leaf_offsets": forest.notes.offsets if forest.notes.offsets.size else None,
     } | pack_pools(forest, n_leaves, listing.sources, listing.leaf_values)
 
 
@@ -70,6 +71,9 @@ def unpack(stored: Record, n_levels: Any, n_classes: int, n_outputs: int) -> For
         rows,
         stored.bounded("leaf_weights", (all_leaves,), 0, np.inf, "iuf"),
         stored.array("leaf_deviations", "f", (n_deviations,)),
+        np.empty((n_deviations, 0))
+        if stored.fields.get("leaf_offsets") is None  # Version 1 has no such field.
+        else stored.floats("leaf_offsets", (n_deviations, n_outputs)),
     )
     pools = unpack_pools(stored, n_leaves, n_levels, n_classes, n_outputs)
     thresholds = stored.bounded("thresholds", (n_splits,), -np.inf, np.inf, "f")

@@ -21,7 +21,7 @@ class NodeStatistics(NamedTuple):
     depth: NDArray[np.int64]
     rows: NDArray[np.int64]  # Distinct training rows.
     weight: NDArray[np.float64]
-    value: NDArray[np.float64]  # Nodes by outputs: class shares, or means.
+    value: NDArray[np.float64]  # Nodes by outputs: a leaf's prediction, a split's shares or means.
     impurity: NDArray[np.float64]  # As scikit-learn has it: entropy in bits, targets averaged.
     gain: NDArray[np.float64]  # The fall in weight times impurity; 0 in a leaf.
 
@@ -40,7 +40,14 @@ def node_statistics(forest: Forest) -> NodeStatistics:
     result.rows[leaves], result.weight[leaves] = notes.rows, notes.weights
     if not forest.n_classes:
         result.impurity[leaves[notes.rows > 1]] = notes.deviations.astype(np.float64) ** 2
+    _read_leaves(forest.trees, result.value)
+    if notes.offsets.size:  # Impurities and gains come from the rows' means, not the predictions.
+        several = leaves[notes.rows > 1]
+        predictions = result.value[several]
+        result.value[several] += notes.offsets
     _sum_upward(forest.trees, CRITERIA[forest.criterion], result)
+    if notes.offsets.size:
+        result.value[several] = predictions
     return result
 
 
@@ -140,8 +147,16 @@ def _list_leaves(trees: Trees, order: Span) -> None:
 
 
 @kernel
+def _read_leaves(trees: Trees, values: Span) -> None:
+    for tree in range(len(trees.node_starts) - 1):
+        for at in range(trees.node_starts[tree], trees.node_starts[tree + 1]):
+            if not trees.nodes[at].skip:
+                add_leaf(spans(trees), tree, at, False, spans(values[at]))
+
+
+@kernel
 def _sum_upward(trees: Trees, criterion: int, nodes: NodeStatistics) -> None:
-    forest, value, weight, impurity = spans(trees), nodes.value, nodes.weight, nodes.impurity
+    value, weight, impurity = nodes.value, nodes.weight, nodes.impurity
     for tree in range(len(trees.node_starts) - 1):
         first, stop = trees.node_starts[tree], trees.node_starts[tree + 1]
         for at in range(first, stop):
@@ -150,9 +165,7 @@ def _sum_upward(trees: Trees, criterion: int, nodes: NodeStatistics) -> None:
                 nodes.depth[left] = nodes.depth[left + 1] = nodes.depth[at] + 1
         for at in range(stop - 1, first - 1, -1):  # Children come after their parents.
             left, apart = at + trees.nodes[at].skip, 0.0
-            if left == at:
-                add_leaf(forest, tree, at, False, spans(value[at]))
-            else:
+            if left != at:
                 nodes.rows[at] = nodes.rows[left] + nodes.rows[left + 1]
                 weight[at] = weight[left] + weight[left + 1]
                 share = weight[left + 1] / weight[at]
