@@ -191,7 +191,7 @@ def test_tables_name_their_measures_and_keep_names_as_text():
     X, y = table()
     X, y = pd.DataFrame(X, columns=["<b>", *"abcd"]), np.where(y > 0, "high", "low")
     found = bw.oob_importance(bw.RandomForestClassifier(20, random_state=0).fit(X, y), X, y)
-    for words in "out-of-bag error rate", "the Gini index", "each class", "high":
+    for words in "Brier score", "error rate", "the Gini index", "each class", "high":
         assert words in repr(found)
     assert "<b>" not in found._repr_html_()
     assert found.to_frame().index[0] == "<b>"

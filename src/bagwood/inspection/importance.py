@@ -1,127 +1,38 @@
-"""Breiman's out-of-bag permutation importance, and the mean decrease in impurity."""
+"""Out-of-bag permutation importance, of the whole forest and of its members."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._results import Result, Table
-from ..bagging import Threads, Truth, count_threads, run_members
+from ..bagging import OutOfBag, Resampling, Threads, Truth, aggregators, count_threads
+from ..bagging.out_of_bag import RunningTally
 from ..estimators.class_weights import weigh_classes
-from ..estimators.fitted import fitted_state
+from ..estimators.fitted import Fitted, fitted_state
 from ..estimators.parameters import as_seed
 from ..estimators.recall import recall_training
-from ..estimators.settings import Configured
-from .permuting import Tally, Trial
+from ..estimators.training import TrainingData
+from ..trees.explaining.permutation import RowTerms
+from .forest_rise import Bins, row_factors, summarise
+from .importance_result import Importance
+from .loss_weights import loss_weights
+from .permuting import HeldOutPredictor, MemberMeans, Permuter, run_fixed_batches
 
-if TYPE_CHECKING:
-    import pandas as pd
+__all__ = ["Importance", "oob_importance"]
 
 Floats = NDArray[np.float64]
 
-_ROWS_SHOWN = 30
-_CLASSES_SHOWN = 6
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Importance(Result):
-    """What `oob_importance` found. Arrays follow ``features``; tables put the largest first.
-
-    Attributes
-    ----------
-    features : tuple of str
-        The inputs in their order. A named group stands where its first column stood.
-    loss : str
-        What rises: "error rate", "mean squared error" or, for several outputs of classes,
-        "Brier score".
-    mean : array
-        The mean rise in a member's out-of-bag loss when the input is permuted.
-    std_error : array
-        Its standard error over the members; NaN if only one had out-of-bag rows.
-    classes : array or None
-    class_mean, class_std_error : array or None
-        Features by classes: the same, among the rows of each class.
-    impurity : array or None
-        For bagwood's trees, the mean over trees of the total fall in ``criterion`` times the
-        nodes' rows: R's MeanDecreaseGini or IncNodePurity.
-    criterion : str or None
-    n_members : int
-        How many members had out-of-bag rows.
-    """
-
-    features: tuple[str, ...]
-    loss: str
-    mean: Floats
-    std_error: Floats
-    classes: NDArray[Any] | None
-    class_mean: Floats | None
-    class_std_error: Floats | None
-    impurity: Floats | None
-    criterion: str | None
-    n_members: int
-
-    @property
-    def scaled(self) -> Floats:
-        """``mean / std_error``: what R's ``importance`` prints by default."""
-        return _scale(self.mean, self.std_error)
-
-    @property
-    def class_scaled(self) -> Floats | None:
-        """``class_mean / class_std_error``."""
-        if self.class_mean is None or self.class_std_error is None:
-            return None
-        return _scale(self.class_mean, self.class_std_error)
-
-    def to_frame(self) -> pd.DataFrame:
-        """One row for each input, largest first; each column is named for its measure."""
-        import pandas as pd
-
-        columns = {
-            "permutation_mean": self.mean,
-            "permutation_std_error": self.std_error,
-            "permutation_scaled": self.scaled,
-        }
-        columns |= {f"permutation_class_{name}": line for name, line in self._by_class().items()}
-        if self.impurity is not None:
-            columns["impurity_decrease"] = self.impurity
-        return pd.DataFrame(columns, pd.Index(self.features, name="feature")).iloc[self._order()]
-
-    def blocks(self) -> Sequence[str | Table]:  # noqa: D102
-        columns = {"permutation": self.mean, "std error": self.std_error, "scaled": self.scaled}
-        legend = (
-            f"Permutation importance: the mean rise in a member's out-of-bag {self.loss} when the "
-            f"input is shuffled, over {self.n_members:,} members.\nScaled: divided by its "
-            "standard error."
-        )
-        if self.impurity is not None:
-            columns["impurity"] = self.impurity
-            legend += f"\nImpurity: a tree's mean decrease in {self.criterion}, on its own rows."
-        blocks: list[str | Table] = [legend, self._table(columns)]
-        if 0 < len(by_class := self._by_class()) <= _CLASSES_SHOWN:
-            blocks += [
-                "Permutation importance among the rows of each class:",
-                self._table(by_class),
-            ]
-        if len(self.features) > _ROWS_SHOWN:
-            blocks.append(f"{len(self.features) - _ROWS_SHOWN:,} more inputs are in to_frame().")
-        return blocks
-
-    def _by_class(self) -> dict[str, Floats]:
-        if self.classes is None or self.class_mean is None:
-            return {}
-        return dict(zip(map(str, self.classes), self.class_mean.T, strict=True))
-
-    def _order(self) -> NDArray[np.intp]:
-        return np.argsort(-self.mean, kind="stable")
-
-    def _table(self, columns: Mapping[str, Floats]) -> Table:
-        shown = self._order()[:_ROWS_SHOWN]
-        cells = [_formatted(values[shown]) for values in columns.values()]
-        return Table(["", *columns], [*zip((self.features[i] for i in shown), *cells, strict=True)])
+_ROWS_PER_BATCH = 2**17
+_MOST_IN_A_BATCH = 128
+_WINSORIZED_SHARE = 0.1  # At each end.
+_NO_ROWS_LEFT_OUT = (
+    "No member left any row out, so there are no out-of-bag rows to permute. Fit with "
+    "bootstrap=True, or use scikit-learn's permutation_importance on held-out rows."
+)
 
 
 def oob_importance(
@@ -135,7 +46,7 @@ def oob_importance(
     random_state: Any = None,
     n_jobs: int | None = None,
 ) -> Importance:
-    """How much worse each member predicts its out-of-bag rows when an input is shuffled.
+    """How much worse a model predicts its out-of-bag rows when an input is shuffled.
 
     Parameters
     ----------
@@ -172,49 +83,118 @@ def oob_importance(
         )
     names, group_of_feature = _group_features(state.schema.labels, feature_groups or {})
     data, resampling = recall_training(model, X, y, sample_weight, groups)
-    weights = data.weights
-    if weights is None and resampling.weights is not None:
-        by_class = weigh_classes(model._class_weight(), data.target, None)
-        if by_class is None:
-            weights = resampling.weights
-        elif not np.array_equal(by_class, resampling.weights):  # They never enter a score.
-            raise ValueError(
-                "The model keeps its sample_weight only mixed with its class weights. Pass the "
-                "same sample_weight that it was fitted with."
-            )
+    weights = _sample_weights(model, data, resampling)
     seed = 0 if random_state is None else as_seed(random_state)
-    salt = np.random.SeedSequence(seed).generate_state(1, np.uint64).astype(np.uint64)
-    trial = Trial(
-        state.members, data.X, Truth(data.y, data.n_classes, weights), group_of_feature, salt
-    )
     threads = Threads(count_threads(model.n_jobs if n_jobs is None else n_jobs))
+    bounds = _winsorizing_bounds(state, data)
+    oob = _mean_out_of_bag(state, data, resampling, bounds, threads)
 
-    tally = Tally(len(group_of_feature), len(names), data.n_classes)
-    members = range(len(state.members) if resampling.leaves_rows_out else 0)
-    for findings in run_members(
-        Configured(trial), resampling, members, batch_size=trial.batch_size, executor=threads
+    forest_weights = loss_weights(resampling) * (oob.counts > 0)
+    if not forest_weights.any():
+        raise ValueError(_NO_ROWS_LEFT_OUT)
+    bins, n_outputs = Bins.of(resampling, len(names)), oob.predictions.shape[1]
+    low, high = np.repeat([[-np.inf], [np.inf]], n_outputs, 1) if bounds is None else bounds
+    terms = RowTerms(
+        y=np.require(data.y.reshape(data.n_rows, -1), np.float64, ["C", "W"]),
+        weights=np.require(weights, np.float64, ["C", "W"]),
+        predictions=np.require(oob.predictions, np.float64, ["C", "W"]),
+        low=low,
+        high=high,
+        bins=bins.of_row,
+        **row_factors(forest_weights, oob.counts, data.n_classes, n_outputs, seed),
+    )
+    salt = np.random.SeedSequence(seed).generate_state(1, np.uint64).astype(np.uint64)
+    permuter = Permuter(
+        state.members, data.X, data.n_classes, terms, len(bins.units), group_of_feature, salt
+    )
+
+    per_member = MemberMeans(len(names), data.n_classes)
+    bin_sums, gains = np.zeros((len(bins.units), len(names), 2)), np.zeros(len(group_of_feature))
+    for batch in run_fixed_batches(
+        permuter, resampling, len(state.members), _batch_size(state), threads
     ):
-        tally.add(findings)
-    if not tally.n_members[0]:
-        raise ValueError(
-            "No member left any row out, so there are no out-of-bag rows to permute. Fit with "
-            "bootstrap=True, or use scikit-learn's permutation_importance on held-out rows."
-        )
-    mean, std_error = tally.mean_and_error()
+        per_member.add(batch.rises, batch.held_out_weights)
+        bin_sums += batch.bin_sums
+        gains += batch.impurity_decrease
+
+    forest_mean, forest_std_error, p_value = summarise(bin_sums, bins, forest_weights)
+    mean, std_error = per_member.mean_and_error()
     criterion = getattr(state.members, "criterion", None)
-    squared = "Brier score" if state.classes else "mean squared error"
+    squared = forest_loss = "Brier score" if state.classes else "mean squared error"
+    if bounds is not None:
+        forest_loss = f"winsorized {squared}"
+    elif not np.allclose(loss_weights(resampling), weights / weights.max()):
+        forest_loss = f"class-weighted {squared}"
     return Importance(
         features=names,
+        forest_mean=forest_mean,
+        forest_std_error=forest_std_error,
+        p_value=p_value,
+        forest_loss=forest_loss,
         loss="error rate" if data.n_classes else squared,
         mean=mean[:, 0],
         std_error=std_error[:, 0],
         classes=state.classes[0] if data.n_classes else None,
         class_mean=mean[:, 1:] if data.n_classes else None,
         class_std_error=std_error[:, 1:] if data.n_classes else None,
-        impurity=criterion and np.bincount(group_of_feature, tally.gains) / len(members),
+        impurity=criterion and np.bincount(group_of_feature, gains) / len(state.members),
         criterion=criterion and criterion.replace("_", " ").replace("gini", "the Gini index"),
-        n_members=int(tally.n_members[0]),
+        n_members=int(per_member.n_members[0]),
     )
+
+
+def _sample_weights(model: Any, data: TrainingData, resampling: Resampling) -> Floats:
+    """The weights in a member's own loss, which class weights never enter."""
+    if data.weights is not None:
+        return data.weights
+    if resampling.weights is not None:
+        by_class = weigh_classes(model._class_weight(), data.target, None)
+        if by_class is None:
+            return resampling.weights
+        if not np.array_equal(by_class, resampling.weights):
+            raise ValueError(
+                "The model keeps its sample_weight only mixed with its class weights. Pass the "
+                "same sample_weight that it was fitted with."
+            )
+    return np.ones(data.n_rows)
+
+
+def _winsorizing_bounds(state: Fitted, data: TrainingData) -> Floats | None:
+    """For a robust aggregator, the range of each target within which wild ones cannot swamp it."""
+    if not isinstance(state.aggregator, aggregators.Median | aggregators.Trimmed):
+        return None
+    shares = [_WINSORIZED_SHARE, 1 - _WINSORIZED_SHARE]
+    low, high = np.quantile(data.y.reshape(data.n_rows, -1), shares, axis=0)
+    return np.where(low < high, [low, high], [[-np.inf], [np.inf]])
+
+
+def _mean_out_of_bag(
+    state: Fitted,
+    data: TrainingData,
+    resampling: Resampling,
+    bounds: Floats | None,
+    threads: Threads,
+) -> OutOfBag:
+    """The mean prediction of each row's out-of-bag members: the fit's own, if it kept that."""
+    if not resampling.leaves_rows_out:
+        raise ValueError(_NO_ROWS_LEFT_OUT)
+    if state.oob_rows is not None and type(state.aggregator) is aggregators.Mean:
+        return state.oob_rows
+    truth = Truth(data.y, data.n_classes)
+    tally = RunningTally(truth, votes=False)
+    task = HeldOutPredictor(state.members, data.X, data.n_classes, truth.n_outputs, bounds)
+    for batch in run_fixed_batches(
+        task, resampling, len(state.members), _batch_size(state), threads
+    ):
+        tally.add(*batch)
+    return tally.finish()
+
+
+def _batch_size(state: Fitted) -> int:
+    """Small enough to keep several threads busy, and large enough to spare calls."""
+    size = min(_ROWS_PER_BATCH // state.training.fingerprint.n_rows, _MOST_IN_A_BATCH)
+    n_batches = 4 if hasattr(state.members, "criterion") else 32
+    return max(1, min(size, math.ceil(len(state.members) / n_batches)))
 
 
 def _group_features(
@@ -245,17 +225,3 @@ def _group_features(
     place: dict[str, int] = {}
     places = [place.setdefault(named.get(j, label), len(place)) for j, label in enumerate(labels)]
     return tuple(place), np.array(places, np.intp)
-
-
-def _scale(mean: Floats, std_error: Floats) -> Floats:
-    """As in R, an importance on which all members agree is left as it is."""
-    return mean / np.where(std_error == 0, 1, std_error)
-
-
-def _formatted(values: Floats) -> list[str]:
-    """With the decimals that give the largest four digits."""
-    largest = np.abs(values[np.isfinite(values)]).max(initial=0) or 1
-    if not 1e-6 < largest < 1e12:
-        return [f"{value:.3e}" for value in values]
-    decimals = max(0, 3 - int(np.floor(np.log10(largest))))
-    return [f"{value:,.{decimals}f}" for value in values]

@@ -1,10 +1,11 @@
-"""The experiment behind permutation importance, on a batch of members of any kind."""
+"""Shuffling inputs among the out-of-bag rows of a batch of members of any kind."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import narwhals as nw
 import narwhals.dependencies as libraries
@@ -12,106 +13,152 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import diags_array, issparse
 
-from ..bagging import Draws, RowLists, Truth, stop_flag
+from ..bagging import Draws, Outputs, Resampling, RowLists, Threads, stop_flag
+from ..bagging.ensemble import with_progress
+from ..bagging.executors import plugged_in
 from ..estimators.learners import take
+from ..estimators.settings import Configured
 from ..trees import Forest, impurity_decrease, node_statistics, split_features
 from ..trees.explaining.inputs import combines_inputs
-from ..trees.explaining.permutation import Rises, draw_donors, loss_rises
+from ..trees.explaining.permutation import MemberRises, RowTerms, draw_donors, loss_rises
+from .forest_rise import add_changes
 
 Floats = NDArray[np.float64]
-
-_ROWS_PER_BATCH = 2**17
-_MOST_IN_A_BATCH = 256
+T = TypeVar("T")
 
 
-class Findings(NamedTuple):
-    """What a batch of members shows. It is sparse: trees read little of a wide table."""
+def run_fixed_batches(
+    task: Callable[[Draws], T], resampling: Resampling, n_members: int, size: int, threads: Threads
+) -> Iterator[T]:
+    """Like ``run_members``, in batches that do not depend on the number of workers.
 
-    rises: Rises
-    sizes: Floats  # Members by classes: the weight of the out-of-bag rows.
-    features: NDArray[np.int64]  # Beside the gains.
-    gains: Floats  # Falls in impurity.
+    A task may then sum over its batch, and threads still change no bit of the total.
+    """
+    batches = [range(i, min(i + size, n_members)) for i in range(0, n_members, size)]
+    on_draws = Configured(partial(_on_draws, task, resampling))
+    return with_progress((plugged_in.get() or threads).map(on_draws, batches), batches, "members")
+
+
+def _on_draws(task: Callable[[Draws], T], resampling: Resampling, members: range) -> T:
+    return task(resampling.draws(members))
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
-    """Permutes each group of features among each member's out-of-bag rows.
+class HeldOutPredictor:
+    """Each member's predictions for its out-of-bag rows, clipped to any ``bounds``."""
+
+    members: Any
+    X: Any
+    n_classes: int
+    n_outputs: int
+    bounds: Floats | None
+
+    def __call__(self, draws: Draws) -> tuple[RowLists, Outputs]:
+        """The rows, and the predictions, of these draws' members."""
+        members, held_out = self.members[draws.members.start : draws.members.stop], draws.held_out
+        if isinstance(members, Forest):
+            outputs = members.predict_lists(self.X, held_out)
+        else:
+            parts = [
+                member.outputs(take(self.X, held_out.of(i)), self.n_classes, {})
+                for i, member in enumerate(members)
+                if len(held_out.of(i))
+            ]
+            outputs = Outputs(np.concatenate([np.empty((0, self.n_outputs)), *parts]))
+        if self.bounds is not None:
+            outputs = Outputs(outputs.values.clip(*self.bounds))
+        return held_out, outputs
+
+
+class BatchRises(NamedTuple):
+    """What shuffling does to a batch of members."""
+
+    rises: MemberRises
+    held_out_weights: Floats  # Members by classes.
+    bin_sums: Floats  # As `forest_rise` describes them.
+    impurity_decrease: Floats  # By feature, over the batch.
+
+
+@dataclass(frozen=True, eq=False)
+class Permuter:
+    """Shuffles each group of features among each member's out-of-bag rows.
 
     All groups share one permutation for each member, which lets trees try them in one pass.
     """
 
     members: Any
     X: Any
-    truth: Truth
+    n_classes: int
+    terms: RowTerms
+    n_bins: int
     group_of_feature: NDArray[np.intp]
     salt: NDArray[np.uint64]
 
-    @property
-    def batch_size(self) -> int:
-        """The most members worth trying in one call."""
-        return max(1, min(_ROWS_PER_BATCH // len(self.truth.y), _MOST_IN_A_BATCH))
-
-    def __call__(self, draws: Draws) -> Findings:
-        """Try these draws' members."""
+    def __call__(self, draws: Draws) -> BatchRises:
+        """Shuffle for these draws' members."""
         members, held_out = self.members[draws.members.start : draws.members.stop], draws.held_out
-        donors = draw_donors(held_out, draws.seeds ^ self.salt)
-        sizes = self._by_class(held_out, 1.0)
+        donors, groups = draw_donors(held_out, draws.seeds ^ self.salt), self.group_of_feature
+        bin_sums, gains = np.zeros((self.n_bins, groups.max() + 1, 2)), np.zeros(len(groups))
         if not isinstance(members, Forest):
-            rises = self._try_plainly(members, held_out, donors)
-            return Findings(rises, sizes, np.empty(0, np.int64), np.empty(0))
-        if combines_inputs(members):  # A split on a mixed row is neither the row's nor the donor's.
-            trees = [_Tree(members[i : i + 1]) for i in range(len(members))]
-            gains = np.concatenate([impurity_decrease(tree.forest) for tree in trees])
-            features = np.arange(len(gains)) % members.n_features
-            return Findings(self._try_plainly(trees, held_out, donors), sizes, features, gains)
-        rises = loss_rises(members, self.X, self.truth, held_out, donors, self.group_of_feature)
-        features = np.maximum(split_features(members), 0)  # A leaf gains nothing.
-        return Findings(rises, sizes, features, node_statistics(members).gain)
+            rises = self._predict_shuffled(members, held_out, donors, bin_sums)
+        elif combines_inputs(members):  # A mixed row's turn is neither its own nor the donor's.
+            trees = [_TreeAsMember(members[i : i + 1]) for i in range(len(members))]
+            rises = self._predict_shuffled(trees, held_out, donors, bin_sums)
+            gains += sum(impurity_decrease(tree.forest) for tree in trees)
+        else:
+            rises = loss_rises(members, self.X, self.terms, held_out, donors, groups, bin_sums)
+            features = np.maximum(split_features(members), 0)  # A leaf gains nothing.
+            np.add.at(gains, features, node_statistics(members).gain)
+        return BatchRises(rises, self._sum_by_class(held_out, 1.0), bin_sums, gains)
 
-    def _try_plainly(self, members: list[Any], held_out: RowLists, donors: NDArray[Any]) -> Rises:
-        lines = [
-            (i, group, sums)
-            for i, member in enumerate(members)
-            if len(held_out.of(i))
-            for group, sums in self._try(member, held_out.of(i), donors[held_out.span(i)])
-        ]
-        numbers = (np.array([line[k] for line in lines], np.int64) for k in range(2))
-        sums = np.reshape([line[2] for line in lines], (-1, self.truth.n_classes or 1))
-        return Rises(next(numbers), next(numbers), sums)
+    def _predict_shuffled(
+        self, members: list[Any], held_out: RowLists, donors: NDArray[Any], bin_sums: Floats
+    ) -> MemberRises:
+        """The plain way: one prediction for each member and group."""
+        numbers, groups, sums = [], [], []
+        for i, member in enumerate(members):
+            if len(rows := held_out.of(i)):
+                for group, rises in self._rises(member, rows, donors[held_out.span(i)], bin_sums):
+                    numbers.append(i)
+                    groups.append(group)
+                    sums.append(self._sum_by_class(RowLists.join([rows]), rises))
+        by_class = np.reshape(sums, (-1, self.n_classes or 1))
+        return MemberRises(np.array(numbers, np.int64), np.array(groups, np.int64), by_class)
 
-    def _try(
-        self, member: Any, rows: NDArray[Any], donors: NDArray[Any]
+    def _rises(
+        self, member: Any, rows: NDArray[Any], donors: NDArray[Any], bin_sums: Floats
     ) -> Iterator[tuple[int, Floats]]:
-        """Each group that a member reads, with its rises by class: one prediction for each."""
-        groups, truth = self.group_of_feature, self.truth
-        own, borrowed, y = take(self.X, rows), take(self.X, donors), truth.y[rows]
+        """Each group that a member reads, with the rise in its loss on each row."""
+        groups, terms = self.group_of_feature, self.terms
+        own, borrowed, y = take(self.X, rows), take(self.X, donors), terms.y[rows]
+        targets = y == np.arange(self.n_classes) if self.n_classes else y
+        errors = terms.predictions[rows] - targets.clip(terms.low, terms.high)
 
-        def losses(X: Any) -> Floats:
-            outputs = member.outputs(X, truth.n_classes, {})
-            if truth.n_classes:
-                return np.asarray(outputs.argmax(axis=1) != y, np.float64)
-            return np.asarray(((outputs - y) ** 2).mean(axis=1))
+        def judge(X: Any) -> tuple[Floats, Floats]:
+            outputs = member.outputs(X, self.n_classes, {})
+            if self.n_classes:
+                return np.asarray(outputs.argmax(axis=1) != y[:, 0], np.float64), outputs
+            return ((outputs - y) ** 2).mean(axis=1), outputs.clip(terms.low, terms.high)
 
-        before = losses(own)
+        own_losses, own_outputs = judge(own)
         for group in np.unique(groups if member.features is None else groups[member.features]):
             if stop_flag()[0]:
                 return
-            rises = losses(_mix(own, borrowed, groups == group)) - before
-            yield group, self._by_class(RowLists.join([rows]), rises)[0]
+            losses, outputs = judge(_mix(own, borrowed, groups == group))
+            add_changes(terms, rows, errors, outputs - own_outputs, bin_sums[:, group])
+            yield group, losses - own_losses
 
-    def _by_class(self, lists: RowLists, values: Floats | float) -> Floats:
+    def _sum_by_class(self, lists: RowLists, values: Floats | float) -> Floats:
         """Weighted sums of the rows' values: lists by classes, or one column for regression."""
-        truth, sizes = self.truth, np.diff(lists.starts)
-        width = truth.n_classes or 1
+        sizes, width = np.diff(lists.starts), self.n_classes or 1
         cells = np.repeat(width * np.arange(len(sizes)), sizes)
-        if truth.n_classes:
-            cells += truth.y.take(lists.rows)
-        weights = np.ones(len(cells)) if truth.weights is None else truth.weights[lists.rows]
-        sums = np.bincount(cells, weights * values, len(sizes) * width)
+        if self.n_classes:
+            cells += self.terms.y.take(lists.rows).astype(np.intp)
+        sums = np.bincount(cells, self.terms.weights.take(lists.rows) * values, len(sizes) * width)
         return sums.astype(np.float64).reshape(-1, width)
 
 
-class _Tree(NamedTuple):
+class _TreeAsMember(NamedTuple):
     """One of bagwood's trees, used as an outside learner's ``Member`` is."""
 
     forest: Forest
@@ -139,27 +186,25 @@ def _mix(own: Any, borrowed: Any, chosen: NDArray[np.bool_]) -> Any:
     return nw.from_native(own, eager_only=True).with_columns(*columns.iter_columns()).to_native()
 
 
-class Tally:
-    """Sums of the findings, member by member, so that batches never change a bit.
+class MemberMeans:
+    """Breiman's measure: the mean over members of the rise in each one's own loss.
 
     Columns are all rows, and then each class.
     """
 
-    def __init__(self, n_features: int, n_groups: int, n_classes: int) -> None:
-        self.gains = np.zeros(n_features)
+    def __init__(self, n_groups: int, n_classes: int) -> None:
         self.n_members = np.zeros(n_classes + 1)  # Those that had such rows out of bag.
         self._sums, self._squares = np.zeros((2, n_groups, n_classes + 1))
 
-    def add(self, findings: Findings) -> None:
+    def add(self, rises: MemberRises, held_out_weights: Floats) -> None:
         """Take in the next members."""
-        rises, sizes, sums = findings.rises, findings.sizes, findings.rises.sums
+        sizes, sums = held_out_weights, rises.sums
         if len(self.n_members) > 1:
             sizes, sums = (np.column_stack([each.sum(axis=1), each]) for each in (sizes, sums))
         means = (sums / np.where(sizes > 0, sizes, 1)[rises.members]).ravel()
         cells = (rises.groups[:, None] * sums.shape[1] + np.arange(sums.shape[1])).ravel()
         np.add.at(self._sums.reshape(-1), cells, means)
         np.add.at(self._squares.reshape(-1), cells, means**2)
-        np.add.at(self.gains, findings.features, findings.gains)
         self.n_members += np.count_nonzero(sizes, axis=0)
 
     def mean_and_error(self) -> tuple[Floats, Floats]:
