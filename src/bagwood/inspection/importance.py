@@ -19,7 +19,7 @@ from ..estimators.training import TrainingData
 from ..trees.explaining.permutation import RowTerms
 from .forest_rise import Bins, row_factors, summarise
 from .importance_result import Importance
-from .loss_weights import loss_weights
+from .loss_weights import loss_weights, weighted_name
 from .permuting import HeldOutPredictor, MemberMeans, Permuter, run_fixed_batches
 
 __all__ = ["Importance", "oob_importance"]
@@ -120,17 +120,14 @@ def oob_importance(
     forest_mean, forest_std_error, p_value = summarise(bin_sums, bins, forest_weights)
     mean, std_error = per_member.mean_and_error()
     criterion = getattr(state.members, "criterion", None)
-    squared = forest_loss = "Brier score" if state.classes else "mean squared error"
-    if bounds is not None:
-        forest_loss = f"winsorized {squared}"
-    elif not np.allclose(loss_weights(resampling), weights / weights.max()):
-        forest_loss = f"class-weighted {squared}"
+    squared = "Brier score" if state.classes else "mean squared error"
+    forest_loss = weighted_name(squared, loss_weights(resampling), weights)
     return Importance(
         features=names,
         forest_mean=forest_mean,
         forest_std_error=forest_std_error,
         p_value=p_value,
-        forest_loss=forest_loss,
+        forest_loss=forest_loss if bounds is None else f"winsorized {forest_loss}",
         loss="error rate" if data.n_classes else squared,
         mean=mean[:, 0],
         std_error=std_error[:, 0],

@@ -19,3 +19,11 @@ def loss_weights(resampling: Resampling) -> NDArray[np.float64]:
         classes = np.ravel(np.asarray(resampling.strata))
         weights = weights * balance(classes, weights)[classes]
     return weights / weights.max()
+
+
+def weighted_name(
+    loss: str, weights: NDArray[np.float64], sample_weight: NDArray[np.float64] | None
+) -> str:
+    """The name of a loss under these `loss_weights`, which says if classes are weighted."""
+    plain = 1 if sample_weight is None else sample_weight / sample_weight.max()
+    return loss if np.allclose(weights, plain) else f"class-weighted {loss}"

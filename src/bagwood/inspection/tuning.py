@@ -1,9 +1,9 @@
-"""Choosing inputs per split, leaf size and resample size by out-of-bag error."""
+"""Choosing a model's settings by their out-of-bag loss."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,9 @@ from tqdm import tqdm
 from .._results import Result, Table
 from ..estimators.bagging import Bagging
 from ..estimators.ensemble import Ensemble
+from ..estimators.fitted import fitted_state
 from ..estimators.parameters import as_seed, is_count
+from .scoring import Loss, choose_loss
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,16 +36,19 @@ class Tuning(Result):
     candidates : list of dict
         The settings.
     search_errors : list of float
-        Their out-of-bag errors. The first was picked for being low, so it flatters the model.
+        Their out-of-bag losses. The first was picked for being low, so it flatters the model.
+    loss : str
+        What those are, such as "Brier score". A score is negated: "minus roc_auc".
     """
 
     best_estimator: Any
     candidates: list[dict[str, Any]]
     search_errors: list[float]
+    loss: str
 
     @property
     def best_params(self) -> dict[str, Any]:
-        """The settings with the lowest out-of-bag error."""
+        """The settings with the lowest out-of-bag loss."""
         return dict(self.candidates[0])
 
     def to_frame(self) -> pd.DataFrame:
@@ -59,7 +64,8 @@ class Tuning(Result):
             for settings, error in zip(self.candidates, self.search_errors, strict=True)
         ][:_MOST_PRINTED]
         return [
-            f"The best {len(rows)} of {len(self.candidates)} settings, by out-of-bag error",
+            f"The best {len(rows)} of {len(self.candidates)} settings. Search error: {self.loss}, "
+            "out of bag.",
             Table([*self.best_params, "search error"], rows),
             "The winner was picked for its low error on these rows, so that figure is optimistic, "
             "and so is the out-of-bag error of best_estimator. Judge it on rows that the search "
@@ -72,14 +78,16 @@ def tune(
     X: Any,
     y: Any,
     *,
+    scoring: Any = None,
     max_features: Any = None,
     min_samples_leaf: Any = None,
     max_samples: Any = None,
     sample_weight: Any = None,
     groups: Any = None,
     random_state: Any = None,
+    **parameters: Any,
 ) -> Tuning:
-    """Try every combination of a few settings, and keep the one with the least out-of-bag error.
+    """Try every combination of a few settings, and keep the one with the least out-of-bag loss.
 
     Each costs one fit. A forest's data are read and ranked once for all of them.
 
@@ -88,6 +96,10 @@ def tune(
     estimator : forest or bagged learner
         It is copied, not changed. Its sampler must leave rows out.
     X, y : array-like or data frame
+    scoring : str or callable, optional
+        One of scikit-learn's scorers or its name, or a function ``metric(y_true, y_pred)``. By
+        default the estimator's ``oob_score``, if that is a function; otherwise the Brier score
+        under the class weights, or the mean squared error (absolute, for a robust model).
     max_features : list, optional
         The values to try. By default a half, one, two and four times the estimator's.
     min_samples_leaf : list, optional
@@ -98,6 +110,8 @@ def tune(
         As for ``fit``. With `groups`, the errors are those on whole held-out groups.
     random_state : int, optional
         The seed of the search and of the final fit; by default the estimator's.
+    **parameters : lists
+        Values to try for any other parameter, such as ``max_depth=[8, None]``.
 
     Returns
     -------
@@ -125,26 +139,31 @@ def tune(
     # All candidates share one seed, so that luck in the draws hits them alike.
     seed = int(np.random.default_rng(as_seed(final.random_state)).integers(2**31))
     searcher = clone(estimator).set_params(oob_score="auto", random_state=seed)
+    data = searcher.prepare(X, y, sample_weight, groups)
     # How a bagged learner reads the table depends on its max_features.
-    shared = not isinstance(estimator, Bagging)
-    data = searcher.prepare(X, y, sample_weight, groups) if shared else None
+    shared = not isinstance(estimator, Bagging) and "categorical_features" not in parameters
 
     def fit(template: Any, settings: dict[str, Any]) -> Any:
-        model = clone(template).set_params(**settings)
-        return model.fit_prepared(data or model.prepare(X, y, sample_weight, groups))
+        model = _with_settings(template, settings)
+        return model.fit_prepared(data if shared else model.prepare(X, y, sample_weight, groups))
 
-    grid = _default_grid(fit(searcher, {"n_estimators": 1, "oob_score": False}))
-    given = {
+    # The loss follows the estimator as given, so that it is the same for every candidate.
+    pilot = fit(searcher, {"n_estimators": 1, "oob_score": False})
+    if scoring is None and callable(estimator.oob_score):
+        scoring = estimator.oob_score
+    loss = choose_loss(scoring, pilot, data)
+    usual = {
         "max_features": max_features,
         "min_samples_leaf": min_samples_leaf,
         "max_samples": max_samples,
     }
-    grid |= {name: _listed(name, values) for name, values in given.items() if values is not None}
+    given = {name: values for name, values in usual.items() if values is not None} | parameters
+    grid = _default_grid(pilot) | {name: _listed(name, values) for name, values in given.items()}
     candidates = [dict(zip(grid, each, strict=True)) for each in itertools.product(*grid.values())]
     for settings in candidates:  # A bad value should not surface after minutes of fitting.
-        clone(searcher).set_params(**settings)._check_parameters()
+        _with_settings(searcher, settings)._check_parameters()
     errors = [
-        _error(fit(searcher, settings))
+        _error(fit(searcher, settings), loss, data.weights)
         for settings in tqdm(candidates, unit=" settings", delay=2, leave=False, disable=None)
     ]
     if np.isnan(errors).all():
@@ -154,16 +173,24 @@ def tune(
         fit(final, candidates[order[0]]),
         [candidates[i] for i in order],
         [errors[i] for i in order],
+        loss.name,
     )
 
 
-def _error(fitted: Any) -> float:
-    if fitted.fitted_.oob_summary is None:
+def _with_settings(template: Any, settings: dict[str, Any]) -> Any:
+    return clone(template).set_params(**clone(settings, safe=False))
+
+
+def _error(fitted: Any, loss: Loss, weights: Any) -> float:
+    """The loss on the rows that were left out and have some weight."""
+    oob = fitted_state(fitted).oob_rows
+    if oob is None:
         raise ValueError(
             "tune compares out-of-bag errors, but here every member sees every row. Give the "
             "estimator bootstrap=True, or a sampler that leaves rows out."
         )
-    return float(fitted.oob_curve_[-1])
+    rows = np.flatnonzero(oob.counts if weights is None else oob.counts * weights)
+    return loss.of(rows, oob.predictions[rows]) if len(rows) else np.nan
 
 
 def _default_grid(fitted: Any) -> dict[str, list[Any]]:
@@ -184,9 +211,8 @@ def _default_grid(fitted: Any) -> dict[str, list[Any]]:
 
 
 def _listed(name: str, values: Any) -> list[Any]:
-    listed = (
-        list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
-    )
+    several = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
+    listed = list(values) if several else [values]
     if not listed:
         raise ValueError(f"{name} is empty. List the values to try, or leave it out.")
     return listed
