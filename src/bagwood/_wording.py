@@ -15,7 +15,7 @@ def format_number(value: float, digits: int = 4) -> str:
     return f"{value:,.0f}" if 10**digits <= abs(rounded) < 1e13 else f"{rounded:,.{digits}g}"
 
 
-def format_list(names: Sequence[object], most: int = 8) -> str:
+def format_list(names: Sequence[object], most: int = 8, separator: str = ", ") -> str:
     """The first few names, and how many more there are.
 
     Examples
@@ -23,5 +23,5 @@ def format_list(names: Sequence[object], most: int = 8) -> str:
     >>> format_list("abcde", most=2)
     'a, b and 3 more'
     """
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(str, names[:most])) + more
+    more = f"{separator.lstrip(',')}and {len(names) - most:,} more" if len(names) > most else ""
+    return separator.join(map(str, names[:most])) + more

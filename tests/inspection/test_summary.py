@@ -104,7 +104,7 @@ def test_several_outputs():
 
 def test_notes_point_to_groups_and_blocks_until_they_are_used():
     X = pd.DataFrame({"day": pd.date_range("2020", periods=100).repeat(2)})
-    y, groups = np.arange(200.0) // 2, np.arange(200) // 2
+    y, groups = np.arange(200.0) // 2 % 30, np.arange(200) // 2
 
     def notes(X, groups=None, **options):
         model = bw.RandomForestRegressor(100, random_state=0, **options).fit(X, y, groups=groups)

@@ -23,6 +23,7 @@ from ..data import Schema
 from ..data.tables import read_any
 from ..estimators.fitted import Fitted, fitted_state
 from ..tasks.scores import Scores
+from .notes import has_counts
 
 _ID = re.compile(r"(?i:(.*[ _.-])?(id|uuid)|id[ _.-].*)|.*[a-z](Id|ID)")
 _SUBJECT = re.compile(
@@ -109,9 +110,8 @@ def find_repeated_identifier(
 
 def _holds_out_single_rows(model: Any, state: Fitted) -> bool:
     facts = state.training
-    counted = "counts" in getattr(model, "metadata_", {})  # Its repeats are separate cases.
     in_blocks = isinstance(state.sampler, samplers.Block)
-    return facts.repeatable and not (facts.n_groups or in_blocks or counted)
+    return facts.repeatable and not (facts.n_groups or in_blocks or has_counts(model))
 
 
 def _suspects(state: Fitted, X: Any) -> Iterator[tuple[str, NDArray[np.intp]]]:

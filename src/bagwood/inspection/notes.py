@@ -8,31 +8,47 @@ import numpy as np
 
 from .._wording import format_list
 from ..bagging import samplers
-from ..estimators.fitted import Fitted, fitted_state
+from ..estimators.fitted import fitted_state
+from ..fitting.repeats import MANY_REPEATS
 
-_MANY_DUPLICATES = 0.1
+_LIMITS = (
+    "max_depth",
+    "max_leaf_nodes",
+    "min_impurity_decrease",
+    "min_samples_leaf",
+    "min_samples_split",
+    "min_weight_fraction_leaf",
+)
 _NOTABLE_SHIFT = 1.25  # The factor by which weights must change the odds between two classes.
 
 
-def out_of_bag_notes(state: Fitted) -> list[str]:
+def out_of_bag_notes(model: Any) -> list[str]:
     """Where an ensemble's out-of-bag figures are incomplete, or may be too good."""
-    facts, notes = state.training, []
-    oob = state.oob_summary and state.oob_summary.scores
-    if oob is None or not oob.n_rows:
+    state = fitted_state(model)
+    facts, found, notes = state.training, state.oob_summary, []
+    if found is None or not found.scores.n_rows:
         return ["There are no out-of-bag results: no row was left out, or oob_score was off."]
-    unscored = facts.fingerprint.n_rows - oob.n_rows
+    if leaks := [repr(name) for j, name in enumerate(state.schema.labels) if j in found.leaks]:
+        gives, it = ("gives", "it") if len(leaks) == 1 else ("each give", "them")
+        notes.append(
+            f"{format_list(leaks)} {gives} the answer away: the target can be read off {it}. "
+            f"Unless that is known when predictions are needed, the figures are far too good: "
+            f"leave {it} out."
+        )
+    unscored = facts.fingerprint.n_rows - found.scores.n_rows - found.n_weightless
     if unscored and facts.n_partitions:
         notes.append(
-            f"The out-of-bag figures are for a sample of {oob.n_rows:,} rows from all partitions."
+            f"The out-of-bag figures are for a sample of {found.scores.n_rows:,} rows from all "
+            "partitions."
         )
     elif unscored:
         notes.append(
-            f"The out-of-bag figures lack {unscored:,} of the rows, which were in every resample "
-            "or have no weight."
+            f"The out-of-bag figures lack {unscored:,} of the rows, which no member could judge. "
+            "Raise n_estimators, or lower max_samples."
         )
     if facts.n_groups or isinstance(state.sampler, samplers.Block):
         return notes
-    if facts.duplicate_share >= _MANY_DUPLICATES:
+    if facts.duplicate_share >= MANY_REPEATS and not (found.repeats_by_chance or has_counts(model)):
         notes.append(
             f"{facts.duplicate_share:.0%} of the training rows repeat the inputs of another. If "
             "they are copies of one case, the out-of-bag error is too low: fit with groups, so "
@@ -48,9 +64,17 @@ def out_of_bag_notes(state: Fitted) -> list[str]:
     return notes
 
 
-def pruning_notes(state: Fitted) -> list[str]:
-    """Where a single tree may have been kept too small."""
-    if state.pruning_path is None or not state.pruning_path.picked_largest:
+def has_counts(model: Any) -> bool:
+    """Whether ``fit --counts`` repeated the training rows, so that repeats are separate cases."""
+    metadata = getattr(model, "metadata_", None)
+    return isinstance(metadata, dict) and "counts" in metadata
+
+
+def pruning_notes(model: Any) -> list[str]:
+    """Where a limit may have kept a single tree too small."""
+    path = fitted_state(model).pruning_path
+    limits = [name for name in _LIMITS if getattr(model, name) != getattr(type(model), name)]
+    if path is None or not path.picked_largest or not limits:
         return []
     return [
         "Cross-validation picked the largest tree on offer. If a limit stopped its growth, a "

@@ -204,7 +204,7 @@ def summary(
     test, unseen = (None, ()) if X is None else score_held_out(model, X, y, sample_weight)
     oob = state.oob_summary.scores if state.oob_summary else None
     is_tree = not hasattr(model, "n_estimators")
-    notes = pruning_notes(state) if is_tree else out_of_bag_notes(state)
+    notes = pruning_notes(model) if is_tree else out_of_bag_notes(model)
     notes += probability_notes(model)
     if known and number is None:
         number = _default_positive(oob, test, len(known))

@@ -20,6 +20,9 @@ def store_summary(summary: OutOfBagSummary) -> Stored:
     return {
         "score": to_plain(np.asarray(summary.score).tolist()),  # A user's metric may give several.
         "curve": summary.curve,
+        "leaks": list(summary.leaks),
+        "repeats_by_chance": bool(summary.repeats_by_chance),
+        "n_weightless": summary.n_weightless,
         "n_rows": int(scores.n_rows),
         "error": store_number(scores.error),
         "confusion": scores.confusion,
@@ -47,9 +50,24 @@ def read_summary(stored: Record, n_members: int, n_classes: int) -> OutOfBagSumm
     )
     score: Any = np.asarray(from_plain(stored["score"]), np.float64)
     curve = stored.floats("curve", (n_members,))
-    return OutOfBagSummary(score if score.ndim else float(score), scores, curve)
+    leaks = stored.typed("leaks", list)
+    stored.check(all(type(j) is int for j in leaks), "leaks", "holds what is no input")
+    return OutOfBagSummary(
+        score if score.ndim else float(score),
+        scores,
+        curve,
+        tuple(leaks),
+        stored.typed("repeats_by_chance", bool),
+        stored.whole("n_weightless"),
+    )
 
 
 def upgrade_summary(fields: Stored) -> Stored:
     """A summary of format version 1, as version 2 stores it."""
-    return fields | {"class_rows": None, "average_precisions": None}
+    return fields | {
+        "class_rows": None,
+        "average_precisions": None,
+        "leaks": [],
+        "repeats_by_chance": False,
+        "n_weightless": 0,
+    }

@@ -10,10 +10,10 @@ from typing import Any
 import pandas as pd
 
 from ..._results import Result, Table, Verbatim
+from ..._wording import format_list
 from ...estimators.fitted import Fitted
 from .storing import open_file
 
-_NAMES_SHOWN = 8
 _INPUTS_SHOWN = 50
 
 
@@ -65,19 +65,18 @@ class ModelFile(Result):
         if self.oob_error is not None:
             error = f"{self.oob_error:.2%}" if self.classes else f"{self.oob_error:,.4g} (MSE)"
             facts.append(["out-of-bag error", error])
-        outcome = "; ".join(map(_listed, self.classes)) or "numbers"
+        outcome = "; ".join(map(format_list, self.classes)) or "numbers"
         inputs = [
-            f"  {each['name']}: {each['type']}"
-            + f" ({_listed(each['levels'])})" * bool(each["levels"])
-            for each in self.inputs[:_INPUTS_SHOWN]
+            f"{each['name']}: {each['type']}"
+            + f" ({format_list(each['levels'])})" * bool(each["levels"])
+            for each in self.inputs
         ]
-        if (n_more := len(self.inputs) - _INPUTS_SHOWN) > 0:
-            inputs.append(f"  and {n_more:,} more")
+        listed = format_list(inputs, _INPUTS_SHOWN, "\n  ")
         warning = "The file is not anonymous. It holds no input table, but it does hold:"
         return [
             Verbatim(self.model),
             Table([], facts),
-            Verbatim("\n".join([f"Predicts {self.target or 'y'} ({outcome}) from:", *inputs])),
+            Verbatim(f"Predicts {self.target or 'y'} ({outcome}) from:\n  {listed}"),
             Verbatim("\n".join([warning, *(f"  - {item}" for item in self.holds)])),
         ]
 
@@ -141,8 +140,3 @@ def _holdings(model: Any, state: Fitted) -> list[str]:
         f"metadata: {getattr(model, 'metadata_', None)}": hasattr(model, "metadata_"),
     }
     return [item for item, held in present.items() if held]
-
-
-def _listed(labels: list[Any]) -> str:
-    more = f" and {len(labels) - _NAMES_SHOWN:,} more" if len(labels) > _NAMES_SHOWN else ""
-    return ", ".join(map(str, labels[:_NAMES_SHOWN])) + more

@@ -1,0 +1,117 @@
+"""Inputs that give the answer away: copies of the target, however recoded, rescaled or cut.
+
+Every fit asks, so a glance at a few rows clears most columns at once, and only the rest are read.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_GLANCED_ROWS = 64
+_READ_ROWS = 2_000
+_MOST_READ_COLUMNS = 20
+_LEAST_EVIDENCE = 10  # Rows that a guess would get wrong, or steps that could go either way.
+_FEW_VALUES = 10  # A numeric target with no more is checked as classes are.
+_SLIPS = 0.02  # The share of that evidence which a copy may contradict.
+
+
+def find_leaks(
+    X: NDArray[Any], y: NDArray[Any], is_category: NDArray[np.bool_], has_classes: bool
+) -> list[int]:
+    """The columns of an encoded table that alone fix one column of class numbers, or of numbers.
+
+    Examples
+    --------
+    >>> y = np.arange(50.0)
+    >>> find_leaks(np.c_[y % 7, np.exp(-y)], y, np.zeros(2, bool), has_classes=False)
+    [1]
+    """
+    if has_classes:
+        return _class_leaks(X, y, is_category)
+    rows = _spread(len(y), _READ_ROWS)
+    rows = rows[np.argsort(y[rows])]
+    changes = y[rows[1:]] != y[rows[:-1]]
+    if np.count_nonzero(changes) < _FEW_VALUES:
+        return _class_leaks(X, np.unique(y, return_inverse=True)[1], is_category)
+    distinct = rows[np.append(True, changes)]
+    rises, falls = _steps(X[distinct[_spread(len(distinct), _GLANCED_ROWS)]])
+    suspects = np.flatnonzero(np.minimum(rises, falls) < 0.15 * np.maximum(rises, falls) - 0.5)
+    return [j for j in suspects[:_MOST_READ_COLUMNS].tolist() if _same_order(X[distinct, j])]
+
+
+def _spread(n: int, most: int) -> NDArray[np.intp]:
+    """Up to `most` positions, evenly spread among n."""
+    return np.arange(min(n, most)) * n // min(n, most)
+
+
+def _steps(values: NDArray[Any]) -> tuple[Any, Any]:
+    """How often each column rises from one row to the next, and how often it falls."""
+    return (values[1:] > values[:-1]).sum(axis=0), (values[1:] < values[:-1]).sum(axis=0)
+
+
+def _same_order(x: NDArray[Any]) -> bool:
+    """Whether values, listed by rising target, run one way but for slips or a trace of noise."""
+    x = x[~np.isnan(x)]
+    against, along = sorted(_steps(x))
+    if along < _LEAST_EVIDENCE - 1:
+        return False
+    if against <= _SLIPS * along:
+        return True
+    return bool(abs(np.corrcoef(np.argsort(x), np.arange(len(x)))[0, 1]) > 0.9999)
+
+
+def _class_leaks(X: NDArray[Any], y: NDArray[Any], is_category: NDArray[np.bool_]) -> list[int]:
+    commonest = y == np.bincount(y).argmax()
+    sides = np.flatnonzero(commonest), np.flatnonzero(~commonest)  # So that rare classes count.
+    if len(sides[1]) < _LEAST_EVIDENCE:
+        return []
+    ours, others = (X[side[_spread(len(side), _GLANCED_ROWS)]] for side in sides)
+    ours = np.sort(ours, axis=0)
+    low, high = ours[0], np.fmax.reduce(ours)
+    # A copy has one value in a class, slips and gaps aside. A cut input has a range to itself.
+    usual = ours[len(ours) // 4]
+    constant = (usual == ours[len(ours) // 2]) & ((others == usual).sum(axis=0) <= 2)
+    apart = ~((others >= low) & (others <= high)).any(axis=0)
+    for j in np.flatnonzero(is_category).tolist():
+        apart[j] = set(ours[:, j].tolist()).isdisjoint(others[:, j].tolist())
+    rows = np.concatenate([side[_spread(len(side), _READ_ROWS // 2)] for side in sides])
+    return [
+        j
+        for j in np.flatnonzero(constant | apart)[:_MOST_READ_COLUMNS].tolist()
+        if _fixes_class(X[rows, j], y[rows], is_category[j])
+    ]
+
+
+def _fixes_class(x: NDArray[Any], y: NDArray[Any], is_category: bool) -> bool:
+    filled = ~np.isnan(x)
+    if len(np.unique(y)) == 2 and len(np.unique(2 * y + filled)) == 2 and 0 < filled.mean() < 1:
+        return True  # It is filled in for one class only, like the date of leaving.
+    x, y = x[filled], y[filled]
+    evidence = len(y) - np.bincount(y).max(initial=0)
+    if evidence < _LEAST_EVIDENCE:
+        return False
+    values, codes = np.unique(x, return_inverse=True)
+    cells, sizes = np.unique(y * len(values) + codes, return_counts=True)
+    right = np.zeros(len(values), np.intp)
+    np.maximum.at(right, cells % len(values), sizes)
+    slips, n_classes = len(y) - right.sum(), len(np.unique(y))
+    if len(values) <= n_classes and 2 * n_classes <= len(y):
+        return bool(slips <= _SLIPS * evidence)
+    if slips:
+        return False
+    if is_category:
+        return 20 * len(values) <= len(y)  # Rare levels would each have one class by chance.
+    return _is_cut(values, (cells // len(values))[np.argsort(cells % len(values))], n_classes)
+
+
+def _is_cut(values: NDArray[Any], classes: NDArray[Any], n_classes: int) -> bool:
+    """Whether classes are ranges of sorted values that touch, unlike well-separated clusters."""
+    cuts, gaps = np.flatnonzero(np.diff(classes)), np.diff(values)
+    if len(cuts) >= n_classes or len(values) < 4 * n_classes:
+        return False
+    widths, gaps[cuts] = gaps[cuts], 0
+    nearby = [gaps[max(cut - 10, 0) : cut + 11].max() for cut in cuts.tolist()]
+    return bool((widths <= 2 * np.array(nearby)).all())
