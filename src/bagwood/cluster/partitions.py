@@ -10,6 +10,7 @@ from dask import delayed
 
 from ..data import is_dask
 from ..estimators.learners import take
+from .original_types import with_original_types
 from .workers import Cluster, ThisMachine
 
 
@@ -51,12 +52,12 @@ def line_up(workers: Cluster | ThisMachine, X: Any, y: Any, weights: Any) -> lis
     check_table(X)
     if y is None or np.isscalar(y):
         raise ValueError(f"y must hold a value per row, as a column of the table does, not {y!r}.")
-    X = by_rows(X)
+    X = with_original_types(by_rows(X))
     columns = [_split(X)]
     for name, values in ("y", y), ("sample_weight", weights):
         if values is None or np.isscalar(values):  # Equal weights are as good as none.
             continue
-        if is_dask(values) and _cut_alike(X, values := by_rows(values)):
+        if is_dask(values) and _cut_alike(X, values := with_original_types(by_rows(values))):
             columns.append(_split(values))
         else:
             columns.append(_cut(workers, name, values, _lengths(workers, X)))

@@ -10,6 +10,7 @@ from dask import delayed
 from numpy.typing import NDArray
 
 from ..estimators.fitted import fitted_state
+from .original_types import with_original_types
 from .parcels import Parcel
 from .partitions import by_rows, check_table
 
@@ -31,6 +32,8 @@ def predict_lazily(
     if hasattr(frozen, "n_jobs"):
         frozen.n_jobs = 1  # Dask already keeps all cores busy.
     is_array = isinstance(X, da.Array)
+    if not _reads_text(state):  # Otherwise X stays, so that Dask sees that the result lines up.
+        X = with_original_types(X)
     no_rows = np.empty((0, X.shape[1]), X.dtype) if is_array else X._meta
     nothing = _for_no_rows(frozen, method, no_rows, args, options)
     predictor = _Predictor(frozen, method, args, options, nothing)
@@ -46,6 +49,13 @@ def predict_lazily(
         concatenate=True,
         meta=nothing,
     )
+
+
+def _reads_text(state: Any) -> bool:
+    """Whether the model knows what the text that Dask makes of objects stands for."""
+    levels = state.schema.levels.values()
+    own_trees = not isinstance(state.members, list)
+    return own_trees and all(isinstance(level, str) for each in levels for level in each[:1])
 
 
 def _for_no_rows(

@@ -19,6 +19,7 @@ from .levels import Level, as_level
 from .names import positions_of
 
 _COMMON = 20  # A level of this many rows is not rare: a tree can learn what it means.
+_MANY_ROWS = 1000  # A sample of fewer easily misses a level.
 _TOLERATED_SHARE = 0.01  # Live data gain a few levels that no sample could have foretold.
 _FALSE_ALARMS = 1e-6  # For one column in one call; a server makes millions.
 _MOST_COMPARED = 2000  # Levels searched for a similar spelling.
@@ -76,16 +77,21 @@ class Category:
     def _too_many(self, n_unseen: int, n_rows: int) -> bool:
         if self.counts is None:
             return False
-        if n_unseen == n_rows and self._has_no_rare_level:
+        if n_unseen == n_rows and self._looks_complete(n_rows):
             return True
         share = self._likely_share
         return n_unseen > share * n_rows and bdtrc(n_unseen - 1, n_rows, share) < _FALSE_ALARMS
 
+    def _looks_complete(self, n_unseen: int) -> bool:
+        """Whether no level is rare, so that a row or two with nothing but unseen ones are news."""
+        rarest, n_rows = self._rarest_and_total
+        enough = n_rows >= _MANY_ROWS or n_unseen > 1
+        return enough and rarest >= max(_COMMON, n_rows / _MANY_ROWS)
+
     @cached_property
-    def _has_no_rare_level(self) -> bool:
-        """Whether the levels look like a complete list, so that even one stranger is news."""
+    def _rarest_and_total(self) -> tuple[int, int]:
         seen = [count for count in self.counts or () if count]
-        return min(seen, default=0) >= max(_COMMON, sum(seen) / 1000)
+        return min(seen, default=0), sum(seen)
 
     @cached_property
     def _likely_share(self) -> float:

@@ -1,4 +1,4 @@
-"""One column of any library, read as either numbers or labels."""
+"""The two forms of a column, numbers and labels, and how NumPy arrays become one or the other."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple
 
-import narwhals.dependencies as libraries
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,7 +17,7 @@ Kind = Literal["number", "boolean", "category", "datetime", "duration"]
 EXACT_INTEGERS = 2**53
 
 _TICKS_PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
-_FEW_ROWS = 32  # Up to here, finding the distinct labels costs more than it saves.
+FEW_ROWS = 32  # Up to here, finding the distinct labels costs more than it saves.
 _NUMBERS = (numbers.Real, Decimal, np.bool_)
 _DATES = (datetime.date, np.datetime64)
 _DURATIONS = (datetime.timedelta, np.timedelta64)
@@ -60,16 +59,8 @@ class Labels(NamedTuple):
 Column = Numbers | Labels
 
 
-def read_column(values: Any) -> Column:
-    """Read a one-dimensional NumPy, pandas or Arrow array."""
-    if isinstance(values, np.ndarray):
-        return _from_numpy(values)
-    if libraries.is_pandas_like_series(values):
-        return _from_pandas(values)
-    return _from_arrow(values)
-
-
-def _from_numpy(values: NDArray[Any], missing: NDArray[np.bool_] | None = None) -> Column:
+def from_numpy(values: NDArray[Any], missing: NDArray[np.bool_] | None = None) -> Column:
+    """Read a one-dimensional array. `missing` marks rows whose values are to be ignored."""
     if isinstance(values, np.ma.MaskedArray):
         values, missing = values.data, np.ma.getmaskarray(values)
     code = values.dtype.kind
@@ -79,11 +70,11 @@ def _from_numpy(values: NDArray[Any], missing: NDArray[np.bool_] | None = None) 
         objects = values.astype(object, copy=missing is not None)
         if missing is not None:
             objects[missing] = None
-        return _from_objects(objects, untyped=code in "US")
+        return from_objects(objects, untyped=code in "US")
     if code in "mM":
-        column = _from_times(values)
+        column = from_times(values)
     elif code in "biuf":
-        column = Numbers("boolean" if code == "b" else "number", *_split(values))
+        column = Numbers("boolean" if code == "b" else "number", *_head_and_tail(values))
     else:
         raise TypeError(f"values of type {values.dtype} are not numbers, text or dates")
     if missing is not None and missing.any():
@@ -98,7 +89,7 @@ def fits_float64(values: NDArray[Any]) -> bool:
     return values.itemsize <= 8
 
 
-def _split(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.float64] | None]:
+def _head_and_tail(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.float64] | None]:
     if fits_float64(values):
         return values, None
     head = values.astype(np.float64)
@@ -109,7 +100,8 @@ def _split(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.float64] | No
     return head, ((values - low).astype(np.float64) - head) + low
 
 
-def _from_times(values: NDArray[Any]) -> Numbers:
+def from_times(values: NDArray[Any]) -> Numbers:
+    """NumPy's dates or durations, of any unit, in seconds."""
     kind: Kind = "datetime" if values.dtype.kind == "M" else "duration"
     unit, _ = np.datetime_data(values.dtype)
     unit = "ns" if unit in ("ps", "fs", "as") else unit if unit in _TICKS_PER_SECOND else "s"
@@ -122,81 +114,25 @@ def _from_times(values: NDArray[Any]) -> Numbers:
     return Numbers(kind, head, rest / per_second if rest.any() else None)
 
 
-def _from_pandas(series: Any) -> Column:
-    import pandas as pd
-
-    dtype = series.dtype
-    if isinstance(dtype, np.dtype | pd.SparseDtype | pd.IntervalDtype):
-        return _from_numpy(np.asarray(series))
-    if isinstance(dtype, pd.CategoricalDtype | pd.StringDtype):
-        codes, values = series.array.factorize()
-        order = dtype.categories.tolist() if getattr(dtype, "ordered", False) else None
-        return Labels(codes, values.tolist(), order=order)
-    if isinstance(dtype, pd.PeriodDtype):
-        return _from_times(series.dt.start_time.to_numpy())
-    import pyarrow as pa
-
-    return _from_arrow(pa.array(series))
-
-
-def _from_arrow(array: Any) -> Column:
-    import pyarrow as pa
-
-    types, dtype = pa.types, array.type
-    if types.is_floating(dtype):
-        return Numbers("number", array.to_numpy(zero_copy_only=False))
-    if types.is_integer(dtype) or types.is_boolean(dtype):
-        if not array.null_count:
-            return _from_numpy(array.to_numpy(zero_copy_only=False))
-        filled = array.fill_null(pa.scalar(0).cast(dtype)).to_numpy(zero_copy_only=False)
-        return _from_numpy(filled, array.is_null().to_numpy(zero_copy_only=False))
-    if types.is_time(dtype):
-        array = array.cast(pa.time64("ns")).cast(pa.int64()).cast(pa.duration("ns"))
-    if types.is_temporal(dtype):
-        return _from_times(array.to_numpy(zero_copy_only=False))  # In UTC, if it has a zone.
-    if types.is_decimal(dtype) and dtype.precision <= 15:
-        # Through text, because Arrow's direct cast does not round to the nearest float.
-        return _from_arrow(array.cast(pa.string()).cast(pa.float64()))
-    if types.is_decimal(dtype) or types.is_null(dtype):
-        return _from_objects(np.array(array.to_pylist(), object))
-    if types.is_nested(dtype) or types.is_fixed_size_binary(dtype):
-        raise TypeError(f"values of type {dtype} are not numbers, text or dates")
-    ordered = types.is_dictionary(dtype) and dtype.ordered
-    if len(array) <= _FEW_ROWS and not ordered:
-        return _list_labels(array.to_pylist())
-    encoded = array.dictionary_encode()
-    if isinstance(encoded, pa.ChunkedArray):
-        encoded = encoded.combine_chunks()
-    codes = encoded.indices.cast(pa.int32()).fill_null(-1).to_numpy()
-    # A dictionary may list values that no row holds, and may list a null.
-    used = np.bincount(codes + 1, minlength=len(encoded.dictionary) + 1)[1:] > 0
-    used &= encoded.dictionary.is_valid().to_numpy(zero_copy_only=False)
-    renumbered = np.append(np.where(used, np.cumsum(used) - 1, -1), -1)
-    values = encoded.dictionary.take(np.flatnonzero(used)).to_pylist()
-    order = encoded.dictionary.drop_null().to_pylist() if ordered else None
-    return Labels(renumbered[codes], values, order=order)
-
-
-def _list_labels(values: list[Any]) -> Labels:
+def list_labels(values: list[Any]) -> Labels:
+    """A short list as labels, with None for a missing one."""
     position: dict[Any, int] = {}
     codes = [-1 if v is None else position.setdefault(v, len(position)) for v in values]
     return Labels(np.array(codes, np.intp), list(position))
 
 
-def _from_objects(objects: NDArray[Any], untyped: bool = False) -> Column:
+def from_objects(objects: NDArray[Any], untyped: bool = False) -> Column:
     """Python objects: numbers if all are numbers, times if all are times, else labels."""
     types = set(map(type, objects))
     if types <= {float, np.float64, np.float32}:
         return Numbers("number", objects.astype(np.float64))
-    if types == {str} and len(objects) <= _FEW_ROWS:
-        return _list_labels(objects.tolist())._replace(untyped=untyped)
+    labels = object_labels(objects, types)
+    types = set(map(type, labels.values))
+    if str in types:
+        return labels._replace(untyped=True) if untyped else labels
     import pandas as pd
 
-    try:
-        codes, distinct = pd.factorize(objects)
-    except TypeError as error:
-        raise TypeError(f"each argument must be a string, a date or a number ({error})") from None
-    types = set(map(type, distinct))
+    distinct = np.fromiter(labels.values, object)
 
     def all_are(*classes: Any) -> bool:
         return bool(types) and all(issubclass(each, classes) for each in types)
@@ -204,22 +140,37 @@ def _from_objects(objects: NDArray[Any], untyped: bool = False) -> Column:
     if all_are(*_DATES):
         column = _from_dates(distinct)
     elif all_are(*_DURATIONS):
-        column = _from_times(pd.to_timedelta(distinct).to_numpy())
+        column = from_times(pd.to_timedelta(distinct).to_numpy())
     elif all_are(datetime.time):
-        column = _from_times(pd.to_timedelta([f"{t:%H:%M:%S.%f}" for t in distinct]).to_numpy())
+        column = from_times(pd.to_timedelta([f"{t:%H:%M:%S.%f}" for t in distinct]).to_numpy())
+    elif all_are(pd.Period):
+        column = _from_dates([period.start_time for period in distinct])
     elif all_are(*_NUMBERS):
         kind: Kind = "boolean" if all_are(bool, np.bool_) else "number"
         column = _from_exact_numbers(kind, distinct)
     else:
-        return Labels(codes, distinct.tolist(), untyped)
-    return expand(column, codes)
+        return labels._replace(untyped=untyped)
+    return _by_row(column, labels.codes)
+
+
+def object_labels(objects: NDArray[Any], types: set[type]) -> Labels:
+    """Python objects of these `types` as labels, whatever they are."""
+    if types == {str} and len(objects) <= FEW_ROWS:
+        return list_labels(objects.tolist())
+    import pandas as pd
+
+    try:
+        codes, distinct = pd.factorize(objects)
+    except TypeError as error:
+        raise TypeError(f"each argument must be a string, a date or a number ({error})") from None
+    return Labels(codes, distinct.tolist())
 
 
 def _from_dates(dates: Any) -> Numbers:
     import pandas as pd
 
     moments = pd.to_datetime(dates, utc=True, format="ISO8601")
-    return _from_times(moments.tz_localize(None).to_numpy())
+    return from_times(moments.tz_localize(None).to_numpy())
 
 
 def _from_exact_numbers(kind: Kind, values: NDArray[Any]) -> Numbers:
@@ -234,22 +185,30 @@ def _from_exact_numbers(kind: Kind, values: NDArray[Any]) -> Numbers:
     return Numbers(kind, head, np.array(tail))
 
 
-def expand(distinct: Numbers, codes: NDArray[Any]) -> Numbers:
+def _by_row(distinct: Numbers, codes: NDArray[Any]) -> Numbers:
     """The column whose row i is ``distinct[codes[i]]``, and missing for the code -1."""
     tail = None if distinct.tail is None else np.append(distinct.tail, 0)[codes]
     return Numbers(distinct.kind, np.append(distinct.head, np.nan)[codes], tail)
 
 
 def as_numbers(column: Labels, kind: Kind) -> Numbers:
-    """Read labels as values of `kind`: numerals as numbers, ISO 8601 text as dates."""
+    """Read labels as values of `kind`: numerals, ISO 8601 dates, clock times, True or False."""
     values = np.fromiter(column.values, object)
-    distinct = _from_objects(values)
+    distinct = from_objects(values)
     if isinstance(distinct, Labels):
         if kind == "datetime":
             distinct = _from_dates(values)
+        elif kind == "duration":
+            import pandas as pd
+
+            if any(isinstance(value, str) and ":" not in value for value in values):
+                raise ValueError("a duration is written like '1 days 02:30:00'")
+            distinct = from_times(pd.to_timedelta(values).to_numpy())
+        elif kind == "boolean" and set(column.values) <= {"True", "False"}:
+            distinct = Numbers("boolean", values == "True")
         else:
             distinct = Numbers("number", values.astype(np.float64))
-    return expand(distinct, column.codes)
+    return _by_row(distinct, column.codes)
 
 
 def as_labels(column: Column) -> Labels:

@@ -14,13 +14,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .categories import Category, Unseen, encode_training
-from .columns import Column, Kind, Labels, Numbers, as_labels, as_numbers, read_column
+from .columns import Column, Kind, Labels, Numbers, as_labels, as_numbers
 from .doubts import warn
 from .levels import Level, as_level, check_not_mixed, sort_levels
 from .matrices import FLOATS, as_floats, stack_columns
 from .names import check_distinct, locate_columns, pick_columns, warn_of_lost_names
+from .reading import read_column, read_labels
 from .rescaling import Rescaling
-from .tables import Table, from_array, pandas_names, read_any
+from .tables import Table, from_small_frame, read_any
 
 _FEW_CELLS = 512  # Up to here, a pandas frame is read fastest as one array of objects.
 _PLURALS = {"datetime": "dates", "duration": "durations", "number": "numbers", "boolean": "numbers"}
@@ -166,7 +167,7 @@ class Schema:
                     warn_of_lost_names(self.names, None)
                 return X
         if libraries.is_pandas_dataframe(X) and X.size <= _FEW_CELLS:
-            X = from_array(X.to_numpy(None if self._plain_row else object), pandas_names(X))
+            X = from_small_frame(X, bool(self._plain_row))
         table = read_any(X)
         sources = self.locate(table)
         if (self.names is None) != (table.names is None):
@@ -265,7 +266,7 @@ class Schema:
             if self.kinds[j] != "category":
                 return self._encode_as_fitted(j, read_column(values))
             category = self._categories[j]
-            codes, found = category.encode(as_labels(read_column(values)))
+            codes, found = category.encode(read_labels(values, category.is_text))
             if found:
                 unseen[j] = found
             return codes

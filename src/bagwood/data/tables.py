@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from .columns import fits_float64
+from .reading import is_polars_own
 
 _MANY_COLUMNS = 64  # From here, pandas hands over columns faster in groups than one by one.
 
@@ -45,20 +47,16 @@ def read_any(X: Any) -> Table:
         return _from_pandas(X)
     if issparse(X):
         return from_array(_densify(X))
-    if libraries.is_polars_dataframe(X) and {str(t) for t in set(X.dtypes)} in _ONE_FLOAT_TYPE:
-        return from_array(X.to_numpy(), tuple(X.columns))
+    if libraries.is_polars_dataframe(X):
+        return _from_polars(X)
     if is_dask(X):
         raise TypeError("X is a Dask collection, and this needs it in memory. Pass X.compute().")
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError("X is a lazy frame or a query. Collect it into memory first.")
     if isinstance(frame, nw.DataFrame):
-        arrow = frame.to_arrow()
-        return Table(arrow.shape, tuple(arrow.column_names), arrow.column)
+        return _from_arrow(frame.to_arrow())
     return from_array(_from_rows(X))
-
-
-_ONE_FLOAT_TYPE = ({"Float32"}, {"Float64"})
 
 
 def from_array(X: NDArray[Any], names: tuple[str, ...] | None = None) -> Table:
@@ -75,14 +73,32 @@ def from_array(X: NDArray[Any], names: tuple[str, ...] | None = None) -> Table:
     return Table((X.shape[0], X.shape[1]), names, lambda j: values[:, j], values if plain else None)
 
 
-def pandas_names(frame: Any) -> tuple[str, ...] | None:
+def from_small_frame(frame: Any, numeric: bool) -> Table:
+    """A pandas frame as one array, which for a few cells is faster than column by column."""
+    if numeric:
+        with contextlib.suppress(NotImplementedError, TypeError):  # Arrow's rarer types.
+            if (block := frame.to_numpy()).dtype.kind in "biuf":
+                return from_array(block, _pandas_names(frame))
+    if any(map(_is_rare_arrow_type, frame.dtypes.tolist())):
+        return _from_pandas(frame)
+    return from_array(frame.to_numpy(object), _pandas_names(frame))
+
+
+def _is_rare_arrow_type(dtype: Any) -> bool:
+    """Whether pandas would fail to give a column's values as objects, or give their storage."""
+    if type(dtype).__name__ != "ArrowDtype":
+        return False
+    return dtype.kind not in "biufmMU" or hasattr(dtype.pyarrow_dtype, "storage_type")
+
+
+def _pandas_names(frame: Any) -> tuple[str, ...] | None:
     """A pandas frame's column names as text; None if they only count from 0."""
     labels = np.asarray(frame.columns).tolist()
     return None if labels == list(range(len(labels))) else tuple(map(str, labels))
 
 
 def _from_pandas(frame: Any) -> Table:
-    names = pandas_names(frame)
+    names = _pandas_names(frame)
     groups: dict[Any, list[int]] = {}
     for j, dtype in enumerate(frame.dtypes.tolist()):
         plain = isinstance(dtype, np.dtype) and dtype.kind in "biuf"
@@ -94,6 +110,19 @@ def _from_pandas(frame: Any) -> Table:
         if len(positions) >= _MANY_COLUMNS:
             ready.update(zip(positions, frame.iloc[:, positions].to_numpy().T, strict=True))
     return Table(frame.shape, names, lambda j: ready[j] if j in ready else frame.iloc[:, j])
+
+
+def _from_polars(frame: Any) -> Table:
+    dtypes = set(frame.dtypes)
+    if any(map(is_polars_own, dtypes)):
+        return Table(frame.shape, tuple(frame.columns), frame.to_series)
+    if set(map(str, dtypes)) in ({"Float32"}, {"Float64"}):
+        return from_array(frame.to_numpy(), tuple(frame.columns))
+    return _from_arrow(frame.to_arrow())
+
+
+def _from_arrow(table: Any) -> Table:
+    return Table(table.shape, tuple(table.column_names), table.column)
 
 
 def _from_rows(rows: Any) -> NDArray[Any]:

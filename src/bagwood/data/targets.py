@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-import narwhals as nw
 import narwhals.dependencies as libraries
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
-from .columns import Labels, as_labels, as_numbers, read_column
+from .columns import Labels, as_labels, as_numbers
+from .reading import is_polars_own, read_column
 from .tables import read_any
 
 
@@ -87,10 +87,8 @@ def _columns(values: Any, name: str, n_rows: int | None) -> list[Any]:
         raise ValueError(f"Fitting requires {name} to be passed, but the target {name} is None.")
     if issparse(values):
         raise ValueError(f"A sparse {name} is not supported. Pass {name}.toarray().")
-    if libraries.is_pandas_series(values) or libraries.is_pyarrow_chunked_array(values):
+    if libraries.is_into_series(values):
         columns = [values]
-    elif libraries.is_polars_series(values):
-        columns = [nw.from_native(values, series_only=True).to_arrow()]
     else:
         if not libraries.is_into_dataframe(values):
             array = np.asanyarray(values)
@@ -158,6 +156,12 @@ def _is_number(value: Any) -> bool:
     return True
 
 
+def _as_array(values: Any) -> NDArray[Any]:
+    """A column's values in their own type."""
+    own_type = libraries.is_polars_series(values) and is_polars_own(values.dtype)
+    return np.array(values.to_list()) if own_type else np.asarray(values)
+
+
 def _encode_labels(values: Any) -> tuple[NDArray[Any], NDArray[Any]]:
     column = read_column(values)
     if isinstance(column, Labels):
@@ -182,7 +186,7 @@ def _encode_labels(values: Any) -> tuple[NDArray[Any], NDArray[Any]]:
                 f"Unknown label type: y is continuous (row {row} holds {column.head[row]:g}). "
                 "Use a regressor, or convert y to text if these are classes."
             )
-    labels = np.asarray(values)
+    labels = _as_array(values)
     if labels.dtype == object and column.kind in ("number", "boolean"):
         labels = np.array(labels.tolist())
     classes = np.unique(labels)

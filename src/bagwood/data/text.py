@@ -13,7 +13,7 @@ from .schema import Schema
 
 _FEW_LEVELS = 20  # Fewer make a fair category, whatever they look like.
 _SAMPLED_LEVELS = 50
-_NEARLY_ALL = 0.9
+_NEARLY_ALL = 0.95
 _DATE = re.compile(
     r"(\d{4}-\d\d|\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/. ])(\d\d?|[A-Za-z]{3,9})\3\d{4}"
     r"|\d\d?/\d\d?/\d\d|[A-Za-z]{3,9} \d\d?, \d{4})([T ]\d\d?:\d\d.*)?"
