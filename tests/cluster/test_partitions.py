@@ -1,7 +1,9 @@
+import datetime as dt
 import json
 import os
 import subprocess
 import sys
+from decimal import Decimal
 from itertools import pairwise
 
 import dask
@@ -12,10 +14,12 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
 import bagwood as bw
 from bagwood.cluster import sampling
+from bagwood.data import InputWarning
 
 
 @pytest.fixture
@@ -215,3 +219,58 @@ def test_the_command_fits_parquet_files_on_a_scheduler(client, table, tmp_path):
     assert (facts["rows"], facts["resample_size"], facts["partitions"]) == (3000, 500, 4)
     assert facts["oob_error"] < 0.2
     assert bw.load(tmp_path / "model.bagwood").classes_.tolist() == [0, 1]
+
+
+@pytest.fixture(scope="module")
+def objects():
+    """Columns that Dask makes text of, and digits that really are text."""
+    day, cents, flag = np.random.default_rng(0).integers(0, [2000, 9999, 3], (300, 3)).T.tolist()
+    return pd.DataFrame(
+        {
+            "day": [dt.date(2020, 1, 1) + dt.timedelta(each) for each in day],
+            "hour": [dt.time(each % 24) for each in day],
+            "price": [Decimal(each) / 100 for each in cents],
+            "dry": [(True, False, None)[each] for each in flag],
+            "zip": pd.Series([f"0{each}" for each in flag], dtype=object),
+            "y": [Decimal(a + b) for a, b in zip(day, cents, strict=True)],
+        }
+    )
+
+
+@pytest.mark.filterwarnings("error::bagwood.data.InputWarning")
+@pytest.mark.parametrize(
+    "source",
+    [
+        lambda whole: dd.from_pandas(whole, 3),
+        lambda whole: dd.from_pandas(whole.set_axis(["b", "a"] * 150), 3, sort=False),
+        lambda whole: in_parts([whole[:100], whole[100:]]),
+    ],
+)
+@pytest.mark.parametrize("chosen", ["auto", ["dry"]])
+def test_objects_are_read_as_a_local_fit_reads_them(objects, source, chosen):
+    def prepared(frame):
+        kept = frame[frame["zip"] != "01"].rename(columns={"day": "felled"})
+        return kept.drop(columns="y"), kept["y"]
+
+    forest = bw.RandomForestRegressor(10, categorical_features=chosen, random_state=0)
+    (X, y), (lazy_X, lazy_y) = prepared(objects), prepared(source(objects))
+    local, model = clone(forest).fit(X, y), forest.fit(lazy_X, lazy_y)
+    assert model.schema_.to_json() == local.schema_.to_json()
+    np.testing.assert_array_equal(model.predict(lazy_X).compute(), local.predict(X))
+    if chosen == "auto":
+        np.testing.assert_array_equal(
+            lazy_X.assign(p=model.predict(lazy_X)).compute()["p"], local.predict(X)
+        )
+
+
+def test_the_users_own_steps_still_see_text(objects):
+    frame = dd.from_pandas(objects, 3)
+    X = frame.assign(year=frame["day"].str[:4])[["day", "year"]]
+    assert bw.RandomForestRegressor(5).fit(X, frame["y"]).schema_.kinds == ("datetime", "category")
+
+
+def test_dates_that_are_text_for_good_are_named_once(objects):
+    frame = dd.from_pandas(objects, 3).persist()
+    with pytest.warns(InputWarning, match="'day'.*dates as text") as caught:
+        bw.RandomForestRegressor(50).fit(frame[["day"]], frame["y"])
+    assert sum(each.category is InputWarning for each in caught) == 1

@@ -14,6 +14,8 @@ from scipy import sparse
 
 from bagwood.data import Schema, duplicate_share, hash_rows
 
+pytestmark = pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+
 NAN = np.nan
 COLUMNS = {
     "size": [1.5, None, -np.inf],

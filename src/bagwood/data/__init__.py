@@ -1,7 +1,7 @@
 """Users' tables, targets and weights, turned into the plain arrays that kernels take."""
 
 from .columns import Kind
-from .doubts import InputWarning
+from .doubts import InputWarning, no_input_warnings
 from .fingerprints import Fingerprint, duplicate_share, hash_rows
 from .levels import sort_levels
 from .names import pick_columns
@@ -22,6 +22,7 @@ __all__ = [
     "encode_groups",
     "hash_rows",
     "is_dask",
+    "no_input_warnings",
     "pick_columns",
     "read_any",
     "read_classes",

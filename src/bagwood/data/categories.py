@@ -67,7 +67,7 @@ class Category:
         level = unseen.counts.most_common(1)[0][0]
         texts = [known for known in self.levels[:_MOST_COMPARED] if isinstance(known, str)]
         close = difflib.get_close_matches(str(level), texts, 1)
-        return f"{level!r} (is {close[0]!r} meant?)" if close else repr(level)
+        return f"{level!r} (the nearest known is {close[0]!r})" if close else repr(level)
 
     def worth_learning(self, unseen: Unseen) -> str | None:
         """An example of these unseen levels, unless they are the stragglers that any sample has."""

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .names import column_name
+
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
@@ -17,7 +19,7 @@ def as_floats(block: NDArray[Any]) -> NDArray[Any]:
         return block
     with np.errstate(over="ignore"):
         narrow = block.astype(np.float32)
-    return narrow if _same(narrow, block) else block.astype(np.float64)
+    return narrow if _is_lossless(narrow, block) else block.astype(np.float64)
 
 
 def stack_columns(
@@ -31,18 +33,18 @@ def stack_columns(
                 values = encode(j)
             except (ValueError, TypeError) as error:
                 raise (TypeError if isinstance(error, TypeError) else ValueError)(
-                    f"Column {names[j] if names else j!r} of X cannot be used: {error}. "
+                    f"Column {column_name(names, j)} of X cannot be used: {error}. "
                     "Correct, convert or drop the column."
                 ) from None
             matrix[:, j] = values
-            if matrix.itemsize == 4 and not _same(matrix[:, j], values):
+            if matrix.itemsize == 4 and not _is_lossless(matrix[:, j], values):
                 done, matrix = matrix[:, :j], np.empty(shape, np.float64, order="F")
                 matrix[:, :j], matrix[:, j] = done, values
                 del done
     return matrix
 
 
-def _same(narrow: NDArray[Any], values: NDArray[Any]) -> bool:
+def _is_lossless(narrow: NDArray[Any], values: NDArray[Any]) -> bool:
     if values.itemsize < 4 or values.dtype == np.float32:
         return True
     differs = narrow != values

@@ -56,6 +56,11 @@ def warn_of_lost_names(fitted: tuple[str, ...] | None, given: tuple[str, ...] | 
     )
 
 
+def column_name(names: Sequence[str] | None, j: int) -> str:
+    """A column as a message names it: in quotes, or by its position."""
+    return repr(names[j] if names else j)
+
+
 def positions_of(values: Iterable[Any]) -> dict[Any, int]:
     """Where each value stands."""
     return {value: position for position, value in enumerate(values)}

@@ -14,9 +14,17 @@ from .columns import Numbers
 class Rescaling(NamedTuple):
     """An increasing map to float64 under which a column's training values stay distinct.
 
-    Values are measured from `origin`, which is mostly enough. Where the column spans so much that
-    neighbours still merge, everything from each such `crowded` value upward moves up by `step`.
-    `crowded` has a row (head, tail) for each.
+    Subtracting the smallest value is mostly enough: 2**60 and 2**60 + 1 become 0 and 1. Where the
+    column spans so much that two neighbours still round to one float, a gap is opened between them.
+
+    Attributes
+    ----------
+    origin : float
+        What is subtracted.
+    step : float
+        The width of a gap.
+    crowded : array with a row (head, tail) for each gap
+        The upper of the two neighbours. It and all larger values move up by `step`.
     """
 
     origin: float
@@ -37,9 +45,9 @@ class Rescaling(NamedTuple):
             return None
         distinct = np.unique(head + 1j * tail)  # Complex numbers sort by head, then tail.
         origin = float(distinct[0].real)
-        measured = (distinct.real - origin) + distinct.imag
-        step = 8 * float(np.spacing(np.abs(measured).max()))
-        crowded = distinct[1:][np.diff(measured) < step]
+        shifted = (distinct.real - origin) + distinct.imag
+        step = 8 * float(np.spacing(np.abs(shifted).max()))
+        crowded = distinct[1:][np.diff(shifted) < step]
         return cls(origin, step, np.column_stack([crowded.real, crowded.imag]))
 
     @classmethod
@@ -57,5 +65,5 @@ class Rescaling(NamedTuple):
 
     def offsets(self, encoded: NDArray[Any]) -> NDArray[np.float64]:
         """How far above `origin` the values lie that `apply` takes to `encoded`."""
-        marks = self.apply(Numbers("number", *self.crowded.T))
-        return np.asarray(encoded - np.searchsorted(marks, encoded, side="right") * self.step)
+        gaps = self.apply(Numbers("number", *self.crowded.T))
+        return np.asarray(encoded - np.searchsorted(gaps, encoded, side="right") * self.step)

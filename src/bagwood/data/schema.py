@@ -18,7 +18,7 @@ from .columns import Column, Kind, Labels, Numbers, as_labels, as_numbers
 from .doubts import warn
 from .levels import Level, as_level, check_not_mixed, sort_levels
 from .matrices import FLOATS, as_floats, stack_columns
-from .names import check_distinct, locate_columns, pick_columns, warn_of_lost_names
+from .names import check_distinct, column_name, locate_columns, pick_columns, warn_of_lost_names
 from .reading import read_column, read_labels
 from .rescaling import Rescaling
 from .tables import Table, from_small_frame, read_any
@@ -43,7 +43,7 @@ class Schema:
     levels : mapping from column position to tuple
         Each category's levels, in the order of `sort_levels` unless it is `ordered`.
     rulers : mapping from column position to Rescaling
-        For the rare columns whose values float64 would merge.
+        For the rare columns whose values float64 would merge. The name is the stored field's.
     ordered : frozenset of column positions
         The categories whose levels have an order of their own, which splits keep to.
     level_counts : mapping from column position to tuple of int
@@ -109,9 +109,10 @@ class Schema:
 
     @classmethod
     def merge(cls, parts: Sequence[Schema], filled: Sequence[NDArray[np.bool_]]) -> Schema:
-        """The schema of a table, from those of its parts and the columns that each has values in.
+        """The schema of a table, from those of its parts.
 
-        A column's type is only a guess in a part where all its values are missing.
+        ``filled[i][j]`` says whether part i has a value in column j. If it has none, its type
+        there is only a guess, and is ignored.
         """
         first = parts[0]
         if any(part.labels != first.labels for part in parts):
@@ -119,25 +120,25 @@ class Schema:
         kinds: list[Kind] = []
         levels, rulers, ordered, counts = {}, {}, set(), {}
         for j, has_values in enumerate(np.transpose(filled).tolist()):
-            telling = list(itertools.compress(parts, has_values)) or [first]
-            found = {part.kinds[j] for part in telling}
-            if len(sorts := sorted({_PLURALS.get(kind, "text") for kind in found})) > 1:
+            informed = list(itertools.compress(parts, has_values)) or [first]
+            found = {part.kinds[j] for part in informed}
+            if len(types := sorted({_PLURALS.get(kind, "text") for kind in found})) > 1:
                 raise ValueError(
-                    f"Column {first.labels[j]!r} of X holds {sorts[0]} in some parts and "
-                    f"{sorts[1]} in others. Convert it to one type."
+                    f"Column {first.labels[j]!r} of X holds {types[0]} in some parts and "
+                    f"{types[1]} in others. Convert it to one type."
                 )
             kinds.append(found.pop() if len(found) == 1 else "number")
-            orders = {part.levels[j] if j in part.ordered else () for part in telling}
+            orders = {part.levels[j] if j in part.ordered else () for part in informed}
             if len(orders) == 1 and (order := orders.pop()):
                 ordered.add(j)
                 levels[j] = order
             elif kinds[j] == "category":
-                levels[j] = sort_levels(set().union(*(part.levels[j] for part in telling)))
-            elif own := [part.rulers[j] for part in telling if j in part.rulers]:
+                levels[j] = sort_levels(set().union(*(part.levels[j] for part in informed)))
+            elif own := [part.rulers[j] for part in informed if j in part.rulers]:
                 rulers[j] = Rescaling.merge(own)
             if j in levels:
                 total = Counter[Level]()
-                for part in telling:
+                for part in informed:
                     total.update(dict(zip(part.levels[j], part.level_counts[j], strict=True)))
                 counts[j] = tuple(total[level] for level in levels[j])
         return cls(first.names, tuple(kinds), levels, rulers, frozenset(ordered), counts)
@@ -160,25 +161,25 @@ class Schema:
 
         Issues an `InputWarning` for levels that drift, and for names that only one table has.
         """
-        if type(X) is np.ndarray and X.shape[1:] == self._plain_row and X.dtype in FLOATS:
+        if type(X) is np.ndarray and X.shape[1:] == self._float_row_shape and X.dtype in FLOATS:
             flags = X.flags
             if flags.forc and flags.aligned:
                 if self.names:
                     warn_of_lost_names(self.names, None)
                 return X
         if libraries.is_pandas_dataframe(X) and X.size <= _FEW_CELLS:
-            X = from_small_frame(X, bool(self._plain_row))
+            X = from_small_frame(X, bool(self._float_row_shape))
         table = read_any(X)
         sources = self.locate(table)
         if (self.names is None) != (table.names is None):
             warn_of_lost_names(self.names, table.names)
-        if table.block is not None and self._plain_row:
+        if table.block is not None and self._float_row_shape:
             return as_floats(table.block if sources is None else table.block[:, sources])
         matrix, unseen = self._encode_columns(table, sources)
         for j, found in unseen.items():
             if example := self._categories[j].drift(found):
                 warn(
-                    f"Column {self.names[j] if self.names else j!r} of X holds levels that the "
+                    f"Column {column_name(self.names, j)} of X holds levels that the "
                     f"model was not fitted on, such as {example}. They count as missing. Spell "
                     "them as in the training table, or fit again with them."
                 )
@@ -192,7 +193,7 @@ class Schema:
         for j, found in self._encode_columns(table, self.locate(table))[1].items():
             if example := self._categories[j].worth_learning(found):
                 raise ValueError(
-                    f"Column {self.names[j] if self.names else j!r} of X holds new levels, such "
+                    f"Column {column_name(self.names, j)} of X holds new levels, such "
                     f"as {example}, which a warm start cannot learn. Fit a new model (with "
                     "warm_start=False), or set them to missing."
                 )
@@ -246,7 +247,7 @@ class Schema:
         )
 
     @cached_property
-    def _plain_row(self) -> tuple[int] | None:
+    def _float_row_shape(self) -> tuple[int] | None:
         """The shape of a row, if rows of floats need no encoding."""
         plain = not self.rulers and set(self.kinds) <= {"number", "boolean"}
         return (len(self.kinds),) if plain else None
@@ -274,6 +275,7 @@ class Schema:
         return stack_columns(encode_column, (table.shape[0], len(self.kinds)), self.names), unseen
 
     def _encode_as_fitted(self, j: int, column: Column) -> NDArray[Any]:
+        """A column that is no category, checked to be of the kind that it was at fit."""
         kind = self.kinds[j]
         if isinstance(column, Labels):
             try:

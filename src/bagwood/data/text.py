@@ -8,7 +8,7 @@ from typing import Any
 
 from .doubts import warn
 from .levels import Level
-from .names import resolve_columns
+from .names import column_name, resolve_columns
 from .schema import Schema
 
 _FEW_LEVELS = 20  # Fewer make a fair category, whatever they look like.
@@ -29,7 +29,7 @@ def warn_of_false_categories(schema: Schema, categorical_features: Any) -> None:
     for j, counts in schema.level_counts.items():
         if j not in meant and (doubt := _doubt(schema.levels[j], sum(counts))):
             warn(
-                f"Column {schema.names[j] if schema.names else j!r} of X {doubt}, or name it in "
+                f"Column {column_name(schema.names, j)} of X {doubt}, or name it in "
                 "categorical_features if it is a category."
             )
 
