@@ -174,6 +174,27 @@ def test_the_shap_package_plots_them():
     plt.close("all")
 
 
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    ("levels", "ordered"), [(["ash", "oak", None], False), ([7, 8, 9], False), ([*"SML"], True)]
+)
+def test_the_beeswarm_colours_only_what_has_an_order(levels, ordered):
+    shap = pytest.importorskip("shap")
+    import matplotlib.pyplot as plt
+
+    kind = pd.Categorical(levels * 10, [level for level in levels if level], ordered)
+    X = pd.DataFrame({"kind": kind, "size": range(30)})
+    model = bw.RandomForestRegressor(9, random_state=0).fit(X, 50 * kind.codes + X["size"])
+    explanation = bw.shap_values(model, X).to_explanation()
+    plt.close("all")
+    dots = shap.plots.beeswarm(explanation, show=False).collections
+    assert sum(each.get_array() is not None for each in dots) == 1 + ordered
+    shap.plots.scatter(explanation[:, "kind"], show=False)
+    assert str(levels[1]) in [label.get_text() for label in plt.gca().get_xticklabels()]
+    shap.plots.scatter(explanation[:, "size"], color=explanation, show=False)
+    plt.close("all")
+
+
 def test_refuses_where_values_cannot_add_up():
     X, y = table()
     X = np.nan_to_num(X)

@@ -31,8 +31,7 @@ Y = np.where(AMOUNT < 30, LABEL, np.where(AMOUNT < 60, "b", "c"))
 
 @pytest.fixture
 def ax():
-    yield plt.subplots()[1]
-    plt.close("all")
+    return plt.subplots()[1]
 
 
 @pytest.fixture(scope="module")

@@ -51,7 +51,7 @@ def positions(ax: Axes, schema: Schema, j: int, encoded: NDArray[Any]) -> tuple[
     """Where encoded values go on the x axis, which is made ready for them, and their unit."""
     values = schema.decode(j, encoded)
     if schema.kinds[j] == "datetime":
-        locator = AutoDateLocator(minticks=3, maxticks=6)  # type: ignore[no-untyped-call]
+        locator = AutoDateLocator(minticks=2, maxticks=6)  # type: ignore[no-untyped-call]
         ax.xaxis.set_major_locator(locator)
         ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
         return values, ""

@@ -18,15 +18,16 @@ from .style import (
     canvas,
     caption,
     colour,
+    format_share,
     format_ticks,
     legend_below,
     part_shown,
-    plain,
+    short_names,
 )
 
 Floats = NDArray[np.float64]
 
-_BINS = 10
+_BINS, _FEWEST_IN_BIN = 10, 10
 _Z = 1.96
 _REFERENCE: dict[str, Any] = {"linestyle": ":", "linewidth": 1.2}
 
@@ -78,7 +79,7 @@ def roc(
     for i, (name, is_positive, probability, weights) in enumerate(contrasts):
         false_rate, true_rate, _ = roc_curve(is_positive, probability, sample_weight=weights)
         lines += ax.plot(false_rate, true_rate, color=colour(i))
-        names.append(f"{name}: AUC {_figure(auc(false_rate, true_rate))}")
+        names.append(f"{name}: AUC {auc(false_rate, true_rate):.4f}")
     lines += ax.plot([0, 1], [0, 1], color=GREY, **_REFERENCE)
     legend_below(ax, lines, [*names, "chance"])
     return caption(ax, "ROC curve", "False positive rate", "Recall (true positive rate)", notes)
@@ -120,10 +121,10 @@ def precision_recall(
         precision[-1] = precision[-2]  # scikit-learn ends on a 100% that no threshold reaches.
         lines += ax.plot(recall, precision, color=colour(i), drawstyle="steps-post")
         area = average_precision_score(is_positive, probability, sample_weight=weights)
-        names.append(f"{name}: AP {_figure(area)}")
+        names.append(f"{name}: AP {area:.4f}")
         share = np.average(is_positive, weights=weights)
         chance = ax.axhline(share, color=colour(i), **_REFERENCE)
-    meaning = f"chance: {100 * share:.3g}%" if len(lines) == 1 else "chance, for each class"
+    meaning = f"chance: {format_share(share)}" if len(lines) == 1 else "chance, for each class"
     legend_below(ax, [*lines, chance], [*names, meaning])
     return caption(ax, "Precision and recall", "Recall", "Precision", notes)
 
@@ -141,7 +142,8 @@ def calibration(
     """How often a class occurs among the rows that were given about the same probability of it.
 
     There are ten equal bins from 0 to 1, or to the highest probability if that is under a half.
-    Each has Wilson's 95% interval, which takes the rows to be independent.
+    One with fewer than ten rows joins its neighbour. Each has Wilson's 95% interval, which takes
+    the rows to be independent.
 
     Parameters
     ----------
@@ -181,9 +183,10 @@ def _contrasts(
             f"for {format_list([*map(repr, labels[wanted].tolist())], 4)}."
         )
     shown = sorted(sorted(present, key=lambda k: -counts[k])[: len(COLOURS)])
+    names = short_names(labels, 24)
     contrasts = [
         _Contrast(
-            class_name(state, k) if len(wanted) == 1 else plain(labels[k], 16),
+            class_name(state, k) if len(wanted) == 1 else names[k],
             rows.codes == k,
             rows.probabilities[:, k],
             rows.weights,
@@ -203,10 +206,6 @@ def _square(ax: Axes | None) -> Axes:
     return ax
 
 
-def _figure(area: float) -> str:
-    return f"{area:.3f}" if not 0.999 < area < 1 - 1e-12 else "over 0.999"
-
-
 def _bin_means(contrast: _Contrast) -> tuple[Floats, Floats, Floats]:
     """Each filled bin's mean probability, share of positives, and effective number of rows.
 
@@ -215,11 +214,21 @@ def _bin_means(contrast: _Contrast) -> tuple[Floats, Floats, Floats]:
     _, is_positive, probability, weights = contrast
     top = 1 if probability.max() >= 0.5 else probability.max()
     bins = np.searchsorted(np.linspace(0, top, _BINS + 1)[1:-1], probability)
+    bins = _merge_small(np.bincount(bins))[bins]
     sums = np.array(
         [np.bincount(bins, weights * x) for x in (1, probability, is_positive, weights)]
     )
     total, predicted, observed, squares = sums[:, sums[3] > 0]
     return predicted / total, observed / total, total**2 / squares
+
+
+def _merge_small(counts: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Each bin's new number. A bin of a row or two would draw a spike that is only noise."""
+    merged, start = np.zeros(len(counts), np.intp), 0
+    for end in range(1, len(counts)):
+        if min(counts[start:end].sum(), counts[end:].sum()) >= _FEWEST_IN_BIN:
+            merged[end:], start = end, end
+    return merged
 
 
 def _wilson_interval(share: Floats, n_rows: Floats) -> tuple[Floats, Floats]:

@@ -23,7 +23,7 @@ from .style import (
     legend_below,
     name_ticks,
     part_shown,
-    plain,
+    short_names,
 )
 
 _MOST_PANELS = 32
@@ -74,17 +74,16 @@ def histograms(
         raise ValueError(f"{len(chosen)} columns need as many Axes, but ax holds {len(axes)}.")
     sizes = np.bincount(codes)
     uneven = sizes.max() > _UNEVEN * sizes.min()
-    for panel, j in zip(axes, chosen, strict=False):
+    titles = short_names(schema.labels[j] for j in chosen)
+    for panel, j, title in zip(axes, chosen, titles, strict=False):
         present = np.isfinite(matrix[:, j])
         values = matrix[present, j].astype(np.float64)
         by_class = [values[codes[present] == k] for k in range(len(sizes))]
         absent = f"{n_rows - len(values):,} missing or infinite" if len(values) < n_rows else ""
         draw = _bars if has_levels(schema, j) else _histogram
-        draw(panel, schema, j, by_class, sizes if uneven else None, absent)
+        draw(panel, schema, j, by_class, sizes if uneven else None, title, absent)
     keys = [Line2D([], [], color=colour(k), linewidth=3) for k in range(len(names))]
-    labels = [
-        f"{plain(name, 24)} ({size:,} rows)" for name, size in zip(names, sizes, strict=False)
-    ]
+    labels = [f"{name} ({sizes[k]:,} rows)" for k, name in enumerate(short_names(names, 24))]
     if names and (ax is not None or len(chosen) == 1):
         legend_below(axes[0], keys, labels)
     elif names:
@@ -99,7 +98,13 @@ def histograms(
 
 
 def _histogram(
-    ax: Axes, schema: Schema, j: int, by_class: list[NDArray[Any]], sizes: Any, note: str
+    ax: Axes,
+    schema: Schema,
+    j: int,
+    by_class: list[NDArray[Any]],
+    sizes: Any,
+    title: str,
+    note: str,
 ) -> None:
     """Counts, or shares of the classes' `sizes` if those are given."""
     values = np.concatenate(by_class)
@@ -117,11 +122,17 @@ def _histogram(
         width = 1.2 + 1.2 * (1 - (k + 1) / len(by_class))
         ax.stairs(heights, at, color=colour(k), fill=len(by_class) == 1, linewidth=width)
     format_ticks(ax.yaxis, shares=sizes is not None)
-    caption(ax, plain(schema.labels[j]), unit, _measure(sizes), [note])
+    caption(ax, title, unit, _measure(sizes), [note])
 
 
 def _bars(
-    ax: Axes, schema: Schema, j: int, by_class: list[NDArray[Any]], sizes: Any, note: str
+    ax: Axes,
+    schema: Schema,
+    j: int,
+    by_class: list[NDArray[Any]],
+    sizes: Any,
+    title: str,
+    note: str,
 ) -> None:
     """Like `_histogram`, for the commonest levels."""
     canvas(ax, grid="x")
@@ -136,7 +147,7 @@ def _bars(
     ax.locator_params(axis="x", nbins=4)
     format_ticks(ax.xaxis, shares=sizes is not None)
     cut = part_shown(len(shown), len(np.unique(codes)), "levels: the commonest")
-    caption(ax, plain(schema.labels[j]), _measure(sizes), notes=[cut, note])
+    caption(ax, title, _measure(sizes), notes=[cut, note])
 
 
 def _measure(sizes: Any) -> str:

@@ -21,11 +21,12 @@ from .style import (
     canvas,
     caption,
     colour,
+    format_share,
     format_ticks,
     legend_below,
     name_ticks,
     part_shown,
-    plain,
+    short_names,
 )
 
 _ROWS_FOR_GRID, _ROWS_AVERAGED = 5000, 400
@@ -80,7 +81,7 @@ def effect(
     # A bagged outside learner keeps no levels, so they are read from these rows.
     forced = state.schema.kinds[j] == "category" and j not in state.schema.ordered
     schema, encoded = Schema.learn_and_encode(own, [forced])
-    values, name = encoded[:, 0], plain(state.schema.labels[j], 36)
+    values, name = encoded[:, 0], short_names(state.schema.labels, 36)[j]
     present = values[np.isfinite(values)]
     categorical = has_levels(schema, 0)
     ax = canvas(ax, grid="x" if categorical else "y")
@@ -104,8 +105,8 @@ def effect(
             for i, curve in enumerate(curves)
         ]
         shares = [np.average(values == code, weights=weights) for code in grid]
-        levels = zip(level_names(schema, 0, grid), shares, strict=True)
-        name_ticks(ax.yaxis, (f"{plain(level, 18)} ({100 * p:.3g}%)" for level, p in levels), 30)
+        levels = zip(short_names(level_names(schema, 0, grid), 18), shares, strict=True)
+        name_ticks(ax.yaxis, (f"{level} ({format_share(p)})" for level, p in levels), 30)
         ax.set_ylim(len(grid) - 0.5, -0.5)
         ax.locator_params(axis="x", nbins=4)
         ax.grid(axis="y", linestyle=":")
@@ -132,7 +133,7 @@ def _curves_to_show(
         labels = state.classes[0]
         # Of two classes, scikit-learn gives only the second's curve.
         curves = (np.vstack([1 - curves, curves]) if len(labels) == 2 else curves)[classes]
-        names = [plain(labels[k], 22) for k in classes]
+        names = short_names(labels[classes], 22)
         measure = "Probability of " + (
             class_name(state, classes[0]) if len(names) == 1 else "each class"
         )

@@ -13,7 +13,7 @@ from ..estimators.recall import recall_training
 from ..inspection.summary import _are_training_rows
 from ..inspection.wording import format_list
 from ..tasks.scores import scored_rows
-from .style import plain
+from .style import plain, short_names
 
 
 class HeldOut(NamedTuple):
@@ -68,5 +68,5 @@ def positive_classes(model: Any, positive: Any) -> list[int]:
 
 def class_name(state: Fitted, k: int) -> str:
     """A class as "churn = 1", since a bare 1 or "yes" says nothing."""
-    label, target = plain(state.classes[0][k], 16), state.training.target_name
+    label, target = short_names(state.classes[0], 18)[k], state.training.target_name
     return f"{plain(target, 14)} = {label}" if target else f"class {label}"

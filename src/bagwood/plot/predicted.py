@@ -19,6 +19,7 @@ from .style import (
     ORANGE,
     canvas,
     caption,
+    format_share,
     format_ticks,
     legend_below,
     name_ticks,
@@ -72,7 +73,7 @@ def confusion(result: Confusion | Summary, *, ax: Axes | None = None) -> Axes:
     if len(labels) <= _MOST_CLASSES_COUNTED:
         for (row, column), share in np.ndenumerate(shares):
             text = format_number(counts.item(row, column))
-            text += f"\n{share:.1%}" if len(labels) <= 4 else ""
+            text += f"\n{format_share(share)}" if len(labels) <= 4 else ""
             ink = "white" if share > 0.6 else INK if share else GREY
             ax.text(column, row, text, ha="center", va="center", color=ink, fontsize=size)
     notes = [source, "Shade: share of the true class"]
@@ -156,7 +157,7 @@ def intervals(
             for part, marker, ink in ((inside[rows], ".", INK), (~inside[rows], "D", ORANGE))
         ]
         legend_below(ax, [bars, *dots], ["interval", "true value inside", "true value outside"])
-        title = f"{inside.mean():.1%} of {len(low):,} intervals hold the true value"
+        title = f"{format_share(inside.mean())} of {len(low):,} intervals hold the true value"
     ax.set_xticks([])
     format_ticks(ax.yaxis)
     counted = part_shown(len(rows), len(low), "intervals") or f"{len(low):,} intervals"

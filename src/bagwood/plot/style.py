@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import math
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from os.path import commonprefix
 from typing import Any, Literal
 
 import numpy as np
@@ -32,6 +36,42 @@ def plain(label: Any, width: int = 28) -> str:
     return text if len(text) <= width else f"{text[: width - tail - 1]}…{text[-tail:]}"
 
 
+def short_names(labels: Iterable[Any], width: int = 28) -> list[str]:
+    """Labels cut as by `plain`. Any that would then look alike lose the start that they share.
+
+    Examples
+    --------
+    >>> short_names(["Price of the oak at the yard", "Price of the ash at the yard", "Age"], 18)
+    ['…oak at the yard', '…ash at the yard', 'Age']
+    """
+    texts = [str(label) for label in labels]
+    names = [plain(text, width) for text in texts]
+    alike = defaultdict(list)
+    for i, name in enumerate(names):
+        alike[name].append(i)
+    for group in alike.values():
+        shared = commonprefix([texts[i] for i in group])  # noqa: RUF071 (letters are meant)
+        start = len(re.sub(r"[^\W_]{1,4}$", "", shared))  # Back to the start of a word, if near.
+        if len(group) > 1 and start > 1 and any(len(texts[i]) > width for i in group):
+            ends = short_names((f"…{texts[i][start:]}" for i in group), width)
+            for i, end in zip(group, ends, strict=True):
+                names[i] = end
+    return names
+
+
+def format_share(share: float) -> str:
+    """A share to a tenth of a percent, or finer where that would round it to none or all.
+
+    Examples
+    --------
+    >>> format_share(0.5), format_share(0.99996), format_share(0.0004)
+    ('50.0%', '99.996%', '0.04%')
+    """
+    distance = min(abs(share), abs(1 - share))
+    decimals = math.ceil(-math.log10(100 * distance)) if 1e-9 < distance < 0.001 else 1
+    return f"{share:.{decimals}%}"
+
+
 def canvas(
     ax: Axes | None,
     size: tuple[float, float] = (6.4, 4.0),
@@ -58,7 +98,7 @@ def caption(ax: Axes, title: str, x: str = "", y: str = "", notes: Iterable[str]
     """
     lines = [note for note in notes if note]
     style: dict[str, Any] = {"fontweight": "bold", "fontsize": "medium"}
-    ax.set_title(title, parse_math=False, pad=6 + _NOTE_POINTS * 1.25 * len(lines), **style)
+    ax.set_title(title, parse_math=False, pad=6 + _NOTE_POINTS * 1.35 * len(lines), **style)
     if lines:
         above = ax.transAxes + ScaledTranslation(0, 4 / 72, ax.figure.dpi_scale_trans)
         style = {"ha": "center", "va": "bottom", "color": GREY, "fontsize": _NOTE_POINTS}
@@ -75,7 +115,7 @@ def part_shown(n_shown: int, n_all: int, what: str) -> str:
 
 def name_ticks(axis: Axis, labels: Iterable[Any], width: int = 28, **style: Any) -> None:
     """Put a label at 0, 1, 2 and so on."""
-    names = [plain(label, width) for label in labels]
+    names = short_names(labels, width)
     axis.set_ticks(range(len(names)), names, parse_math=False, **style)
     axis.set_tick_params(length=0)
 
@@ -110,7 +150,7 @@ def legend_below(ax: Axes, handles: Sequence[Any], names: Sequence[str]) -> None
     figure = ax.get_figure(root=True)
     assert figure is not None
     below = ax.transAxes + ScaledTranslation(0, -_LEGEND_INCHES_BELOW, figure.dpi_scale_trans)
-    letters = 14 * ax.bbox.width / figure.dpi
+    letters = 16 * ax.bbox.width / figure.dpi
     n_columns = max(int(letters // (max(map(len, names)) + 5)), 1)
     place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": below}
     spacing = {"borderaxespad": 0, "columnspacing": 1, "handlelength": 1.4, "handletextpad": 0.4}
