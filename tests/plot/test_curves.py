@@ -43,7 +43,7 @@ def test_areas_out_of_bag_and_on_weighted_test_rows(plot, name, oracle, k, posit
     ax = plot(forest, X, Y, positive=positive)
     area = oracle(positive == Y, forest.oob_decision_function_[:, k])
     assert legend(ax)[0] == f"state = {positive}: {name} {area:.4f}"
-    assert notes(ax) == "Out of bag: 600 rows"
+    assert notes(ax) == "Out-of-bag rows: 600"
     ax = plot(forest, X_TEST, Y_TEST, positive=positive, sample_weight=WEIGHTS)
     area = oracle(positive == Y_TEST, forest.predict_proba(X_TEST)[:, k], sample_weight=WEIGHTS)
     x, y = ax.lines[0].get_data()
@@ -59,6 +59,13 @@ def test_out_of_bag_curves_agree_with_the_summary(class_weight, weights):
     assert result.n_rows < 600
     ax = bw.plot.roc(model, X, Y, sample_weight=weights if class_weight else None)
     assert legend(ax)[0].endswith(f"AUC {result.auc:.4f}")
+
+
+def test_the_default_class_is_the_summarys(forest):
+    tree = bw.DecisionTreeClassifier(max_depth=2).fit(X, Y)
+    for model in forest, tree:
+        assert bw.summary(model, X_TEST, Y_TEST).positive == "ill"
+        assert legend(bw.plot.precision_recall(model, X_TEST, Y_TEST))[0].startswith("state = ill")
 
 
 def test_calibration_is_scikit_learns_with_wilsons_intervals(forest):

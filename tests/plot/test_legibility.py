@@ -126,6 +126,19 @@ def test_a_confusion_matrix_is_drawn_as_it_prints(forest):
         assert (cells[1, 0], ax.get_ylabel()) == (str(counts[0, 1]), rows)
 
 
+def test_importance_names_only_what_stands_out_from_noise(forest):
+    result = bw.oob_importance(forest, X, Y)
+    ax = bw.plot.importance(result)
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["amount", "2 others"]
+    assert [bar.get_width() for bar in ax.patches] == [result.forest_mean[0]]
+    noise = TRUTH[:444]
+    model = bw.RandomForestRegressor(20, random_state=0).fit(X, noise)
+    ax = bw.plot.importance(bw.oob_importance(model, X, noise))
+    assert not ax.patches
+    assert "No input stands out" in words(ax)
+    assert not any(name in words(ax) for name in X)
+
+
 @given(st.sets(st.text("ab ", max_size=8), max_size=8), st.integers(0, 30), st.integers(0, 30))
 def test_shortened_names_stay_apart(middles, before, after):
     names = short_names(["x" * before + middle + "y" * after for middle in middles], 16)

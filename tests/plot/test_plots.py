@@ -92,7 +92,7 @@ def test_histograms_count_each_class(ax):
 
 def test_bars_and_curves_show_the_results(forest, ax):
     result = bw.oob_importance(forest, X, Y)
-    bw.plot.importance(result, 3, ax=ax)
+    bw.plot.importance(result, 3, measure="permutation", ax=ax)
     assert [bar.get_width() for bar in ax.patches] == sorted(result.mean)[:-4:-1]
     assert ax.get_yticklabels()[0].get_text() == NAME
     np.testing.assert_array_equal(bw.plot.oob_curve(forest).lines[0].get_ydata(), forest.oob_curve_)

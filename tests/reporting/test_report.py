@@ -15,6 +15,7 @@ from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_friedman1
 from sklearn.linear_model import Ridge
+from sklearn.metrics import average_precision_score, recall_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
@@ -114,6 +115,68 @@ def test_whether_there_are_enough_trees(n_trees, verdict):
     forest = bw.RandomForestRegressor(n_trees, random_state=0)
     forest.fit(*make_friedman1(2000, random_state=0))
     assert convergence(forest.oob_curve_, bw.summary(forest).oob).verdict == verdict
+
+
+def test_test_rows_have_weights_and_a_named_class(page):
+    model = bw.RandomForestClassifier(30, random_state=0).fit(X[:150], CLASSES[:150])
+    rows, y, weights = X[150:], CLASSES[150:], np.arange(50.0)
+    test = {"X_test": rows, "y_test": y, "sample_weight_test": weights, "positive": "low"}
+    result = page(model, X[:150], CLASSES[:150], **test)
+    assert f"their weights, it is right {model.score(rows, y, weights):.1%}" in result.text
+    recall = recall_score(y, model.predict(rows), pos_label="low", sample_weight=weights)
+    assert f"it finds {recall:.1%} of the rows with {CLASSES.name} = low" in result.text
+    area = average_precision_score(
+        y == "low", model.predict_proba(rows)[:, 1], sample_weight=weights
+    )
+    assert f"= low: AP {area:.4f}" in result.pictures[2]
+
+
+def test_training_rows_never_pass_for_test_rows(page):
+    text = page(
+        bw.DecisionTreeClassifier().fit(X, CLASSES), X, CLASSES, X_test=X, y_test=CLASSES
+    ).text
+    assert "100.0%" not in text
+    assert "The test rows are the training rows" in text
+    assert "relies most" not in text
+
+
+@pytest.mark.parametrize("classifies", [False, True])
+def test_noise_is_no_finding(classifies, page):
+    noise = np.random.default_rng(0).normal(size=200)
+    model = (bw.RandomForestClassifier if classifies else bw.RandomForestRegressor)(50)
+    y = noise > 0 if classifies else noise
+    result = page(model.set_params(random_state=0).fit(X, y), X, y)
+    assert "This model shows no skill" in result.text
+    assert "relies most" not in result.text
+    assert not any(MARKUP in picture for picture in result.pictures)
+
+
+def test_a_rare_class_that_is_ranked_but_never_named_is_skill(page):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(1500, 4))
+    y = rows[:, 2] + rng.normal(size=1500) > 2.3
+    model = bw.RandomForestClassifier(50, min_samples_leaf=30, random_state=0).fit(rows, y)
+    text = page(model, rows, y).text
+    assert "no skill" not in text
+    assert "no better than that of always guessing the commonest class. Yet" in text
+    assert "1 of 4 inputs stands out from noise. The model relies most on x2." in text
+
+
+def test_wild_targets_do_not_hide_a_median_forests_skill(page):
+    y = AMOUNT + 250 * (np.arange(200) % 20 == 0)
+    model = bw.RandomForestRegressor(100, aggregate="median", random_state=0).fit(NUMBERS, y)
+    assert model.oob_score_ < 0.02
+    assert "relies most on x3" in page(model, NUMBERS, y).text
+
+
+def test_a_repeated_identifier_gets_both_figures(page):
+    rows = pd.DataFrame({"patient_id": np.arange(200) // 5, "visit": np.arange(200) % 5})
+    y = (NUMBERS[:40, 0] > 0.5).repeat(5)
+    model = bw.RandomForestClassifier(50, random_state=0)
+    grouped = model.fit(rows, y, groups=rows.patient_id).oob_score_
+    text = page(model.fit(rows, y), rows, y).text
+    assert f"{grouped:.1%}right for a new patient_id" in text
+    assert f"{model.oob_score_:.1%}right for a known patient_id" in text
 
 
 def test_a_failure_leaves_the_old_page(tmp_path):

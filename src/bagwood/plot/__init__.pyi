@@ -8,7 +8,7 @@ from .estimates import bootstrap as bootstrap
 from .estimates import breakdown as breakdown
 from .estimates import influence as influence
 from .estimates import weights as weights
-from .models import importance as importance
+from .inputs import importance as importance
 from .models import oob_curve as oob_curve
 from .models import pruning as pruning
 from .predicted import confusion as confusion

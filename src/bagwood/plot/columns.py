@@ -57,6 +57,7 @@ def positions(ax: Axes, schema: Schema, j: int, encoded: NDArray[Any]) -> tuple[
         return values, ""
     unit = "seconds" if schema.kinds[j] == "duration" else ""
     values = values / np.timedelta64(1, "s") if unit else values
-    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    whole = not (values % 1).any()
+    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole))
     format_ticks(ax.xaxis)
     return values, unit

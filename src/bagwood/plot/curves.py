@@ -9,8 +9,9 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 from sklearn.metrics import auc, average_precision_score, precision_recall_curve, roc_curve
 
+from .._wording import format_list
 from ..estimators.fitted import fitted_state
-from ..inspection.wording import format_list
+from ..tasks.scores import rarest_class
 from .held_out import class_name, held_out, positive_classes
 from .style import (
     COLOURS,
@@ -59,8 +60,8 @@ def roc(
     X, y : array-like or data frame
         Test rows; or the training rows in the same order, which are then judged out of bag.
     positive : label, optional
-        The class to find. Of two, by default as in `bagwood.summary`. Of more, by default each
-        of the eight commonest is drawn against the rest.
+        The class to find. Of two, by default the rarer, as in `bagwood.summary`. Of more, by
+        default each of the eight commonest is drawn against the rest.
     sample_weight : array-like, optional
         The rows' weights.
     groups : array-like, optional
@@ -176,6 +177,8 @@ def _contrasts(
     state, wanted = fitted_state(model), positive_classes(model, positive)
     rows, labels = held_out(model, X, y, sample_weight, groups), state.classes[0]
     counts = np.bincount(rows.codes + 1, minlength=len(labels) + 1)[1:]
+    if positive is None and len(labels) == 2 and state.oob_summary is None and counts.any():
+        wanted = [rarest_class(counts)]
     present = [k for k in wanted if 0 < counts[k] < len(rows.codes)]
     if not present:
         raise ValueError(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import narwhals as nw
 import numpy as np
@@ -17,6 +17,7 @@ from ..estimators.learners import as_indexable, take
 from .columns import find_column, has_levels, level_names, levels_to_show, positions
 from .held_out import class_name, positive_classes
 from .style import (
+    COLOURS,
     GREY,
     canvas,
     caption,
@@ -33,6 +34,12 @@ _ROWS_FOR_GRID, _ROWS_AVERAGED = 5000, 400
 _GRID_POINTS = 24
 _TAIL = 0.02  # So few rows lie further out that a curve there would be noise.
 _MOST_CURVES = 5
+
+
+class _Curve(NamedTuple):
+    name: str
+    colour: str
+    values: NDArray[Any]
 
 
 def effect(
@@ -89,7 +96,7 @@ def effect(
         return caption(ax, name, notes=["It has no values"])
     grid = levels_to_show(schema, 0, present) if categorical else _grid(present)
     holders = np.array([np.argmax(values == value) for value in grid])
-    curves = partial_dependence(
+    means = partial_dependence(
         model,
         take(sample, slice(_ROWS_AVERAGED)),
         [j],
@@ -98,11 +105,10 @@ def effect(
         custom_values={j: np.asarray(take(own, holders), object)[:, 0]},
         method="brute",
     )["average"]
-    curves, names, measure, cut = _curves_to_show(state, curves, outputs)
+    curves, measure, cut = _curves_to_show(state, means, outputs)
     if categorical:
         lines = [
-            ax.plot(curve, range(len(grid)), "o", color=colour(i))[0]
-            for i, curve in enumerate(curves)
+            ax.plot(each.values, range(len(grid)), "o", color=each.colour)[0] for each in curves
         ]
         shares = [np.average(values == code, weights=weights) for code in grid]
         levels = zip(short_names(level_names(schema, 0, grid), 18), shares, strict=True)
@@ -115,18 +121,18 @@ def effect(
         caption(ax, name, measure, notes=[cut, fewer, "In brackets: share of the rows"])
     else:
         at, unit = positions(ax, schema, 0, grid)
-        lines = [ax.plot(at, curve, ".-", color=colour(i))[0] for i, curve in enumerate(curves)]
+        lines = [ax.plot(at, each.values, ".-", color=each.colour)[0] for each in curves]
         caption(ax, name, unit, measure, [cut, _rug(ax, schema, present, grid)])
     format_ticks(ax.xaxis if categorical else ax.yaxis, shares=bool(state.classes))
     if len(curves) > 1:
-        legend_below(ax, lines, names)
+        legend_below(ax, lines, [each.name for each in curves])
     return ax
 
 
 def _curves_to_show(
     state: Fitted, curves: NDArray[Any], classes: list[int] | None
-) -> tuple[NDArray[Any], list[str], str, str]:
-    """The curves that move most, their names, what they measure, and a note on the rest."""
+) -> tuple[list[_Curve], str, str]:
+    """The curves that move most, what they measure, and a note on the rest."""
     if classes is None:
         names, measure = [f"target {k}" for k in range(len(curves))], "Mean prediction"
     else:
@@ -134,13 +140,15 @@ def _curves_to_show(
         # Of two classes, scikit-learn gives only the second's curve.
         curves = (np.vstack([1 - curves, curves]) if len(labels) == 2 else curves)[classes]
         names = short_names(labels[classes], 22)
-        measure = "Probability of " + (
-            class_name(state, classes[0]) if len(names) == 1 else "each class"
-        )
+        which = class_name(state, classes[0]) if len(classes) == 1 else "each class"
+        measure = f"Probability of {which}"
     shown = np.sort(np.argsort(-np.ptp(curves, axis=1), kind="stable")[:_MOST_CURVES])
+    # While there are enough colours, a class keeps its own from one input to the next.
+    hues = shown if len(curves) <= len(COLOURS) else range(len(shown))
     kind = "targets" if classes is None else "classes"
     cut = part_shown(len(shown), len(curves), f"{kind}: those that move most")
-    return curves[shown], [names[k] for k in shown], measure, cut
+    kept = [_Curve(names[k], colour(hue), curves[k]) for k, hue in zip(shown, hues, strict=True)]
+    return kept, measure, cut
 
 
 def _rug(ax: Axes, schema: Schema, values: NDArray[Any], grid: NDArray[Any]) -> str:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from ..data import check_weights, read_classes
 from ..estimators.fitted import Fitted, fitted_state
 from ..estimators.recall import recall_training
-from ..inspection.summary import _are_training_rows
-from ..inspection.wording import format_list
+from ..inspection.importance import _sample_weights
+from ..inspection.summary import _are_training_rows, summary
 from ..tasks.scores import scored_rows
 from .style import plain, short_names
 
@@ -28,6 +28,7 @@ class HeldOut(NamedTuple):
 def held_out(model: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> HeldOut:
     """Out-of-bag probabilities if these are the training rows, else the model's own."""
     state = fitted_state(model)
+    weights: NDArray[np.float64] | None
     if _are_training_rows(model, X, y):
         if state.oob_rows is None:
             raise ValueError(
@@ -35,10 +36,8 @@ def held_out(model: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> Hel
                 "them. Pass test rows; or fit with bootstrap=True, and save with per_row=True."
             )
         data, resampling = recall_training(model, X, y, sample_weight, groups)
-        codes, probabilities, weights = data.y, state.oob_rows.predictions, data.weights
-        if weights is None and getattr(model, "class_weight", None) is None:
-            weights = resampling.weights
-        source = "Out of bag"
+        codes, probabilities = data.y, state.oob_rows.predictions
+        weights, source = _sample_weights(model, data, resampling), "Out-of-bag rows"
     else:
         probabilities, source = model.predict_proba(X), "Test rows"
         values, (labels, *_) = read_classes(y, len(probabilities))
@@ -46,24 +45,22 @@ def held_out(model: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> Hel
         codes = np.array([known.get(label, -1) for label in labels.tolist()])[values[:, 0]]
         weights = check_weights(sample_weight, len(codes))
     codes, probabilities, weights = scored_rows(codes, probabilities, weights)
-    source += f": {len(codes):,}" + (" rows" if source == "Out of bag" else "")
-    if weights is None:
+    source += f": {len(codes):,}"
+    if weights is None or not np.ptp(weights):
         return HeldOut(codes, probabilities, np.ones(len(codes)), source)
     return HeldOut(codes, probabilities, weights / weights.max(), f"{source}, weighted")
 
 
 def positive_classes(model: Any, positive: Any) -> list[int]:
-    """The classes to draw, by position: the one named, the second of two, or all of more."""
+    """The classes to draw, by position: the one named, the summary's of two, or all of more."""
     classes = fitted_state(model).classes
     if len(classes) != 1:
         raise ValueError("Class probabilities need a classifier that was fitted on one target.")
     labels = classes[0].tolist()
-    if positive is None:
-        return [1] if len(labels) == 2 else list(range(len(labels)))
-    if positive not in labels:
-        names = format_list([*map(repr, labels)])
-        raise ValueError(f"positive={positive!r} is not a class. Choose from {names}.")
-    return [labels.index(positive)]
+    if positive is None and len(labels) != 2:
+        return list(range(len(labels)))
+    positive = summary(model, positive=positive).positive
+    return [1 if positive is None else labels.index(positive)]
 
 
 def class_name(state: Fitted, k: int) -> str:

@@ -1,16 +1,15 @@
-"""Plots of a fitted model: its error as it grows, its pruning, and what it relies on."""
+"""Plots of a fitted model: its error as it grows, and as it is pruned."""
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from ..estimators.fitted import fitted_state
-from ..inspection.importance import Importance
-from .style import BLUE, GREY, INK, ORANGE, canvas, caption, format_ticks, legend_below, name_ticks
+from .style import BLUE, GREY, ORANGE, canvas, caption, format_ticks, legend_below
 
 
 def oob_curve(model: Any, *, ax: Axes | None = None) -> Axes:
@@ -86,62 +85,6 @@ def pruning(model: Any, *, ax: Axes | None = None) -> Axes:
     legend_below(ax, list(lines.values()), list(lines))
     loss = "Error rate" if path.loss == "misclassification" else f"Mean {path.loss}"
     return caption(ax, "Pruning", "Number of leaves", loss.replace("_", " "))
-
-
-def importance(
-    result: Any,
-    top: int = 20,
-    *,
-    measure: Literal["permutation", "impurity"] = "permutation",
-    ax: Axes | None = None,
-) -> Axes:
-    """The inputs that matter most, as bars with two standard errors on each side.
-
-    Parameters
-    ----------
-    result : Importance, or a fitted tree or forest
-        From `bagwood.oob_importance`. A model shows its ``feature_importances_`` instead.
-    top : int
-        The most inputs to show.
-    measure : {"permutation", "impurity"}
-        Which of the result's measures.
-    ax : Axes, optional
-
-    Examples
-    --------
-    >>> import bagwood as bw
-    >>> from sklearn.datasets import load_wine
-    >>> X, y = load_wine(return_X_y=True, as_frame=True)
-    >>> ax = bw.plot.importance(bw.oob_importance(bw.RandomForestClassifier().fit(X, y), X, y))
-    """
-    if top < 1:
-        raise ValueError(f"top must be at least 1, not {top}.")
-    errors = None
-    if not isinstance(result, Importance):
-        names, values = fitted_state(result).schema.labels, result.feature_importances_
-        title, unit, shares = "Importance by impurity", "Share of the fall in impurity", True
-    elif measure == "permutation":
-        names, values, errors = result.features, result.mean, result.std_error
-        title, unit = "Importance by shuffling", f"Rise in {result.loss}"
-        shares = result.loss == "error rate"
-    elif measure == "impurity" and result.impurity is not None:
-        names, values = result.features, result.impurity
-        title, unit, shares = "Importance by impurity", f"Mean fall in {result.criterion}", False
-    else:
-        raise ValueError(
-            f"measure must be 'permutation' or, for bagwood's trees, 'impurity'; not {measure!r}."
-        )
-    order = np.argsort(-values, kind="stable")[:top]
-    ax = canvas(ax, (6.4, 1.3 + 0.28 * len(order)), grid="x")
-    whiskers = None if errors is None else 2 * errors[order]
-    style = {"ecolor": INK, "elinewidth": 1}
-    ax.barh(range(len(order)), values[order], 0.7, xerr=whiskers, color=BLUE, error_kw=style)
-    name_ticks(ax.yaxis, (names[j] for j in order), 24)
-    ax.set_ylim(len(order) - 0.4, -0.6)
-    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    format_ticks(ax.xaxis, shares=shares)
-    part = f"Top {len(order)} of {len(names):,} inputs" if len(order) < len(names) else ""
-    return caption(ax, title, unit, part)
 
 
 def name_of_members(model: Any) -> str:

@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 
+from .._wording import format_number
 from ..inspection.confusion import Confusion
 from ..inspection.summary import Summary
-from ..inspection.wording import format_number
 from .style import (
     BLUE,
     GREY,
@@ -49,12 +49,15 @@ def confusion(result: Confusion | Summary, *, ax: Axes | None = None) -> Axes:
         counts, labels, source = result.matrix, result.labels, ""
         sides, totals = ("True class", "Predicted class"), counts.sum(axis=0)
     elif isinstance(result, Summary):
-        scores, source = (result.test, "Test rows") if result.test else (result.oob, "Out of bag")
+        scores, source = (
+            (result.test, "Test rows") if result.test else (result.oob, "Out-of-bag rows")
+        )
         if scores is None or scores.confusion is None:
             raise ValueError(
                 "This summary has no confusion matrix. It needs a classifier of one target, with "
                 "out-of-bag or test rows."
             )
+        source += ", by weight" * (scores.confusion.dtype.kind == "f")
         counts, labels = scores.confusion, result.classes[: len(scores.confusion)]
         sides, totals = ("Predicted class", "True class"), counts.sum(axis=1, keepdims=True)
     else:

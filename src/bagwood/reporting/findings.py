@@ -9,14 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._results import Table
+from .._wording import format_list, format_number
 from ..data import Schema
-from ..inspection.wording import format_list, format_number
+from ..estimators.training import TrainingData
 from ..plot.columns import commonest, has_levels, level_names
-from ..plot.style import plain
+from ..plot.style import short_names
 from ..tasks.scores import Scores
 
 _FEWEST_TO_JUDGE = 20
 _NEGLIGIBLE = 0.02  # Of the error.
+_MOST_COLUMNS = 30
 _KINDS = {"boolean": "yes or no", "datetime": "date"}
 
 
@@ -37,25 +39,45 @@ def convergence(curve: NDArray[np.float64], scores: Scores) -> Convergence:
     later = curve[sizes - 1]
     if len(curve) < _FEWEST_TO_JUDGE or not np.isfinite(later).all():
         return Convergence("unknown")
-    if not scores.error:
+    if not curve[-1]:
         return Convergence("enough")
-    gain = float(np.polyfit(len(curve) / sizes, later / scores.error, 1)[0])
-    is_rate = scores.variance_explained is None
+    gain = float(np.polyfit(len(curve) / sizes, later / curve[-1], 1)[0])
+    is_rate = scores.confusion is not None
     noise = math.sqrt((1 - scores.error) / (scores.error * scores.n_rows)) if is_rate else 0
     return Convergence("more" if gain > max(_NEGLIGIBLE, noise / 2) else "enough", min(gain, 1))
 
 
-def guessing_accuracy(scores: Scores) -> float | None:
-    """How often the commonest class is right."""
-    if scores.confusion is None:
+def class_shares(scores: Scores | None) -> NDArray[np.float64] | None:
+    """Each class's share of the rows' weight: how often always guessing it is right."""
+    if scores is None or scores.confusion is None:
         return None
-    return float(scores.confusion.sum(axis=1).max() / scores.confusion.sum())
+    return np.asarray(scores.confusion.sum(axis=1) / scores.confusion.sum())
 
 
-def describe_inputs(schema: Schema, matrix: NDArray[Any], columns: NDArray[np.intp]) -> Table:
-    """The kind, gaps and values of some columns of an encoded table."""
+def describe_target(data: TrainingData) -> str:
+    """The target's range or classes, as the end of a sentence."""
+    values, classes = data.target
+    if values.shape[1] > 1:
+        return f"has {values.shape[1]} columns"
+    if not classes:
+        low, middle, high = map(format_number, np.quantile(values, [0, 0.5, 1]))
+        return f"runs from {low} to {high}, with a median of {middle}"
+    counts = np.bincount(values[:, 0], minlength=len(classes[0]))
+    parts = [f"{classes[0][k]} ({counts[k]:,} rows)" for k in np.argsort(-counts, kind="stable")]
+    return f"is one of {format_list(parts)}"
+
+
+def describe_inputs(data: TrainingData, ranking: NDArray[np.intp]) -> Table | None:
+    """The leading columns; None for a table that only an outside learner can read."""
+    schema, matrix = data.schema, data.X
+    if not isinstance(matrix, np.ndarray) or matrix.dtype.kind != "f":
+        try:
+            schema, matrix = Schema.learn_and_encode(matrix)
+        except (ValueError, TypeError, MemoryError):
+            return None
+    others = np.setdiff1d(np.arange(len(schema.kinds)), ranking)
     rows = []
-    for j in columns.tolist():
+    for j in np.concatenate([ranking, others])[:_MOST_COLUMNS].tolist():
         values = matrix[:, j][~np.isnan(matrix[:, j])]
         missing = len(matrix) - len(values)
         kind = _KINDS.get(schema.kinds[j], schema.kinds[j])
@@ -69,7 +91,7 @@ def _describe_values(schema: Schema, j: int, values: NDArray[Any]) -> str:
         return ""
     if has_levels(schema, j):
         names = level_names(schema, j, commonest(values))
-        return format_list([*map(plain, names[:3]), *names[3:]], 3)
+        return format_list([*short_names(names[:3]), *names[3:]], 3)
     ends = schema.decode(j, [values.min(), values.max()])
     if schema.kinds[j] == "datetime":
         return " to ".join(np.datetime_as_string(ends, "D"))

@@ -3,29 +3,29 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import numpy as np
-from numpy.typing import NDArray
 
 from .. import __version__, plot
-from .._results import Table
-from ..data import Schema, read_numbers
+from .._wording import format_number
+from ..data import check_weights, read_classes, read_numbers
 from ..estimators.fitted import fitted_state
 from ..estimators.recall import recall_training
-from ..estimators.training import TrainingData
-from ..inspection.importance import oob_importance
-from ..inspection.summary import Summary, summary
-from ..inspection.wording import format_list, format_number
+from ..inspection.identifiers import find_repeated_identifier
+from ..inspection.importance import _sample_weights, oob_importance
+from ..inspection.summary import Summary, _are_training_rows, summary
 from ..io.atomic import atomic_write
 from ..plot.diagram import MAX_DEPTH, MAX_LEAVES, natural_size
 from ..plot.models import name_of_members
-from .findings import convergence, describe_inputs, guessing_accuracy
-from .pictures import WIDTH, Picture, picture
-
-_MOST_BARS, _MOST_EFFECTS, _MOST_COLUMNS = 12, 4, 30
+from ..plot.style import format_share
+from .findings import class_shares, convergence, describe_inputs, describe_target
+from .pictures import picture
+from .sections import Rows, curve_pictures, effect_pictures, fit_picture, rank_inputs
+from .skill import beats_luck
 
 
 def report(
@@ -78,49 +78,94 @@ def report(
     ...     bw.report(forest, X, y, f"{folder}/wine.html").name
     'wine.html'
     """
-    state, path = fitted_state(model), Path(path)
-    data, _ = recall_training(model, X, y, sample_weight, groups)
-    results = summary(model, X_test, y_test, sample_weight=sample_weight_test)
-    ranking, importance = _rank_inputs(model, results, X, y, sample_weight, groups)
-    target = results.target or "the target"
-    best = results.test or results.oob
-    content = {
-        "title": title or f"Predicting {target}",
-        "target": target,
+    if (X_test is None) != (y_test is None) or (X_test is None and sample_weight_test is not None):
+        raise ValueError("Test rows need both X_test and y_test. Pass both, or neither.")
+    training, test = Rows(X, y, sample_weight, groups), Rows(X_test, y_test, sample_weight_test)
+    content = _gather(model, training, test, positive)
+    page = _template().render(content, title=title, version=__version__)
+    with atomic_write(Path(path)) as file:
+        file.write(page.encode(errors="replace"))
+    return Path(path)
+
+
+def _gather(model: Any, training: Rows, test: Rows, positive: Any) -> dict[str, Any]:
+    """All that the template shows."""
+    state = fitted_state(model)
+    data, resampling = recall_training(model, *training)
+    if reused := test.X is not None and _are_training_rows(model, test.X, test.y):
+        test = Rows(None, None, None)
+    results = summary(model, test.X, test.y, sample_weight=test.weights, positive=positive)
+    if len(results.classes) == 2:
+        positive = results.positive
+
+    weights, importance, identifier, oob_skill = data.weights, None, None, None
+    if results.oob:
+        weights = _sample_weights(model, data, resampling)
+        options = {"sample_weight": training.weights, "groups": training.groups}
+        importance = oob_importance(model, training.X, training.y, **options)
+        identifier = find_repeated_identifier(model, training.X, training.y, training.weights)
+        if identifier:
+            new = replace(identifier.new, positive=results.oob.positive)
+            identifier = replace(identifier, new=new)
+        groups = resampling.group_of_row
+        oob_skill = beats_luck(results.oob, data.target, weights, groups, out_of_bag=True)
+        # Wild targets swamp the R² of a robust forest, but not its importance.
+        if importance.forest_loss.startswith("winsorized") and importance.significant.any():
+            oob_skill = True
+    test_skill = _test_skill(results, test)
+    skill = oob_skill if results.oob else test_skill
+
+    ranking, bars = (
+        (np.empty(0, np.intp), None) if skill is False else rank_inputs(model, importance)
+    )
+    labels = state.schema.labels
+    # An untested ranking earns charts only if the test rows show that there is something to chart.
+    charted = ranking.tolist() if importance or skill else []
+    charted = [j for j in charted if not identifier or labels[j] != identifier.column]
+    judged = test if results.test else training
+    return {
         "summary": results,
+        "reused": reused,
+        "identifier": identifier,
+        "oob_skill": oob_skill,
+        "test_skill": test_skill,
+        "oob_weighted": weights is not None and np.ptp(weights) > 0,
+        "test_weighted": test.weights is not None,
+        "n_targets": state.n_outputs,
         "members": name_of_members(model),
-        "guess": best and guessing_accuracy(best),
-        "fit": _fit_picture(model, results, data, X_test, y_test),
-        "importance": importance,
-        "leaders": [state.schema.labels[j] for j in ranking[:3]],
-        "effects": [
-            picture(
-                plot.effect,
-                model,
-                X,
-                j,
-                positive=positive,
-                sample_weight=data.weights,
-                size=(WIDTH, 3.5 if len(results.classes) > 2 else 2.8),
-            )
-            for j in ranking[: _MOST_EFFECTS if len(state.classes) < 2 else 0].tolist()
-        ],
-        "outcomes": _describe_target(data),
-        "inputs": _describe_inputs(data, ranking),
-        "version": __version__,
+        "shares": class_shares(results.test or results.oob),
+        "fit": fit_picture(model, results, judged),
+        "curves": curve_pictures(model, results, judged, positive),
+        "importance": bars,
+        "leaders": [labels[j] for j in ranking],
+        "effects": effect_pictures(model, training._replace(weights=weights), charted, positive),
+        "outcomes": describe_target(data),
+        "inputs": describe_inputs(data, ranking),
+        **_model_size(model, results),
     }
-    if results.oob and state.oob_summary:
-        content["convergence"] = convergence(state.oob_summary.curve, results.oob)
-        content["curve"] = picture(plot.oob_curve, model)
+
+
+def _test_skill(results: Summary, test: Rows) -> bool | None:
+    if results.test is None:
+        return None
+    target = (read_classes if results.task == "classification" else read_numbers)(test.y)
+    weights = check_weights(test.weights, len(target.values))
+    return beats_luck(results.test, target, weights, out_of_bag=False)
+
+
+def _model_size(model: Any, results: Summary) -> dict[str, Any]:
+    """Whether an ensemble has enough members; or a tree's diagram, and how it was pruned."""
     if results.tree:
         size = natural_size(min(results.tree.leaves, MAX_LEAVES), min(model.get_depth(), MAX_DEPTH))
-        content["diagram"] = picture(plot.tree, model, size=size)
-        content["curve"] = picture(plot.pruning, model)
-        content["pruned"] = state.pruning_path is not None
-    page = _template().render(content)
-    with atomic_write(path) as file:
-        file.write(page.encode(errors="replace"))
-    return path
+        return {
+            "diagram": picture(plot.tree, model, size=size),
+            "curve": picture(plot.pruning, model),
+            "pruned": fitted_state(model).pruning_path is not None,
+        }
+    if results.oob:
+        verdict = convergence(model.oob_curve_, results.oob)
+        return {"convergence": verdict, "curve": picture(plot.oob_curve, model)}
+    return {}
 
 
 def _template() -> jinja2.Template:
@@ -133,71 +178,6 @@ def _template() -> jinja2.Template:
     environment.filters |= {
         "number": lambda value: format_number(value, 3),
         "commas": "{:,}".format,
-        "percent": _percent,
+        "percent": format_share,
     }
     return environment.get_template("report.html")
-
-
-def _percent(share: float) -> str:
-    """A share to a tenth of a percent; never rounded up to a perfect 100%."""
-    return f"{min(share, 0.999) if share < 1 else share:.1%}"
-
-
-def _rank_inputs(
-    model: Any, results: Summary, X: Any, y: Any, sample_weight: Any, groups: Any
-) -> tuple[NDArray[np.intp], Picture | None]:
-    """The inputs that matter, most important first, and a picture of that."""
-    if results.oob:
-        shown = oob_importance(model, X, y, sample_weight=sample_weight, groups=groups)
-        values = shown.mean
-    elif hasattr(model, "feature_importances_"):
-        shown, values = model, model.feature_importances_
-    else:
-        return np.empty(0, np.intp), None
-    size = WIDTH, 1.2 + 0.27 * min(len(values), _MOST_BARS)
-    ranking = np.argsort(-values, kind="stable")[: np.count_nonzero(values > 0)]
-    return ranking, picture(plot.importance, shown, _MOST_BARS, size=size)
-
-
-def _fit_picture(
-    model: Any, results: Summary, data: TrainingData, X_test: Any, y_test: Any
-) -> Picture | None:
-    """Predictions beside the truth, on the test rows if there are any, else out of bag."""
-    scores, state = results.test or results.oob, fitted_state(model)
-    if scores and scores.confusion is not None:
-        return picture(
-            plot.confusion, results, size=(WIDTH, 3.3 if len(results.classes) < 3 else 4.4)
-        )
-    if state.classes or state.n_outputs > 1:
-        return None
-    if results.test:
-        pairs = read_numbers(y_test).values, model.predict(X_test)
-    elif results.oob and state.oob_rows:
-        pairs = data.y, state.oob_rows.predictions
-    else:
-        return None
-    return picture(plot.predictions, *pairs, size=(WIDTH, 3.6))
-
-
-def _describe_target(data: TrainingData) -> str:
-    values, classes = data.target
-    if values.shape[1] > 1:
-        return f"has {values.shape[1]} columns"
-    if not classes:
-        low, middle, high = map(format_number, np.quantile(values, [0, 0.5, 1]))
-        return f"runs from {low} to {high}, with a median of {middle}"
-    counts = np.bincount(values[:, 0], minlength=len(classes[0]))
-    parts = [f"{classes[0][k]} ({counts[k]:,} rows)" for k in np.argsort(-counts, kind="stable")]
-    return f"is one of {format_list(parts)}"
-
-
-def _describe_inputs(data: TrainingData, ranking: NDArray[np.intp]) -> Table | None:
-    """The leading columns; None for a table that only an outside learner can read."""
-    schema, matrix = data.schema, data.X
-    if not isinstance(matrix, np.ndarray) or matrix.dtype.kind != "f":
-        try:
-            schema, matrix = Schema.learn_and_encode(matrix)
-        except (ValueError, TypeError, MemoryError):
-            return None
-    others = np.setdiff1d(np.arange(len(schema.kinds)), ranking)
-    return describe_inputs(schema, matrix, np.concatenate([ranking, others])[:_MOST_COLUMNS])
