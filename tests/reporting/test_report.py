@@ -179,6 +179,14 @@ def test_a_repeated_identifier_gets_both_figures(page):
     assert f"{model.oob_score_:.1%}right for a known patient_id" in text
 
 
+def test_the_summarys_doubts_are_on_the_page(page):
+    rows, y = X.assign(copy=AMOUNT > 19), AMOUNT > 19
+    model = bw.RandomForestClassifier(30, class_weight="balanced", random_state=0).fit(rows, y)
+    text = page(model, rows, y).text
+    assert "'copy' gives the answer away" in text
+    assert "shift the probabilities" in text
+
+
 def test_a_failure_leaves_the_old_page(tmp_path):
     (path := tmp_path / "page.html").write_text("old")
     with pytest.raises(ValueError, match="not the data that the model was fitted on"):

@@ -12,6 +12,7 @@ from scipy.sparse import issparse
 from sklearn.inspection import partial_dependence
 
 from ..data import Schema, check_weights, read_any
+from ..data.doubts import no_input_warnings
 from ..estimators.fitted import Fitted, fitted_state
 from ..estimators.learners import as_indexable, take
 from .columns import find_column, has_levels, level_names, levels_to_show, positions
@@ -96,15 +97,16 @@ def effect(
         return caption(ax, name, notes=["It has no values"])
     grid = levels_to_show(schema, 0, present) if categorical else _grid(present)
     holders = np.array([np.argmax(values == value) for value in grid])
-    means = partial_dependence(
-        model,
-        take(sample, slice(_ROWS_AVERAGED)),
-        [j],
-        sample_weight=None if weights is None else weights[:_ROWS_AVERAGED],
-        categorical_features=[j],  # Take the grid as it is: it holds only values of the column.
-        custom_values={j: np.asarray(take(own, holders), object)[:, 0]},
-        method="brute",
-    )["average"]
+    with no_input_warnings():  # A level that fills a whole column would look like drift.
+        means = partial_dependence(
+            model,
+            take(sample, slice(_ROWS_AVERAGED)),
+            [j],
+            sample_weight=None if weights is None else weights[:_ROWS_AVERAGED],
+            categorical_features=[j],  # Take the grid as it is: it holds only values of the column.
+            custom_values={j: np.asarray(take(own, holders), object)[:, 0]},
+            method="brute",
+        )["average"]
     curves, measure, cut = _curves_to_show(state, means, outputs)
     if categorical:
         lines = [
