@@ -9,13 +9,13 @@ import pandas as pd
 import pytest
 
 import bagwood as bw
-from bagwood.cli import predict
+from bagwood.cli import extras
 from bagwood.io.tables import delimited
 
 
 @pytest.mark.usefixtures("models")
 class TestFruit:
-    @pytest.mark.parametrize("limit", [(delimited, "_BLOCK_BYTES"), (predict, "_FIGURES_AT_ONCE")])
+    @pytest.mark.parametrize("limit", [(delimited, "_BLOCK_BYTES"), (extras, "_FIGURES_AT_ONCE")])
     def test_blocks_give_the_library_s_predictions_in_order(self, run, fruit, monkeypatch, limit):
         monkeypatch.setattr(*limit, 128)
         frame = run("predict price.bagwood fruit.csv --keep id").frame()
@@ -32,12 +32,15 @@ class TestFruit:
         assert frame["prediction"][:2].tolist() == pytest.approx([10, 50], abs=3)
         assert "'farm' (1 row)" in outcome.err
 
-    def test_contributions_add_up_to_the_predicted_class_s_probability(self, run):
-        frame = run("predict grade.bagwood fruit.csv --probabilities --explain").frame()
+    @pytest.mark.parametrize("label", ["bad", "good"])
+    def test_contributions_add_up_to_one_class_s_probability(self, run, label):
+        outcome = run("predict grade.bagwood fruit.csv --probabilities --explain --positive", label)
+        frame = outcome.frame()
         shares = frame[["probability_bad", "probability_good"]]
         assert (shares.idxmax(axis=1) == "probability_" + frame["prediction"]).all()
         total = frame["base_value"] + frame["contribution_size"] + frame["contribution_farm"]
-        np.testing.assert_allclose(total, shares.max(axis=1), atol=1e-6)
+        np.testing.assert_allclose(total, frame[f"probability_{label}"], atol=1e-6)
+        assert f"class {label!r}" in outcome.err
 
     def test_intervals(self, run, fruit):
         frame = run("predict price.bagwood fruit.csv --interval 0.9").frame()
@@ -49,6 +52,32 @@ class TestFruit:
         run("predict grade.bagwood fruit.csv --keep id -o", name)
         as_json = run("predict grade.bagwood fruit.csv --keep id --json").out
         pd.testing.assert_frame_equal(bw.read_table(name), pd.DataFrame(json.loads(as_json)))
+
+
+@pytest.mark.parametrize("kind", ["forest", "tree"])
+@pytest.mark.parametrize(("named", "label"), [("", "rare"), ("--positive usual", "usual")])
+def test_the_class_explained_is_that_of_the_fit(run, kind, named, label):
+    Path("t.csv").write_text("x,y\n" + "1,usual\n2,usual\n3,usual\n9,rare\n" * 9)
+    run(f"fit t.csv -t y --model {kind} -o m {named}")
+    frame = run("predict m t.csv --explain --probabilities").frame()
+    total = frame["base_value"] + frame["contribution_x"]
+    np.testing.assert_allclose(total, frame[f"probability_{label}"], atol=1e-6)
+
+
+def test_quantiles_are_the_library_s_and_the_file_says_what_they_cost(run, fruit):
+    assert "every training target" in run("fit fruit.csv -t price --trees 20 --quantiles -o m").err
+    assert "every training target" in run("inspect m").out
+    frame = run("predict m fruit.csv --quantiles 0.05,0.5 --quantiles .95").frame()
+    assert list(frame) == ["prediction", "quantile_0.05", "quantile_0.5", "quantile_0.95"]
+    np.testing.assert_allclose(frame.iloc[:, 1:], bw.load("m").predict_quantiles(fruit))
+
+
+@pytest.mark.parametrize("command", ["predict price.bagwood", "evaluate price.bagwood"])
+def test_unseen_labels_are_told_of_once(run, models, fruit, monkeypatch, command):
+    monkeypatch.setattr(extras, "_FIGURES_AT_ONCE", 100)
+    fruit.assign(farm=["north"] * 100 + ["south"] * 100).to_csv("new.csv", index=False)
+    (line,) = [line for line in run(command, "new.csv").err.splitlines() if "farm" in line]
+    assert line.startswith("Warning: Column 'farm' (200 rows) holds levels")
 
 
 def test_missing_marks_are_remembered(run):

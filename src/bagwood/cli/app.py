@@ -68,10 +68,21 @@ def main() -> None:
 
 def run(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit. Bad input ends in a short message and the status 1."""
+    said: set[str] = set()
+
+    def warn(message: Warning | str, *_: object, **__: object) -> None:
+        text = with_options(str(message)).replace(" of X ", " ")
+        if text not in said:
+            said.add(text)
+            console.say(
+                f"Warning: {text.replace('name it in categorical_features', 'name it in --use')}"
+            )
+
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = _warn
-            app(arguments, prog_name="bagwood")
+            warnings.showwarning = warn
+            # A pattern such as 'parts/*.parquet' is one table, so it must arrive unexpanded.
+            app(arguments, prog_name="bagwood", windows_expand_args=False)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         _fail(f"{place}{error.strerror or error}")
@@ -79,10 +90,6 @@ def run(arguments: Sequence[str] | None = None) -> None:
         _fail(str(error) or "There is not enough memory. Use fewer trees, rows or columns.")
     except (ValueError, TypeError, ImportError, NotImplementedError) as error:
         _fail(str(error))
-
-
-def _warn(message: Warning | str, *_: object, **__: object) -> None:
-    console.say(f"Warning: {with_options(str(message))}")
 
 
 def _fail(message: str) -> None:

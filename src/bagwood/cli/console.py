@@ -1,22 +1,46 @@
 """Results to standard output, notes to standard error. Users' text stays text in both."""
 
 import errno
+import io
 import json
 import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, BinaryIO, TextIO
+from typing import Any, BinaryIO, TextIO, cast
 
 from .spelling import with_options
 
-_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+# Control characters, and the marks that make a terminal show the rest of a line backwards.
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def _escaped(text: str) -> str:
+    """Text in which no name or label can steer the terminal."""
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
 
 
 def _printable(text: str, stream: TextIO) -> bytes:
-    """Text in which no name or label can steer the terminal."""
-    text = _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
-    return f"{text}\n".encode(stream.encoding, "backslashreplace")
+    return f"{_escaped(text)}\n".encode(stream.encoding, "backslashreplace")
+
+
+class _Terminal(io.RawIOBase):
+    """A terminal that is sent UTF-8 text, whole lines at a time."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.file = file
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        self.file.write(_escaped(bytes(data).decode(errors="backslashreplace")).encode())
+        return len(data)
+
+
+def safe_on_terminal(file: BinaryIO) -> BinaryIO:
+    """The file, with control characters escaped if it is a terminal. Others get labels intact."""
+    return cast(BinaryIO, _Terminal(file)) if file.isatty() else file
 
 
 @contextmanager

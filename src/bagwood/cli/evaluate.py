@@ -1,23 +1,26 @@
 """``bagwood evaluate``."""
 
+from functools import partial
 from typing import Annotated
 
 import bagwood as bw
 
 from . import console
 from .arguments import JsonFlag, ModelArgument, Reading, TableArgument, option
+from .fit_options import PositiveOption
+from .unseen import telling_of_unseen_labels
+
+_column = partial(option, None, metavar="COLUMN", show_default="as at fit")
 
 
 def evaluate(
     model_file: ModelArgument,
     source: TableArgument,
     *,
-    target: Annotated[
-        str | None,
-        option(
-            None, "The true values, if not named as at fit.", "--target", "-t", metavar="COLUMN"
-        ),
-    ] = None,
+    target: Annotated[str | None, _column("The true values.", "--target", "-t")] = None,
+    weights: Annotated[str | None, _column("How much each row matters.")] = None,
+    counts: Annotated[str | None, _column("How many cases each row stands for.")] = None,
+    positive: PositiveOption = None,
     as_json: JsonFlag = False,
     reading: Reading,
 ) -> None:
@@ -27,10 +30,14 @@ def evaluate(
       bagwood evaluate fruit.bagwood test.csv
     """
     from ..estimators.fitted import fitted_state
-    from .reading import read_test
+    from .judging import positive_class, read_held_out
 
     model = bw.load(model_file)
     target = target or fitted_state(model).training.target_name
     if target is None:
         raise ValueError("The model does not know the name of its target. Give --target COLUMN.")
-    console.show_result(bw.summary(model, *read_test(source, reading, model, target)), as_json)
+    label = positive_class(model, positive)
+    with telling_of_unseen_labels() as unseen:
+        test = read_held_out(source, reading, model, target, unseen, weights, counts)
+        result = bw.summary(model, test.X, test.y, sample_weight=test.weights, positive=label)
+    console.show_result(result, as_json)

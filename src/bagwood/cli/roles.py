@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..inspection.wording import format_list
+from .._wording import format_list
 from ..io.tables import kind_of
 from . import console
 

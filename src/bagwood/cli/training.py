@@ -5,16 +5,32 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..io.tables import Reader, TableError, Wanted, kind_of, open_table
+from ..inspection.identifiers import is_named_like_identifier
+from ..io.tables import Kind, Reader, TableError, Wanted, kind_of, open_table
 from . import console
 from .arguments import Reading
+from .fit_options import Columns
 from .reading import find_columns, table_options, with_target
-from .recipe import Columns
 from .roles import choose_inputs, choose_task
+from .weighing import check_amounts, check_filled, note_if_counts, repeat_rows
 
 
-class Training(NamedTuple):
-    """What to fit. `extras` holds the weights and groups, as keyword arguments."""
+class FitArguments(NamedTuple):
+    """What to fit.
+
+    Attributes
+    ----------
+    X, y : table and column
+    extras : dict
+        The weights and groups, as keyword arguments.
+    target, task : str
+    conventions : dict
+        How the table wrote numbers and dates.
+    identifiers : dict
+        Columns that are no inputs, but may show that rows belong together.
+    categories : tuple of str
+        Inputs that the user says are labels, whatever they look like.
+    """
 
     X: Any
     y: Any
@@ -22,6 +38,18 @@ class Training(NamedTuple):
     target: str
     task: str
     conventions: dict[str, str]
+    identifiers: dict[str, Any] = {}  # noqa: RUF012
+    categories: tuple[str, ...] = ()
+
+    @property
+    def with_identifiers(self) -> Any:
+        """X, followed by the `identifiers`."""
+        return pa.table(
+            dict(zip(self.X.column_names, self.X.columns, strict=True)) | self.identifiers
+        )
+
+
+Training = FitArguments  # For partitions.py.
 
 
 class _Names(NamedTuple):
@@ -36,35 +64,49 @@ class _Names(NamedTuple):
 def find_names(reader: Reader, columns: Columns) -> _Names:
     """The columns that the options name."""
     target = reader.find(columns.target)
-    given = {"sample_weight": columns.weights, "groups": columns.groups}
+    given = {"sample_weight": columns.weights, "groups": columns.groups, "counts": columns.counts}
     extras = {role: reader.find(name) for role, name in given.items() if name is not None}
     if target in extras.values():
-        raise TableError(f"the target {target!r} cannot also give the weights or the groups.")
+        raise TableError(f"the target {target!r} cannot also give the weights, counts or groups.")
     used = set(find_columns(reader, columns.use))
     aside = {target, *find_columns(reader, columns.ignore), *(set(extras.values()) - used)}
     return _Names(target, extras, used, [name for name in reader.names if name not in aside])
 
 
-def read_training(source: str, reading: Reading, columns: Columns) -> Training:
+def read_training(source: str, reading: Reading, columns: Columns) -> FitArguments:
     """Read a whole table into memory."""
-    with open_table(source, table_options(reading)) as reader:
+    options = table_options(reading)
+    with open_table(source, options) as reader:
         names = find_names(reader, columns)
-        numeric = {names.extras.get("sample_weight"), columns.task == "regression" and names.target}
-        wanted = dict.fromkeys([*names.candidates, names.target, *names.extras.values()])
-        table = reader.read(Wanted(name, "number" if name in numeric else None) for name in wanted)
+        weights, counts = names.extras.get("sample_weight"), names.extras.pop("counts", None)
+        kinds: dict[str, Kind | None] = dict.fromkeys([*names.candidates, *names.extras.values()])
+        kinds[names.target] = "number" if columns.task == "regression" else None
+        kinds |= {name: "number" for name in (weights, counts) if name is not None}
+        named = [name for name in reader.names if is_named_like_identifier(name)]
+        kinds |= {name: "text" for name in named if name not in kinds}
+        table = reader.read(Wanted(name, kind) for name, kind in kinds.items())
         console.note(*reader.notes())
+        vouched = names.used | set(map(reader.find, options.types))
     table = with_target(table, names.target, source)
-    for name in names.extras.values():
-        if gaps := table[name].null_count:
-            raise ValueError(f"{name!r} is missing in {console.counted(gaps, 'row')}. Fill it in.")
-    weights = names.extras.get("sample_weight")
-    if weights and (lowest := pc.min(table[weights]).as_py()) < 0:
-        raise ValueError(f"--weights cannot be negative, but {weights!r} holds {lowest:g}.")
-    y = table[names.target]
+    if "groups" in names.extras:
+        check_filled(table, names.extras["groups"])
+    if weights is not None:
+        check_amounts(table, weights, "--weights")
+        if counts is None:
+            note_if_counts(table, weights)
+    cases = table if counts is None else repeat_rows(table, counts)
+    y = cases[names.target]
     task = choose_task(names.target, y, columns.task, len(y))
     if task == "classification" and kind_of(y.type) == "number":
         y = pc.cast(y, pa.int64())
-    X = table.select(choose_inputs(table.select(names.candidates), names.used))
-    extras = {role: table[name] for role, name in names.extras.items()}
-    y = y.to_pandas().rename(names.target)
-    return Training(X, y, extras, names.target, task, reader.conventions())
+    inputs = choose_inputs(table.select(names.candidates), names.used)
+    return FitArguments(
+        cases.select(inputs),
+        y.to_pandas().rename(names.target),
+        {role: cases[name] for role, name in names.extras.items()},
+        names.target,
+        task,
+        reader.conventions(),
+        {name: cases[name] for name in named if name not in (*inputs, names.target)},
+        tuple(name for name in inputs if name in vouched and kind_of(table[name].type) == "text"),
+    )

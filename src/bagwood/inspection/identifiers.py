@@ -8,11 +8,13 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
@@ -102,7 +104,7 @@ def find_repeated_identifier(
         sample_weight = state.resampling.weights
     with warnings.catch_warnings(action="ignore"):  # The model's own fit has given them.
         for _, (name, groups) in zip(range(_MOST_REFITS), _suspects(state, X), strict=False):
-            new = _grouped_scores(model, X, y, sample_weight, groups)
+            new = _grouped_scores(model, X, y, sample_weight, name, groups)
             if new is not None and _clearly_worse(new, known):
                 found.append(RepeatedIdentifier(name, int(groups.max()) + 1, known, new))
     return max(found, key=lambda each: each.new.error, default=None)
@@ -161,21 +163,27 @@ def _number_groups(column: Any) -> NDArray[np.intp]:
 
 
 def _grouped_scores(
-    model: Any, X: Any, y: Any, sample_weight: Any, groups: NDArray[np.intp]
+    model: Any, X: Any, y: Any, sample_weight: Any, column: str, groups: NDArray[np.intp]
 ) -> Scores | None:
-    names = fitted_state(model).schema.names
-    if names and read_any(X).names != names:
-        import narwhals
-
-        X = narwhals.from_native(X).select(names).to_native()
+    """The scores with a column as groups and, if the settings allow, no longer as an input."""
     twin = clone(model).set_params(verbose=0)
     if isinstance(twin.max_samples, Integral):  # A count of rows would become one of groups.
         twin.max_samples /= len(groups)
-    try:
-        summary = fitted_state(twin.fit(X, y, sample_weight, groups=groups)).oob_summary
-    except ValueError:  # The model's settings cannot draw groups.
-        return None
-    return summary.scores if summary and summary.scores.n_rows else None
+    tables = [X]
+    if names := fitted_state(model).schema.names:
+        others = [name for name in names if name != column]
+        by_position = not isinstance(twin.categorical_features, str)
+        tables = [_select(X, each) for each in ([names] if by_position else [others, names])]
+    for table in tables:
+        with suppress(ValueError):  # The settings need that input, or cannot draw groups.
+            summary = fitted_state(twin.fit(table, y, sample_weight, groups=groups)).oob_summary
+            return summary.scores if summary and summary.scores.n_rows else None
+    return None
+
+
+def _select(X: Any, names: Sequence[str]) -> Any:
+    frame = nw.from_native(X, pass_through=True)
+    return frame.select(names).to_native() if isinstance(frame, nw.DataFrame) else X[list(names)]
 
 
 def _clearly_worse(new: Scores, known: Scores) -> bool:

@@ -16,6 +16,7 @@ from ..estimators.fitted import Fitted, fitted_state
 from ..tasks.scores import Scores, rarest_class
 from .confusion import MAX_CLASSES_PRINTED
 from .held_out import score_held_out
+from .identifiers import RepeatedIdentifier
 from .notes import out_of_bag_notes, probability_notes, pruning_notes
 from .tree_facts import TreeFacts
 
@@ -62,6 +63,8 @@ class Summary(Result):
         Reasons to doubt the figures, or to fit again.
     positive : label or None
         The class that average precision, recall and precision are for.
+    identifier : RepeatedIdentifier or None
+        Set by ``bagwood fit``, which has the training rows to find one in.
     """
 
     model: str
@@ -76,6 +79,7 @@ class Summary(Result):
     tree: TreeFacts | None
     notes: list[str]
     positive: Any = None
+    identifier: RepeatedIdentifier | None = None
 
     @property
     def oob_error(self) -> float | None:
@@ -105,6 +109,8 @@ class Summary(Result):
                 result |= {f"{prefix}_{name}": value for name, value in _figures(scores).items()}
                 if scores.confusion is not None:
                     result[f"{prefix}_confusion"] = scores.confusion.tolist()
+        if self.identifier:
+            result["repeated_identifier"] = self.identifier.to_dict()
         result |= (asdict(self.tree) if self.tree else {}) | {"notes": self.notes}
         return {
             name: None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,132 @@
+"""The options of ``fit`` that say what to learn, and the estimator that they describe."""
+
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any, Literal
+
+import bagwood as bw
+
+from .arguments import option
+
+_column = partial(option, "Columns", metavar="COLUMN")
+_model = partial(option, "Model")
+
+PositiveOption = Annotated[
+    str | None,
+    option(None, "The class whose recall and precision to give; else the rarest.", metavar="CLASS"),
+]
+Sampler = Literal["bootstrap", "subsample", "stratified", "balanced", "bayesian"]
+_FAMILIES = {
+    "forest": "RandomForest",
+    "bagging": "RandomForest",  # on all inputs at each split
+    "extra": "ExtraTrees",
+    "tree": "DecisionTree",
+}
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What the columns of the training table are for."""
+
+    target: Annotated[str, _column("The column to predict.", "--target", "-t")]
+    task: Annotated[
+        Literal["classification", "regression"] | None,
+        _column("classification or regression, if the target leaves doubt.", metavar="TASK"),
+    ] = None
+    ignore: Annotated[list[str] | None, _column("Leave out of the inputs. Can be repeated.")] = None
+    use: Annotated[list[str] | None, _column("Keep, though it looks like an identifier.")] = None
+    weights: Annotated[str | None, _column("How much each row matters.")] = None
+    counts: Annotated[str | None, _column("How many cases each row stands for.")] = None
+    groups: Annotated[str | None, _column("Draw and hold out whole groups, such as patients.")] = (
+        None
+    )
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    """The model to fit. What is None is left to the estimator's default."""
+
+    model: Annotated[
+        Literal["forest", "bagging", "extra", "tree"],
+        _model("forest, bagging (bagged trees), extra (extra trees) or tree.", metavar="KIND"),
+    ] = "forest"
+    trees: Annotated[
+        int | None, _model("Number of trees.", min=1, metavar="N", show_default="500")
+    ] = None
+    m: Annotated[
+        str | None, _model("Rows per tree: a count, or a share such as 0.5.", "--m", metavar="M")
+    ] = None
+    sampler: Annotated[
+        Sampler | None,
+        _model("bootstrap, subsample, stratified, balanced or bayesian.", metavar="NAME"),
+    ] = None
+    block: Annotated[
+        int | None,
+        _model("Draw blocks of N consecutive rows, for time series.", min=1, metavar="N"),
+    ] = None
+    aggregate: Annotated[
+        Literal["mean", "vote", "median", "trimmed"] | None,
+        _model("Combine trees by mean, vote, median or trimmed (mean).", metavar="NAME"),
+    ] = None
+    max_features: Annotated[
+        str | None, _model("Inputs tried per split: a count or a share.", metavar="N")
+    ] = None
+    max_depth: Annotated[int | None, _model("Most levels of splits.", min=1, metavar="N")] = None
+    min_leaf: Annotated[int | None, _model("Fewest rows in a leaf.", min=1, metavar="N")] = None
+    prune: Annotated[bool, _model("Prune a single tree by cross-validation.", "--prune")] = False
+    quantiles: Annotated[
+        bool, _model("Keep every training target, for predict --quantiles.", "--quantiles")
+    ] = False
+    threads: Annotated[
+        int | None, _model("Threads to use.", min=1, metavar="N", show_default="all cores")
+    ] = None
+
+    def __post_init__(self) -> None:
+        if self.prune and self.model != "tree":
+            raise ValueError("--prune is for a single tree. Add --model tree.")
+        if self.block and self.sampler:
+            raise ValueError("--block is itself a sampler. Leave out --sampler.")
+        for name in ("trees", "m", "sampler", "block", "aggregate", "quantiles"):
+            if self.model == "tree" and getattr(self, name) not in (None, False):
+                raise ValueError(f"--{name} is for many trees, and --model tree fits one.")
+
+    def estimator(self, task: str, seed: int, categories: list[str]) -> Any:
+        """The estimator, not yet fitted. The user vouches for the text columns in `categories`."""
+        if self.quantiles and task == "classification":
+            raise ValueError(
+                "--quantiles is for numbers. If the target is one, add --task regression."
+            )
+        given = {
+            "n_estimators": self.trees,
+            "max_samples": _count_or_share(self.m, "--m", math.inf),
+            "sampler": bw.samplers.Block(self.block) if self.block else self.sampler,
+            "aggregate": self.aggregate,
+            "max_features": _count_or_share(self.max_features, "--max-features", 1),
+            "max_depth": self.max_depth,
+            "min_samples_leaf": self.min_leaf,
+            "prune": "cv" if self.prune else None,
+            "quantiles": self.quantiles or None,
+            "categorical_features": categories or None,
+            "n_jobs": None if self.model == "tree" else self.threads,
+        }
+        defaults: dict[str, dict[str, Any]] = {
+            "bagging": {"max_features": None},
+            "extra": {"bootstrap": True},  # so that there is an out-of-bag error
+        }
+        parameters = defaults.get(self.model, {})
+        parameters |= {name: value for name, value in given.items() if value is not None}
+        kind = "Classifier" if task == "classification" else "Regressor"
+        return getattr(bw, _FAMILIES[self.model] + kind)(random_state=seed, **parameters)
+
+
+def _count_or_share(text: str | None, flag: str, largest_share: float) -> float | None:
+    if text is None:
+        return None
+    with suppress(ValueError):
+        if text.isdecimal() and int(text):
+            return int(text)
+        if 0 < float(text) <= largest_share:
+            return float(text)
+    raise ValueError(f"{flag} takes a count, or a share such as 0.5, not {text!r}.")
