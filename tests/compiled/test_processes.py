@@ -178,7 +178,7 @@ model.fit(np.eye(9), np.arange(9))
 def test_other_types_and_layouts_compile_nothing_more():
     code = """
 import numpy as np, pandas as pd, bagwood as bw
-from bagwood.trees import predicting
+from bagwood.trees.predicting import traversal
 from bagwood.trees.growing import grower
 
 X = np.random.default_rng(0).normal(size=(50, 3))
@@ -190,6 +190,6 @@ for table in X, X.astype("f4"), np.asfortranarray(X), frozen, frame:
     for model, y in tasks:
         model.fit(table, y, sample_weight=X[:, 1] ** 2).predict(table)
         model.fit(table, y).predict(table[:1])
-print(len(grower.grow_trees.signatures), len(predicting.traverse.signatures))
+print(len(grower.grow_trees.signatures), len(traversal.traverse.signatures))
 """
     assert python(code).stdout == "1 1\n"

@@ -9,13 +9,14 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from bagwood.bagging import RowLists, Threads
 from bagwood.trees import (
     Forest,
+    Nodes,
     condition,
     impurity_decrease,
     node_risks,
     node_statistics,
     weakest_links,
 )
-from bagwood.trees.ranks import rank_table
+from bagwood.trees.preparing.ranks import rank_table
 
 KINDS = [
     {},
@@ -143,7 +144,7 @@ def test_the_pruning_path_matches_scikit_learns(grow, criterion):
     options = {"criterion": criterion, "min_samples_leaf": 25}
     theirs = DecisionTreeClassifier(random_state=0, **options).cost_complexity_pruning_path(X, y)
     tree = grow(X, y, exact=True, **options)
-    links = weakest_links(tree, node_risks(tree, node_statistics(tree), "impurity"))
+    links = weakest_links(Nodes(tree), node_risks(Nodes(tree), "impurity"))
     np.testing.assert_allclose(links.penalties[1:] / 1000, theirs.ccp_alphas[1:])
     np.testing.assert_allclose(links.risks / 1000, theirs.impurities)
 

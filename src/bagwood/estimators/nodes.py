@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data import Schema
-from ..trees import Forest, NodeStatistics, condition, node_statistics, split_features
+from ..trees import Condition, Forest, Nodes, condition
 from .fitted import Fitted
 
 if TYPE_CHECKING:
@@ -24,39 +24,9 @@ _UNDEFINED = -2  # scikit-learn's feature and threshold of a leaf.
 _LEVELS_SHOWN = 12
 
 
-def children(forest: Forest) -> tuple[Integers, Integers]:
-    """Each node's left and right child, as indices of the forest's nodes; -1 in a leaf."""
-    skips = forest.nodes["skip"].astype(np.int64)
-    left = np.where(skips > 0, np.arange(len(skips)) + skips, -1)
-    return left, left + (skips > 0)
-
-
-def parents(forest: Forest) -> Integers:
-    """Each node's parent, as an index of the forest's nodes; -1 for a root."""
-    result = np.full(len(forest.nodes) + 1, -1)
-    for side in children(forest):
-        result[side] = np.arange(len(side))
-    return result[:-1]
-
-
-def ancestry(forest: Forest, leaves: Integers) -> Iterator[tuple[Integers, Integers]]:
-    """Climb from leaves to roots: at each step, who is still climbing, and the nodes reached."""
-    above, climbers = parents(forest), np.arange(len(leaves))
-    while len(leaves):
-        yield climbers, leaves
-        leaves = above[leaves]
-        climbers, leaves = climbers[leaves >= 0], leaves[leaves >= 0]
-
-
 def paths_to(forest: Forest, leaves: Integers) -> Any:
     """Rows by nodes, as a sparse matrix: 1 on the way to each row's leaf in each tree."""
-    from scipy.sparse import csr_matrix
-
-    steps = [(np.empty(0, np.int64),) * 2]
-    steps += ancestry(forest, (leaves + forest.node_starts[:-1]).ravel())
-    walks, passed = map(np.concatenate, zip(*steps, strict=True))
-    cells = np.ones(len(walks), np.intp), (walks // len(forest), passed)
-    return csr_matrix(cells, shape=(len(leaves), len(forest.nodes)))
+    return Nodes(forest).paths_to(leaves)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -87,29 +57,28 @@ class TreeView:
     @classmethod
     def of(cls, state: Fitted) -> TreeView:
         """The view of a single tree."""
-        tree, schema = state.members, state.schema
-        statistics, features = _statistics(state, tree), split_features(tree)
+        nodes, schema = Nodes(state.members), state.schema
+        statistics, features = nodes.statistics, nodes.feature
         n_classes = np.array([len(each) for each in state.classes] or [1] * state.n_outputs)
         value = np.zeros((len(features), state.n_outputs, n_classes.max()))
         value[:, np.arange(n_classes.max()) < n_classes[:, None]] = statistics.value
-        threshold = np.where(_is_numeric(tree, schema, features), tree.nodes["value"], np.nan)
+        threshold = _numeric_thresholds(nodes, schema)
         for j, ruler in schema.rulers.items():
             threshold[features == j] = ruler.origin + ruler.offsets(threshold[features == j])
-        left, right = children(tree)
         return cls(
             node_count=len(features),
-            n_leaves=int((features < 0).sum()),
+            n_leaves=nodes.forest.n_leaves,
             max_depth=int(statistics.depth.max()),
-            n_features=tree.n_features,
+            n_features=nodes.forest.n_features,
             n_outputs=state.n_outputs,
             n_classes=n_classes,
             max_n_classes=int(n_classes.max()),
-            children_left=left,
-            children_right=right,
-            feature=np.where(features < 0, _UNDEFINED, features),
-            threshold=np.where(features < 0, _UNDEFINED, threshold),
-            missing_go_to_left=(tree.nodes["input"] & 1).astype(np.uint8),
-            impurity=statistics.impurity,
+            children_left=nodes.left,
+            children_right=nodes.right,
+            feature=np.where(nodes.is_leaf, _UNDEFINED, features),
+            threshold=np.where(nodes.is_leaf, _UNDEFINED, threshold),
+            missing_go_to_left=nodes.missing_left.astype(np.uint8),
+            impurity=_impurity(state, nodes),
             n_node_samples=statistics.rows,
             weighted_n_node_samples=statistics.weight,
             value=value,
@@ -120,32 +89,26 @@ def to_frame(state: Fitted, predictions: Callable[[Floats], NDArray[Any]]) -> pd
     """The table that ``trees_to_frame`` describes."""
     import pandas as pd
 
-    forest, schema = state.members, state.schema
-    statistics, features = _statistics(state, forest), split_features(forest)
-    trees = np.arange(len(forest)).repeat(np.diff(forest.node_starts))
-    roots, numeric = forest.node_starts[trees], _is_numeric(forest, schema, features)
-    names = np.array([*schema.labels, None], object)[features]
-    threshold = np.where(numeric, forest.nodes["value"], np.nan)
-    sides = np.full((2, len(trees)), None, object)
-    for b in range(len(forest)):
-        first, stop = forest.node_starts[b : b + 2]
-        others = np.flatnonzero(~numeric[first:stop] & (features[first:stop] >= 0))
-        tree, known = forest[b : b + 1], {}
-        for node, (cut, source, _) in zip(others, tree.nodes[others].tolist(), strict=True):
-            if (cut, source) not in known:
-                known[cut, source] = _describe(tree, int(node), schema)
-            at = first + node
-            names[at], threshold[at], sides[0, at], sides[1, at] = known[cut, source]
+    nodes, schema = Nodes(state.members), state.schema
+    statistics, roots = nodes.statistics, nodes.roots[nodes.tree]
+    names = np.array([*schema.labels, None], object)[nodes.feature]
+    cuts = _numeric_thresholds(nodes, schema)
+    threshold, sides = cuts.copy(), np.full((2, len(nodes)), None, object)
+    others = np.flatnonzero(np.isnan(cuts) & ~nodes.is_leaf)
+    examples, kinds = nodes.alike(others)
+    described = [_describe(condition(nodes.forest, at), schema) for at in examples.tolist()]
+    for at, kind in zip(others.tolist(), kinds.tolist(), strict=True):
+        names[at], threshold[at], sides[0, at], sides[1, at] = described[kind]
     for j, kind in enumerate(schema.kinds):
         if j in schema.rulers or kind in ("datetime", "duration"):
-            at = np.flatnonzero(numeric & (features == j) & np.isfinite(forest.nodes["value"]))
+            at = np.flatnonzero((nodes.feature == j) & np.isfinite(cuts))
             threshold = threshold.astype(object, copy=False)
-            threshold[at] = pd.Index(schema.decode(j, forest.nodes["value"][at])).astype(object)
-    left, right = (np.where(side < 0, -1, side - roots) for side in children(forest))
+            threshold[at] = pd.Index(schema.decode(j, cuts[at])).astype(object)
+    left, right = (np.where(nodes.is_leaf, -1, side - roots) for side in (nodes.left, nodes.right))
     predicted = predictions(statistics.value)
     columns = {
-        "tree": trees,
-        "node": np.arange(len(trees)) - roots,
+        "tree": nodes.tree,
+        "node": np.arange(len(nodes)) - roots,
         "depth": statistics.depth,
         "left": left,
         "right": right,
@@ -153,10 +116,10 @@ def to_frame(state: Fitted, predictions: Callable[[Floats], NDArray[Any]]) -> pd
         "threshold": threshold,
         "levels_left": sides[0],
         "levels_right": sides[1],
-        "missing_left": pd.arrays.BooleanArray(forest.nodes["input"] & 1 == 1, features < 0),
+        "missing_left": pd.arrays.BooleanArray(nodes.missing_left, nodes.is_leaf),
         "rows": statistics.rows,
         "weight": statistics.weight,
-        "impurity": statistics.impurity,
+        "impurity": _impurity(state, nodes),
         "prediction": predicted if predicted.ndim == 1 else list(map(tuple, predicted.tolist())),
     }
     return pd.DataFrame(columns | dict(zip(_value_names(state), statistics.value.T, strict=False)))
@@ -225,23 +188,19 @@ def _show_levels(levels: tuple[Any, ...]) -> str:
     return ", ".join(map(str, levels[:_LEVELS_SHOWN])) + more
 
 
-def _statistics(state: Fitted, forest: Forest) -> NodeStatistics:
-    """Node statistics; for several outputs of classes, with Gini's index as the impurity."""
-    statistics = node_statistics(forest)
-    if len(state.classes) > 1:
-        statistics.impurity[:] *= forest.n_outputs / len(state.classes)
-    return statistics
+def _impurity(state: Fitted, nodes: Nodes) -> Floats:
+    """Each node's impurity; for several outputs of classes, Gini's index averaged over those."""
+    impurity, n_outputs = nodes.statistics.impurity, len(state.classes)
+    return impurity * (nodes.forest.n_outputs / n_outputs) if n_outputs > 1 else impurity
 
 
-def _is_numeric(forest: Forest, schema: Schema, features: Integers) -> NDArray[np.bool_]:
-    """Which nodes compare one input, not a category, with a threshold."""
-    direct = (features >= 0) & (forest.nodes["input"] >> 1 == features + 1)
-    return np.asarray(direct & ~np.isin(features, list(schema.levels)))
+def _numeric_thresholds(nodes: Nodes, schema: Schema) -> Floats:
+    """NaN in a leaf, and where a split reads a category or a combination."""
+    return np.where(np.isin(nodes.feature, list(schema.levels)), np.nan, nodes.threshold)
 
 
-def _describe(tree: Forest, node: int, schema: Schema) -> tuple[str, float, Any, Any]:
+def _describe(asked: Condition, schema: Schema) -> tuple[str, float, Any, Any]:
     """A split on a category or a combination: its name, threshold and levels on each side."""
-    asked = condition(tree, node)
     if asked.coefficients is not None and asked.centres is not None:
         terms = zip(asked.coefficients, asked.features, strict=True)
         name = " ".join(f"{weight:+.4g} {schema.labels[j]}" for weight, j in terms)

@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..trees.growing.criteria import CRITERIA
+from ..trees import CRITERIA, criterion_names
 
-#: Other names for a criterion. Friedman's ranks splits exactly as squared error does.
-SYNONYMS = {"log_loss": "entropy", "friedman_mse": "squared_error"}
-_FOR_NUMBERS = ("squared_error", "friedman_mse")
+#: The stored name of each criterion.
+SYNONYMS = {name: criterion.name for name, criterion in CRITERIA.items()}
 
 
 class Allowed(NamedTuple):
@@ -51,6 +50,7 @@ _NONE = Allowed(lambda v: v is None, "None")
 _FLAG = _instance(bool | np.bool_, "True or False")
 _SHARE = _number(lambda v: not is_count(v) and 0 < v <= 1, "a float above 0 and up to 1.0")
 _NON_NEGATIVE = _number(lambda v: 0 <= v < math.inf, "a number from 0 up")
+_FOR_NUMBERS = _one_of(*criterion_names(for_classes=False))
 _LEARNER = Allowed(
     lambda v: hasattr(v, "fit") and hasattr(v, "predict") and not isinstance(v, type),
     "an estimator object with fit and predict",
@@ -95,16 +95,16 @@ SHARED: Mapping[str, Allowed] = {
 }
 CLASSIFICATION: Mapping[str, Allowed] = {
     **SHARED,
-    "criterion": _one_of(*(name for name in CRITERIA if name not in _FOR_NUMBERS)),
+    "criterion": _one_of(*criterion_names(for_classes=True)),
     "leaf_value": _one_of("mean")._replace(words="'mean', as classes have no median"),
     "output_noise": _number(lambda v: 0 <= v < 1, "a share of labels from 0 to under 1"),
     "prune_loss": _one_of("misclassification", "deviance"),
 }
 REGRESSION: Mapping[str, Allowed] = {
     **SHARED,
-    "criterion": _one_of(*_FOR_NUMBERS)._replace(
-        words="'squared_error', as 'poisson' and 'absolute_error' are not supported (against "
-        "outliers, use a forest with aggregate='median')"
+    "criterion": _FOR_NUMBERS._replace(
+        words=f"{_FOR_NUMBERS.words}; others are not supported (against outliers, use a forest "
+        "with aggregate='median')"
     ),
 }
 

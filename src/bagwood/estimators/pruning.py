@@ -13,14 +13,12 @@ from .._results import Result, Table
 from ..bagging import Threads
 from ..trees import (
     Forest,
-    NodeStatistics,
+    Nodes,
     WeakestLinks,
     collapse,
     node_risks,
-    node_statistics,
     weakest_links,
 )
-from .nodes import ancestry, parents
 from .training import TrainingData
 
 if TYPE_CHECKING:
@@ -100,11 +98,11 @@ class PruningPath(Result):
         return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
 
 
-def trace(tree: Forest, loss: str) -> tuple[PruningPath, NodeStatistics, WeakestLinks]:
+def trace(tree: Forest, loss: str) -> tuple[PruningPath, Nodes, WeakestLinks]:
     """A tree's pruning path, and what it was worked out from."""
-    statistics = node_statistics(tree)
-    links = weakest_links(tree, node_risks(tree, statistics, loss))
-    return PruningPath(loss, links.n_leaves, links.penalties, links.risks), statistics, links
+    nodes = Nodes(tree)
+    links = weakest_links(nodes, node_risks(nodes, loss))
+    return PruningPath(loss, links.n_leaves, links.penalties, links.risks), nodes, links
 
 
 def prune_by_cross_validation(
@@ -118,7 +116,7 @@ def prune_by_cross_validation(
     """The best subtree of ``grow(weights)``, and the path that it lies on."""
     folds = _deal_folds(data.groups, weights, seed)
     tree = next(threads.map(grow, [weights]))
-    path, statistics, links = trace(tree, loss)
+    path, nodes, links = trace(tree, loss)
     # Each subtree stands for a range of penalties; the geometric middle represents it.
     roots = np.sqrt(np.maximum(path.penalty[1:], 0))
     penalties = np.concatenate([[-np.inf], roots[:-1] * roots[1:], [np.inf]])[: len(path.leaves)]
@@ -130,7 +128,7 @@ def prune_by_cross_validation(
 
     errors = np.sum(list(threads.map(judge, range(folds.max() + 1))), axis=0)
     path = replace(path, cv_error=errors)
-    return collapse(tree, statistics, links.collapse_at > path.penalty[path.chosen]), path
+    return collapse(nodes, links.collapse_at > path.penalty[path.chosen]), path
 
 
 def _deal_folds(groups: NDArray[np.intp] | None, weights: Floats, seed: int) -> NDArray[np.intp]:
@@ -155,20 +153,20 @@ def _held_out_errors(
     penalties: Floats,
 ) -> Floats:
     """The loss on these rows of the tree pruned at each of the ascending penalties."""
-    _, statistics, links = trace(tree, loss)
-    y, weights, values = data.y[rows], weights[rows], statistics.value
+    _, nodes, links = trace(tree, loss)
+    y, weights, values = data.y[rows], weights[rows], nodes.statistics.value
     likeliest, as_leaf = values.argmax(axis=1), np.zeros(len(values))
-    for at, nodes in ancestry(tree, tree.apply(np.ascontiguousarray(data.X[rows]))[0]):
+    for at, reached in nodes.ancestry(tree.apply(np.ascontiguousarray(data.X[rows]))[0]):
         if loss == "misclassification":
-            losses = likeliest[nodes] != y[at]
+            losses = likeliest[reached] != y[at]
         elif loss == "deviance":
-            losses = -2 * np.log(np.maximum(values[nodes, y[at]], _LEAST_SHARE))
+            losses = -2 * np.log(np.maximum(values[reached, y[at]], _LEAST_SHARE))
         else:
-            losses = ((values[nodes] - y[at]) ** 2).mean(axis=1)
-        np.add.at(as_leaf, nodes, weights[at] * losses)
+            losses = ((values[reached] - y[at]) ** 2).mean(axis=1)
+        np.add.at(as_leaf, reached, weights[at] * losses)
     # A node is a leaf from the penalty at which it collapses until its parent does.
     starts = np.searchsorted(penalties, links.collapse_at)
-    stops = np.append(starts, len(penalties))[parents(tree)]
+    stops = np.append(starts, len(penalties))[nodes.parent]
     n_bins = len(penalties) + 1
     changes = np.bincount(starts, as_leaf, n_bins) - np.bincount(stops, as_leaf, n_bins)
     return np.asarray(changes.cumsum()[:-1].clip(min=0))

@@ -27,7 +27,7 @@ from ..persistence.uncertainty import (
     store_leaf_targets,
 )
 from ..trees import Forest
-from ..trees.packing import pack, unpack
+from ..trees.storing.packing import pack, unpack
 from .fitted import Fitted, Training
 from .learners import Member
 from .pruning import PruningPath

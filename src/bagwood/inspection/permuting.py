@@ -18,8 +18,7 @@ from ..bagging.ensemble import with_progress
 from ..bagging.executors import plugged_in
 from ..estimators.learners import take
 from ..estimators.settings import Configured
-from ..trees import Forest, impurity_decrease, node_statistics, split_features
-from ..trees.explaining.inputs import combines_inputs
+from ..trees import Forest, combines_inputs, impurity_decrease, node_statistics, split_features
 from ..trees.explaining.permutation import MemberRises, RowTerms, draw_donors, loss_rises
 from .forest_rise import add_changes
 

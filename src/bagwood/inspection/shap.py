@@ -14,8 +14,7 @@ from ..bagging import Threads, count_threads
 from ..bagging.aggregators import Mean, Vote
 from ..data import Schema
 from ..estimators.fitted import fitted_state
-from ..trees import Forest
-from ..trees.explaining.inputs import combines_inputs
+from ..trees import Forest, combines_inputs
 from ..trees.explaining.shapley import shapley_values
 
 if TYPE_CHECKING:

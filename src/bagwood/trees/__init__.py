@@ -2,31 +2,38 @@
 
 Rank a ``TrainingSet``, give it with a ``Growth`` to a ``TreeLearner``, and hand that to the
 engine's ``fit_ensemble``, which returns a ``Forest``. A single tree is a forest of one.
+Read its nodes through ``Nodes``.
 """
 
-from .forest import Forest
-from .learner import Growth, TreeLearner
-from .pruning import WeakestLinks, collapse, node_risks, prune, weakest_links
-from .statistics import (
+from .criteria import CRITERIA, criterion_names
+from .decoding import (
     Condition,
-    NodeStatistics,
+    Nodes,
+    combines_inputs,
     condition,
     impurity_decrease,
-    node_statistics,
     split_features,
 )
-from .training import TrainingSet
+from .forest import Forest
+from .learner import Growth, TreeLearner
+from .preparing.training import TrainingSet
+from .pruning import WeakestLinks, collapse, node_risks, prune, weakest_links
+from .statistics import NodeStatistics, node_statistics
 
 __all__ = [
+    "CRITERIA",
     "Condition",
     "Forest",
     "Growth",
     "NodeStatistics",
+    "Nodes",
     "TrainingSet",
     "TreeLearner",
     "WeakestLinks",
     "collapse",
+    "combines_inputs",
     "condition",
+    "criterion_names",
     "impurity_decrease",
     "node_risks",
     "node_statistics",

@@ -14,10 +14,10 @@ from .._compiled.jit import compiled_for
 from .._compiled.matrix import as_matrix
 from ..bagging import Outputs, RowLists, Threads, count_threads
 from .layout import NODE, Trees
-from .leaves import LeafNotes
-from .predicting import LEAVES, MEAN, MEMBERS, VOTE, read_leaves, route_lists, traverse
-from .staging import stage_room
-from .walking import WALKERS, scratch_for
+from .notes import LeafNotes
+from .predicting.staging import stage_room
+from .predicting.traversal import LEAVES, MEAN, MEMBERS, VOTE, read_leaves, route_lists, traverse
+from .predicting.walking import WALKERS, scratch_for
 
 Table = NDArray[Any]  # Contiguous float32 or float64, encoded as the training table was.
 
@@ -46,32 +46,44 @@ class Forest:
     def __len__(self) -> int:
         return len(self.node_starts) - 1
 
+    @property
+    def n_nodes(self) -> int:
+        """Of all trees."""
+        return len(self.nodes)
+
+    @property
+    def n_leaves(self) -> int:
+        """Of all trees."""
+        return len(self.notes.rows)
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the trees take."""
+        arrays = self.nodes, self.node_starts, self.pool, self.pool_starts, *self.notes
+        return sum(array.nbytes for array in arrays)
+
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def __getitem__(self, trees: slice) -> "Forest":
         first, stop, _ = trees.indices(len(self))
-        nodes, pool, leaves, deviations = (
+        nodes, pool, leaves, several = (
             slice(starts[first], starts[stop])
             for starts in (self.node_starts, self.pool_starts, *self._note_starts)
         )
-        notes = self.notes
+        rows, weights, deviations, offsets = self.notes
         return replace(
             self,
             nodes=self.nodes[nodes],
             node_starts=self.node_starts[first : stop + 1] - nodes.start,
             pool=self.pool[pool],
             pool_starts=self.pool_starts[first : stop + 1] - pool.start,
-            notes=LeafNotes(
-                notes.rows[leaves],
-                notes.weights[leaves],
-                notes.deviations[deviations],
-                notes.offsets[deviations],
-            ),
+            notes=LeafNotes(rows[leaves], weights[leaves], deviations[several], offsets[several]),
         )
 
     @cached_property
     def _note_starts(self) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Where each tree starts among the leaves, and among the leaves of several rows."""
         leaf_starts = (self.node_starts + np.arange(len(self) + 1)) // 2
         several = np.add.reduceat(self.notes.rows > 1, leaf_starts[:-1], dtype=np.int64)
         return leaf_starts, np.append(0, several.cumsum())

@@ -15,27 +15,18 @@ field      in a split                                        in a leaf
 With one target, a leaf's value is its prediction. Otherwise a value below ``n_classes`` is the
 class of a pure leaf, and any other is ``n_classes`` plus where its outputs start in the pool.
 
-Each tree has a *pool* of floats for whatever has no fixed size. Recipe ``r``, which makes a
-number from a row, is the four from ``pool[4 * r]`` on: its kind, a feature, ``start`` and ``size``.
+Each tree has a *pool* of floats for whatever has no fixed size: such outputs, and ``recipes``.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._compiled.jit import inline
 from .._compiled.spans import Span
 
 NODE = np.dtype([("value", np.float64), ("input", np.uint32), ("skip", np.uint32)], align=True)
-
-RECIPE_SIZE = 4
-# The kinds of recipe. The first three give a category's level its place in some order.
-ORDERED = 0  # pool[start:start + size] holds every level's place.
-SHUFFLED = 1  # The place is a hash of the level and the seed ``start``: nothing is stored.
-LISTED = 2  # From ``start``: ``size`` ascending levels, then their places. Others are missing.
-COMBINED = 3  # From ``start``: ``size`` times a feature, its centre and its coefficient.
-
-MAX_LEVELS = 2**24
 
 
 class Trees(NamedTuple):
@@ -61,3 +52,9 @@ def source_of(node: Any) -> Any:
 def input_of(source: int, missing_left: bool) -> int:
     """The ``input`` field of a split."""
     return 2 * (source + 1) + missing_left
+
+
+def strided_runs(starts: NDArray[Any], counts: NDArray[Any], step: int = 1) -> NDArray[np.int64]:
+    """From each start, so many positions a step apart; all end to end. For reading pools."""
+    offsets = starts - step * (counts.cumsum() - counts)
+    return np.asarray(offsets.repeat(counts) + step * np.arange(counts.sum()))

@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..bagging import Draws, Outputs, RowLists, stop_flag
+from .criteria import CRITERIA
 from .forest import Forest
-from .growing.criteria import CRITERIA
 from .growing.grower import grow_trees
-from .growing.state import Grown, Rules, Scratch, Training
-from .growing.workspace import allocate_output, allocate_scratch
-from .layout import NODE, RECIPE_SIZE
-from .leaves import LeafNotes
-from .medians import with_median_leaves
+from .growing.workspace import Output, Params, Scratch, allocate_output, allocate_scratch
+from .layout import NODE
+from .leaf_rules import with_median_leaves
+from .notes import LeafNotes
+from .preparing.training import RankedData, TrainingSet
 from .pruning import prune
-from .training import TrainingSet
+from .recipes import RECIPE_SIZE, TERM_SIZE
 
 _ROWS_PER_BATCH = 2**17  # Enough work that Python's share of a call is small.
 _LARGE_TREE = 2**21  # Nodes that are handed over as they lie, because a copy would show.
@@ -66,11 +66,12 @@ class TreeLearner:
 
     def __init__(self, training: TrainingSet, growth: Growth) -> None:
         self.training, self.growth = training, growth
+        self.criterion = CRITERIA[growth.criterion]
         self.batch_size = 1 if growth.output_noise else max(1, _ROWS_PER_BATCH // len(training.X))
         training.ranks(stretched=growth.random_cuts)  # Now, before threads or workers need them.
         self._scales = training.scales(needed=growth.n_combined > 1)
         self._dtype = np.float64 if growth.exact else np.float32
-        self._idle: list[tuple[Scratch, Grown]] = []  # Reused: fresh memory is slow to touch.
+        self._idle: list[tuple[Scratch, Output]] = []  # Reused: fresh memory is slow to touch.
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_idle": []}
@@ -105,17 +106,17 @@ class TreeLearner:
         """All trees' predictions for a block of training rows."""
         return members.predict_members(np.ascontiguousarray(self.training.X[rows]))
 
-    def _grow(self, data: Training, weights: Any, seeds: Any, exponents: Any) -> Forest:
-        rules, stop = self._rules(), stop_flag()
+    def _grow(self, data: RankedData, weights: Any, seeds: Any, exponents: Any) -> Forest:
+        params, stop = self._params(), stop_flag()
         try:
             work, out = self._idle.pop()
         except IndexError:
-            work, out = allocate_scratch(data, rules, self._dtype), self._output()
+            work, out = allocate_scratch(data, params, self._dtype), self._output()
         starts = np.zeros((len(seeds) + 1, 2), np.int64)
-        while not grow_trees(data, rules, work, weights, seeds, stop, out, starts):
+        while not grow_trees(data, params, work, weights, seeds, stop, out, starts):
             if stop[0]:
                 raise KeyboardInterrupt
-            out = out._replace(pool=np.empty(4 * len(out.pool) + rules.pool_reserve))
+            out = out._replace(pool=np.empty(4 * len(out.pool) + params.pool_reserve))
         node_starts, pool_starts = starts.T.copy()
         n_leaves = (node_starts[-1] + len(seeds)) // 2
         nodes, leaf_weights = out.nodes[: node_starts[-1]], out.leaf_weights[:n_leaves]
@@ -137,12 +138,12 @@ class TreeLearner:
             n_classes=self.training.n_classes,
             n_outputs=self.training.n_classes or data.n_targets,
             n_orders=self._count_orders(),
-            criterion=self.growth.criterion,
+            criterion=self.criterion.name,
         )
         self._idle.append((work, self._output()._replace(pool=out.pool) if large else out))
         return forest
 
-    def _output(self) -> Grown:
+    def _output(self) -> Output:
         return allocate_output(self.batch_size * len(self.training.X), self._dtype)
 
     def _count_orders(self) -> int:
@@ -150,13 +151,13 @@ class TreeLearner:
         own_recipes = self.growth.n_combined > 1 or (self.growth.exact and n_categories)
         return -1 if own_recipes else n_categories
 
-    def _rules(self) -> Rules:
+    def _params(self) -> Params:
         growth, training = self.growth, self.training
         n_rows, levels = len(training.X), training.n_levels
         limited = growth.max_leaf_nodes is not None and growth.max_leaf_nodes < n_rows
         recipes = RECIPE_SIZE * (np.count_nonzero(levels) + 2) + 2 * levels.sum()
-        return Rules(
-            criterion=CRITERIA[growth.criterion],
+        return Params(
+            formula=self.criterion.formula,
             max_features=int(growth.max_features),
             max_depth=int(min(growth.max_depth or n_rows, n_rows)),
             min_rows_to_split=int(
@@ -170,7 +171,7 @@ class TreeLearner:
             random_cuts=bool(growth.random_cuts),
             exact=bool(growth.exact),
             pool_reserve=int(
-                recipes + 3 * growth.n_combined + training.n_classes + training.n_targets
+                recipes + TERM_SIZE * growth.n_combined + training.n_classes + training.n_targets
             ),
         )
 

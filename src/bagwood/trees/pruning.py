@@ -8,23 +8,25 @@ from numpy.typing import NDArray
 
 from .._compiled.jit import kernel, subroutine
 from .._compiled.spans import Span
+from .decoding import Nodes
 from .forest import Forest
-from .leaves import LeafNotes
-from .statistics import NodeStatistics, leaves_in_order, node_statistics
+from .notes import LeafNotes
+from .statistics import leaves_in_order
 
 Floats = NDArray[np.float64]
 _SAME = 1e-9  # Penalties this close, relatively, are one: they differ by rounding alone.
 
 
-def node_risks(tree: Forest, statistics: NodeStatistics, loss: str) -> Floats:
+def node_risks(tree: Nodes, loss: str) -> Floats:
     """Each node's total loss on its training rows, were it a leaf.
 
     ``loss`` is ``"impurity"``, ``"misclassification"``, ``"deviance"`` or ``"squared_error"``.
     """
+    statistics = tree.statistics
     shares = statistics.value
     if loss == "misclassification":
         return np.asarray(statistics.weight * (1 - shares.max(axis=1)))
-    if loss == "deviance" and tree.n_classes:
+    if loss == "deviance" and tree.forest.n_classes:
         logs = np.log(shares, where=shares > 0, out=np.zeros_like(shares))
         return np.asarray(-2 * statistics.weight * (shares * logs).sum(axis=1))
     return statistics.weight * statistics.impurity
@@ -39,16 +41,13 @@ class WeakestLinks(NamedTuple):
     collapse_at: Floats  # For each node, from which penalty it is a leaf or gone; leaves -inf.
 
 
-def weakest_links(tree: Forest, risks: Floats) -> WeakestLinks:
+def weakest_links(tree: Nodes, risks: Floats) -> WeakestLinks:
     """A single tree's whole pruning path, for the given risk of each node."""
-    skips = tree.nodes["skip"].astype(np.int64)
-    n_nodes, splits = len(skips), np.flatnonzero(skips)
-    lefts = splits + skips[splits]
-    gains = np.zeros(n_nodes)
-    gains[splits] = risks[splits] - risks[lefts] - risks[lefts + 1]
+    n_nodes, splits = len(tree), np.flatnonzero(~tree.is_leaf)
+    gains = np.where(tree.is_leaf, 0, risks - risks[tree.left] - risks[tree.right])
     gains[gains < 1e-13 * risks] = 0
     collapse_at = np.full(n_nodes, -np.inf)
-    _find_penalties(skips, gains.copy(), np.full((4, n_nodes), -1), collapse_at)
+    _find_penalties(tree.left, gains.copy(), np.full((4, n_nodes), -1), collapse_at)
     order = splits[np.argsort(collapse_at[splits])]
     steps = collapse_at[order]
     firsts = np.diff(steps, prepend=-np.inf) > _SAME * steps
@@ -57,19 +56,18 @@ def weakest_links(tree: Forest, risks: Floats) -> WeakestLinks:
     return WeakestLinks(
         np.append(-np.inf, steps[firsts]),
         len(order) + 1 - n_collapsed,
-        risks[skips == 0].sum() + np.append(0, gains[order].cumsum())[n_collapsed],
+        risks[tree.is_leaf].sum() + np.append(0, gains[order].cumsum())[n_collapsed],
         collapse_at,
     )
 
 
-def collapse(tree: Forest, statistics: NodeStatistics, splits: NDArray[np.bool_]) -> Forest:
+def collapse(whole: Nodes, splits: NDArray[np.bool_]) -> Forest:
     """The single tree that keeps the marked splits only. A marked node's parent is marked."""
-    skips, parents = tree.nodes["skip"], np.flatnonzero(splits)
-    lefts, kept = parents + skips[parents], np.zeros(len(skips), np.bool_)
-    kept[0] = kept[lefts] = kept[lefts + 1] = True
+    tree, statistics, kept = whole.forest, whole.statistics, splits[whole.parent]
+    kept[0] = True
     renumbered, nodes = kept.cumsum() - 1, tree.nodes.copy()
-    nodes["skip"][parents] = renumbered[lefts] - renumbered[parents]
-    new_leaves = np.flatnonzero(kept & ~splits & (skips > 0))
+    nodes["skip"][splits] = renumbered[whole.left[splits]] - renumbered[splits]
+    new_leaves = np.flatnonzero(kept & ~splits & ~whole.is_leaf)
     nodes["skip"][new_leaves] = nodes["input"][new_leaves] = 0
     pool, outputs = tree.pool, statistics.value[new_leaves]
     if tree.n_outputs == 1 and not tree.n_classes:
@@ -91,38 +89,37 @@ def collapse(tree: Forest, statistics: NodeStatistics, splits: NDArray[np.bool_]
     return replace(pruned, notes=notes)
 
 
-def prune(forest: Forest, ccp_alpha: float, loss: str = "impurity") -> Forest:
-    """Prune each tree at a penalty per leaf, on the scale of the mean loss of a training row."""
+def prune(forest: Forest, ccp_alpha: float) -> Forest:
+    """Prune each tree at a penalty per leaf, on the scale of the mean impurity."""
 
-    def pruned(tree: Forest) -> Forest:
-        statistics = node_statistics(tree)
-        links = weakest_links(tree, node_risks(tree, statistics, loss))
-        penalty = ccp_alpha * statistics.weight[0] * (1 + _SAME)
-        return collapse(tree, statistics, links.collapse_at > penalty)
+    def pruned(tree: Nodes) -> Forest:
+        links = weakest_links(tree, node_risks(tree, "impurity"))
+        penalty = ccp_alpha * tree.statistics.weight[0] * (1 + _SAME)
+        return collapse(tree, links.collapse_at > penalty)
 
-    return Forest.join(pruned(forest[i : i + 1]) for i in range(len(forest)))
+    return Forest.join(pruned(Nodes(forest[i : i + 1])) for i in range(len(forest)))
 
 
 @kernel
-def _find_penalties(skips: Span, gains: Span, links: Any, penalties: Span) -> None:
+def _find_penalties(lefts: Span, gains: Span, links: Any, penalties: Span) -> None:
     """Bottom up, each split takes in the groups of splits below it that would outlast it.
 
     A group collapses at its mean gain. The groups below a node wait in a skew heap, greatest
     first, so that the whole path takes O(n log n).
     """
     heaps, sizes, firsts, seconds = links[0], links[1], links[2], links[3]
-    for at in range(len(skips) - 1, -1, -1):
-        if not skips[at]:
+    for at in range(len(lefts) - 1, -1, -1):
+        if lefts[at] < 0:
             continue
-        heap = _merge(heaps[at + skips[at]], heaps[at + skips[at] + 1], penalties, firsts, seconds)
+        heap = _merge(heaps[lefts[at]], heaps[lefts[at] + 1], penalties, firsts, seconds)
         sizes[at] = 1
         while heap >= 0 and penalties[heap] >= gains[at] / sizes[at]:
             gains[at] += gains[heap]
             sizes[at] += sizes[heap]
             heap = _merge(firsts[heap], seconds[heap], penalties, firsts, seconds)
         penalties[at], heaps[at], firsts[at] = gains[at] / sizes[at], at, heap
-    for at in range(len(skips)):  # No split outlasts its parent.
-        for child in range(at + skips[at], at + skips[at] + 2 * (skips[at] > 0)):
+    for at in range(len(lefts)):  # No split outlasts its parent.
+        for child in range(lefts[at], lefts[at] + 2 * (lefts[at] >= 0)):
             penalties[child] = min(penalties[child], penalties[at])
 
 

@@ -1,4 +1,8 @@
-"""The number that a split compares when it does not read a feature as it is."""
+"""Recipes: how a split makes its number from a row, when it does not read a feature as it is.
+
+A tree's recipe ``r`` is the four floats from ``pool[RECIPE_SIZE * r]`` on: its kind, a feature,
+a start and a size. Its items, if it has any, lie from ``pool[start]`` on.
+"""
 
 import math
 from typing import Any
@@ -8,7 +12,21 @@ import numpy as np
 from .._compiled.jit import inline, subroutine
 from .._compiled.matrix import Matrix, cell
 from .._compiled.spans import Span
-from .layout import COMBINED, LISTED, MAX_LEVELS, ORDERED, RECIPE_SIZE
+
+RECIPE_SIZE = 4
+KIND, FEATURE, START, SIZE = range(RECIPE_SIZE)
+
+# The kinds. The first three give a category's level its place in some order.
+ORDERED = 0  # The items are every level's place.
+SHUFFLED = 1  # The place is a hash of the level and the seed ``start``: nothing is stored.
+LISTED = 2  # ``size`` ascending levels, then their places. Other levels count as missing.
+COMBINED = 3  # ``size`` terms of a linear combination.
+
+TERM_SIZE = 3
+TERM_FEATURE, TERM_CENTRE, TERM_COEFFICIENT = range(TERM_SIZE)
+ITEMS_PER_SIZE = 1, 0, 2, TERM_SIZE  # For each kind.
+
+MAX_LEVELS = 2**24
 
 
 @inline
@@ -25,8 +43,15 @@ def follow_recipe(pool: Span, recipe: int, matrix: Matrix, row: int) -> Any:
 @inline
 def read_recipe(pool: Span, recipe: int) -> tuple[int, int, int, int]:
     """A recipe's kind, feature, start and size."""
-    at = RECIPE_SIZE * recipe
-    return int(pool[at]), int(pool[at + 1]), int(pool[at + 2]), int(pool[at + 3])
+    fields = pool[RECIPE_SIZE * recipe :]
+    return int(fields[KIND]), int(fields[FEATURE]), int(fields[START]), int(fields[SIZE])
+
+
+@inline
+def write_recipe(pool: Span, recipe: int, kind: int, feature: int, start: int, size: int) -> None:
+    """The inverse of ``read_recipe``."""
+    fields = pool[RECIPE_SIZE * recipe :]
+    fields[KIND], fields[FEATURE], fields[START], fields[SIZE] = kind, feature, start, size
 
 
 @inline
@@ -59,7 +84,9 @@ def _listed_place(levels: Span, size: int, level: float) -> Any:
 @subroutine
 def _combine(terms: Span, size: int, matrix: Matrix, row: int) -> Any:
     combination = 0.0
-    for at in range(0, 3 * size, 3):
-        term = (cell(matrix, row, int(terms[at])) - terms[at + 1]) * terms[at + 2]
-        combination += 0.0 if math.isnan(term) else term  # A gap counts as the centre.
+    for i in range(size):
+        term = terms[TERM_SIZE * i :]
+        deviation = cell(matrix, row, int(term[TERM_FEATURE])) - term[TERM_CENTRE]
+        product = deviation * term[TERM_COEFFICIENT]
+        combination += 0.0 if math.isnan(product) else product  # A gap counts as the centre.
     return combination

@@ -10,9 +10,8 @@ from ..._compiled.matrix import Matrix, as_matrix
 from ..._compiled.spans import Span, spans
 from ..forest import Forest, Table
 from ..layout import Trees
-from ..routing import next_node
+from ..predicting.routing import feature_of, next_node
 from ..statistics import node_statistics
-from .inputs import feature_of
 
 
 def expected_outputs(tree: Forest, X: Table, known: NDArray[np.bool_]) -> NDArray[np.float64]:

@@ -15,11 +15,11 @@ from ..._compiled.jit import inline, subroutine
 from ..._compiled.matrix import Matrix
 from ..._compiled.spans import Span
 from ..forest import Forest
-from ..layout import RECIPE_SIZE, Trees
-from ..routing import next_node
-from ..staging import Stage, stage_orders, stage_room, stage_rows, staged_step
-from ..walking import Walks, walk_to_leaves
-from .inputs import feature_of
+from ..layout import Trees
+from ..predicting.routing import feature_of, next_node
+from ..predicting.staging import Stage, stage_orders, stage_room, stage_rows, staged_step
+from ..predicting.walking import Walks, walk_to_leaves
+from ..recipes import RECIPE_SIZE
 
 BLOCK = 128  # Rows under way together, so that their loads overlap.
 _STEPS_PER_ROUND = 3  # Between rounds, the detours that have arrived are set aside.

@@ -16,8 +16,8 @@ from ..._compiled.spans import Span, spans
 from ...bagging import RowLists
 from ..forest import Forest, Table
 from ..layout import Trees
-from ..predicting import leaf_outputs
-from ..walking import as_walks, scratch_for
+from ..predicting.traversal import leaf_outputs
+from ..predicting.walking import as_walks, scratch_for
 from .detours import BLOCK, Detours, allocate_detours, find_detours
 
 

@@ -20,10 +20,9 @@ from ..._compiled.spans import Span, spans
 from ...bagging import Threads
 from ..forest import Forest, Table
 from ..layout import Trees
-from ..predicting import add_leaf
-from ..routing import next_node
+from ..predicting.routing import feature_of, next_node
+from ..predicting.traversal import add_leaf
 from ..statistics import leaves_in_order
-from .inputs import feature_of
 
 Floats = NDArray[np.float64]
 
@@ -31,8 +30,8 @@ _NODES_PER_BATCH = 2**18
 _VISITS_PER_BLOCK = 2**22  # Rows by nodes: soon done, so that Ctrl-C is heard.
 
 
-class _Game(NamedTuple):
-    """What is fixed for a batch of trees."""
+class _Batch(NamedTuple):
+    """What is the same for every row that a batch of trees explains."""
 
     covers: Span  # Each node's share of its tree's training weight.
     centre: Span  # Taken off every leaf, so that targets far from 0 lose no digits.
@@ -43,15 +42,15 @@ class _Game(NamedTuple):
 
 
 class _Path(NamedTuple):
-    """Scratch space, level by level from the root. A level describes the step that led to it."""
+    """Scratch space, depth by depth from the root. Each describes the step that led to it."""
 
     nodes: Span
     features: Span
     n_distinct: Span
-    latest: Span  # By levels, for each distinct feature so far, the last level that split on it.
-    shares: Span  # w of the level's feature.
-    passes: Span  # By lanes: s of the level's feature.
-    turns: Span  # By lanes: 1 where the row goes right at the level's node.
+    latest: Span  # By depths, for each distinct feature so far, the last depth that split on it.
+    shares: Span  # w of the depth's feature.
+    passes: Span  # By lanes: s of the depth's feature.
+    turns: Span  # By lanes: 1 where the row goes right at the depth's node.
     inverses: Span  # By points: 1 / ((1 - t) w + t).
     products: Span  # By points by lanes: the product over all features, times the point's weight.
     outputs: Span  # One leaf's.
@@ -76,16 +75,16 @@ def _add_batch(forest: Forest, X: Table, votes: bool, threads: Threads, values: 
     covers, depths = np.zeros(len(forest.nodes)), np.zeros(len(forest.nodes), np.int32)
     covers[leaves_in_order(forest)] = forest.notes.weights
     base, outputs = np.zeros((2, forest.n_outputs))
-    _survey(forest.trees, votes, covers, depths, outputs, base)
-    n_levels = int(depths.max()) + 1
-    width = min(n_levels, forest.n_features)
+    _find_covers(forest.trees, votes, covers, depths, outputs, base)
+    n_depths = int(depths.max()) + 1
+    width = min(n_depths, forest.n_features)
     centre = base / len(forest) * (not forest.n_classes)  # A pure leaf's zeros are worth keeping.
-    game = _Game(covers, centre, *_quadrature((width + 1) // 2), width, votes)
+    batch = _Batch(covers, centre, *_quadrature((width + 1) // 2), width, votes)
     trees, matrix = forest.trees, as_matrix(X)
 
     def run(rows: slice) -> None:
-        path = _scratch(forest, game, n_levels)
-        _explain_rows(trees, matrix, game, path, rows.start, rows.stop, values)
+        path = _scratch(forest, batch, n_depths)
+        _explain_rows(trees, matrix, batch, path, rows.start, rows.stop, values)
 
     n_groups = min(_VISITS_PER_BLOCK // len(forest.nodes), len(X) // threads.n_workers) // LANES
     threads.map_blocks(run, len(X), LANES * max(1, n_groups))
@@ -98,12 +97,22 @@ def _quadrature(n_points: int) -> tuple[Floats, Floats]:
     return (points + 1) / 2, weights / 2
 
 
-def _scratch(forest: Forest, game: _Game, n_levels: int) -> _Path:
-    n_points = len(game.points)
-    integers = (np.zeros(n_levels * n, np.int64) for n in (1, 1, 1, game.width))
-    floats = (_aligned(n_levels * n) for n in (1, LANES, LANES, n_points, n_points * LANES))
-    leaf = np.zeros(forest.n_outputs), np.zeros(forest.n_outputs, np.int64)
-    return _Path(*integers, *floats, *leaf, _aligned(forest.n_features * forest.n_outputs * LANES))  # type: ignore[call-arg]
+def _scratch(forest: Forest, batch: _Batch, n_depths: int) -> _Path:
+    n_points = len(batch.points)
+    return _Path(
+        nodes=np.zeros(n_depths, np.int64),
+        features=np.zeros(n_depths, np.int64),
+        n_distinct=np.zeros(n_depths, np.int64),
+        latest=np.zeros(n_depths * batch.width, np.int64),
+        shares=_aligned(n_depths),
+        passes=_aligned(n_depths * LANES),
+        turns=_aligned(n_depths * LANES),
+        inverses=_aligned(n_depths * n_points),
+        products=_aligned(n_depths * n_points * LANES),
+        outputs=np.zeros(forest.n_outputs),
+        nonzero=np.zeros(forest.n_outputs, np.int64),
+        sums=_aligned(forest.n_features * forest.n_outputs * LANES),
+    )
 
 
 def _aligned(size: int) -> Floats:
@@ -113,7 +122,7 @@ def _aligned(size: int) -> Floats:
 
 
 @kernel
-def _survey(
+def _find_covers(
     trees: Trees, votes: bool, covers: Span, depths: Span, outputs: Span, base: Span
 ) -> None:
     """From the leaves' weights: all nodes' covers and depths, and the summed mean predictions."""
@@ -138,19 +147,19 @@ def _survey(
 
 @kernel
 def _explain_rows(
-    trees: Trees, matrix: Matrix, rules: _Game, scratch: _Path, start: int, stop: int, values: Any
+    trees: Trees, matrix: Matrix, fixed: _Batch, scratch: _Path, start: int, stop: int, values: Any
 ) -> None:
-    game, path, out = spans(rules), spans(scratch), spans(values)
+    batch, path, out = spans(fixed), spans(scratch), spans(values)
     n_cells = trees.n_features * trees.n_outputs
-    path.shares[0] = 1.0  # The root's level stands in for the last split on a new feature.
+    path.shares[0] = 1.0  # The root's depth stands in for the last split on a new feature.
     store(path.passes, 0, fill(1.0, path.passes))
-    for q in range(len(game.points)):
+    for q in range(len(batch.points)):
         path.inverses[q] = 1.0
-        store(path.products, q * LANES, fill(game.point_weights[q], path.products))
+        store(path.products, q * LANES, fill(batch.point_weights[q], path.products))
     for first in range(start, stop, LANES):
         n_rows = min(LANES, stop - first)
         for tree in range(len(trees.node_starts) - 1):
-            _explain_tree(spans(trees), tree, spans(matrix), game, path, first, n_rows)
+            _explain_tree(spans(trees), tree, spans(matrix), batch, path, first, n_rows)
         for i in range(n_cells):
             for lane in range(n_rows):
                 out[(first + lane) * n_cells + i] += path.sums[i * LANES + lane]
@@ -159,29 +168,29 @@ def _explain_rows(
 
 @inline
 def _explain_tree(
-    trees: Trees, tree: int, matrix: Matrix, game: _Game, path: _Path, first: int, n_rows: int
+    trees: Trees, tree: int, matrix: Matrix, batch: _Batch, path: _Path, first: int, n_rows: int
 ) -> None:
     """Visit every node, depth first."""
-    level, path.nodes[0] = 0, trees.node_starts[tree]
+    depth, path.nodes[0] = 0, trees.node_starts[tree]
     while True:
-        at = path.nodes[level]
+        at = path.nodes[depth]
         child = _left_child(trees, at)
         right = child == at
         if right:
-            _credit_leaf(trees, tree, game, path, level)
-            while level and path.nodes[level] != _left_child(trees, path.nodes[level - 1]):
-                level -= 1
-            if not level:
+            _credit_leaf(trees, tree, batch, path, depth)
+            while depth and path.nodes[depth] != _left_child(trees, path.nodes[depth - 1]):
+                depth -= 1
+            if not depth:
                 return
-            child = path.nodes[level] + 1
+            child = path.nodes[depth] + 1
         else:
             for lane in range(n_rows):
                 turn = next_node(trees, tree, at, matrix, first + lane) - child
-                path.turns[level * LANES + lane] = turn
-            level += 1
-        path.nodes[level] = child
-        path.features[level] = feature_of(trees, tree, path.nodes[level - 1])
-        _step(game, path, level, right)
+                path.turns[depth * LANES + lane] = turn
+            depth += 1
+        path.nodes[depth] = child
+        path.features[depth] = feature_of(trees, tree, path.nodes[depth - 1])
+        _step(batch, path, depth, right)
 
 
 @inline
@@ -191,47 +200,47 @@ def _left_child(trees: Trees, at: int) -> Any:
 
 
 @inline
-def _step(game: _Game, path: _Path, level: int, right: bool) -> None:
-    """Fill a level in from the one above: its feature's factor in the product is replaced."""
-    above, n_points = level - 1, len(game.points)
+def _step(batch: _Batch, path: _Path, depth: int, right: bool) -> None:
+    """Fill a depth in from the one above: its feature's factor in the product is replaced."""
+    above, n_points = depth - 1, len(batch.points)
     slot, earlier = path.n_distinct[above], 0
     for i in range(path.n_distinct[above]):
-        path.latest[level * game.width + i] = other = path.latest[above * game.width + i]
-        same = path.features[other] == path.features[level]
+        path.latest[depth * batch.width + i] = other = path.latest[above * batch.width + i]
+        same = path.features[other] == path.features[depth]
         slot, earlier = (i if same else slot), (other if same else earlier)
-    path.latest[level * game.width + slot] = level
-    path.n_distinct[level] = path.n_distinct[above] + (earlier == 0)
+    path.latest[depth * batch.width + slot] = depth
+    path.n_distinct[depth] = path.n_distinct[above] + (earlier == 0)
 
-    ratio = game.covers[path.nodes[level]] / game.covers[path.nodes[above]]
-    path.shares[level] = share = path.shares[earlier] * ratio
+    ratio = batch.covers[path.nodes[depth]] / batch.covers[path.nodes[above]]
+    path.shares[depth] = share = path.shares[earlier] * ratio
     passed = load(path.passes, earlier * LANES)
     passes = where(load(path.turns, above * LANES) == np.float64(right), passed, 0.0)
-    store(path.passes, level * LANES, passes)
+    store(path.passes, depth * LANES, passes)
     for q in range(n_points):
-        t, old = game.points[q], path.inverses[earlier * n_points + q]
-        path.inverses[level * n_points + q] = 1 / ((1 - t) * share + t)
+        t, old = batch.points[q], path.inverses[earlier * n_points + q]
+        path.inverses[depth * n_points + q] = 1 / ((1 - t) * share + t)
         factor = where(passed > 0.0, (passes * t + (1 - t) * share) * old, ratio)
         product = load(path.products, (above * n_points + q) * LANES) * factor
-        store(path.products, (level * n_points + q) * LANES, product)
+        store(path.products, (depth * n_points + q) * LANES, product)
 
 
 @inline
-def _credit_leaf(trees: Trees, tree: int, game: _Game, path: _Path, level: int) -> None:
+def _credit_leaf(trees: Trees, tree: int, batch: _Batch, path: _Path, depth: int) -> None:
     """Share a leaf's outputs among the features on its path."""
     for k in range(trees.n_outputs):
-        path.outputs[k] = -game.centre[k]
-    add_leaf(trees, tree, path.nodes[level], game.votes, path.outputs)
-    n_nonzero, n_points = 0, len(game.points)
+        path.outputs[k] = -batch.centre[k]
+    add_leaf(trees, tree, path.nodes[depth], batch.votes, path.outputs)
+    n_nonzero, n_points = 0, len(batch.points)
     for k in range(trees.n_outputs):
         path.nonzero[n_nonzero] = k
         n_nonzero += path.outputs[k] != 0
 
-    products = path.products[level * n_points * LANES :]
+    products = path.products[depth * n_points * LANES :]
     if_failed = fill(0.0, products)  # The same for every feature that a row fails.
     for q in range(n_points):
-        if_failed += load(products, q * LANES) * (1 / (game.points[q] - 1))
-    for slot in range(path.n_distinct[level]):
-        split = path.latest[level * game.width + slot]
+        if_failed += load(products, q * LANES) * (1 / (batch.points[q] - 1))
+    for slot in range(path.n_distinct[depth]):
+        split = path.latest[depth * batch.width + slot]
         if_passed = fill(0.0, products)
         for q in range(n_points):
             if_passed += load(products, q * LANES) * path.inverses[split * n_points + q]

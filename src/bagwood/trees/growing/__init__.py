@@ -2,6 +2,6 @@
 
 For each node, ``grower`` has ``channels`` sum up its rows. ``splitting`` then draws features, and
 for each has ``keys`` read a whole number for every row, ``search`` total the channels left of
-candidate cuts and ``criteria`` score them. ``partition`` divides the rows at the best cut, and
+candidate cuts and ``scoring`` rate them. ``partition`` divides the rows at the best cut, and
 ``thresholds`` records it. A node that is not split goes to ``leaves``.
 """

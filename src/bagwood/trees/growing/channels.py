@@ -28,8 +28,9 @@ from ..._compiled.lanes import (
     total,
     where,
 )
-from .criteria import class_impurity
-from .state import Node, Rules, Scratch, Training
+from ..criteria import class_impurity
+from ..preparing.training import RankedData
+from .workspace import MOMENTS, ONES, Node, Params, Scratch
 
 
 @inline
@@ -44,25 +45,27 @@ def _weights(work: Scratch, at: int, mask: Lanes) -> Lanes:
 
 
 @inline
-def _open(work: Scratch, channel: int, start: int, stop: int, values: int) -> Any:
+def _set_channel(work: Scratch, channel: int, start: int, stop: int, values: int) -> Any:
     record = work.channels[channel]
     record.start, record.stop, record.values = start, stop, values
     return record
 
 
 @inline
-def describe(data: Training, rules: Rules, work: Scratch, start: int, n_rows: int) -> Node:
+def sum_up_node(data: RankedData, params: Params, work: Scratch, start: int, n_rows: int) -> Node:
     """Set up the channels of the node with these rows."""
     if data.n_targets:
-        node = _describe_targets(data, work, start, n_rows)
+        node = _sum_up_targets(data, work, start, n_rows)
     else:
-        node = _describe_classes(data, rules, work, start, n_rows)
-    _open(work, node.n_channels, 0, n_rows, 2 * work.capacity)
+        node = _sum_up_classes(data, params, work, start, n_rows)
+    _set_channel(work, node.n_channels, 0, n_rows, ONES * work.capacity)
     return node
 
 
 @inline
-def _describe_classes(data: Training, rules: Rules, work: Scratch, start: int, n_rows: int) -> Node:
+def _sum_up_classes(
+    data: RankedData, params: Params, work: Scratch, start: int, n_rows: int
+) -> Node:
     rows, at, n_channels, weight = work.rows[start:], 0, 0, 0.0
     while at < n_rows:
         first, label = at, data.labels[rows[at]]
@@ -72,26 +75,24 @@ def _describe_classes(data: Training, rules: Rules, work: Scratch, start: int, n
             sums += _weights(work, start + at, alike)
             taken = count(alike)
             at += LANES if taken == LANES else taken  # Not `+= taken`, which must wait for it.
-        channel = _open(work, n_channels, first, at, start)
+        channel = _set_channel(work, n_channels, first, at, start)
         channel.label, channel.mean = label, total(sums)
         weight += channel.mean
         n_channels += 1
     impurity = 0.0
     for i in range(n_channels):
         work.channels[i].mean /= weight
-        impurity += class_impurity(rules.criterion, work.channels[i].mean)
+        impurity += class_impurity(params.formula, work.channels[i].mean)
     return Node(start, n_rows, weight, 0, n_channels, n_channels, impurity, 1.0)
 
 
 @inline
-def _describe_targets(data: Training, work: Scratch, start: int, n_rows: int) -> Node:
+def _sum_up_targets(data: RankedData, work: Scratch, start: int, n_rows: int) -> Node:
     rows, weight, reach = work.rows[start:], 0.0, 0.0
-    _open(work, 0, 0, n_rows, start)
+    _set_channel(work, 0, 0, n_rows, start)
     for target in range(data.n_targets):
-        y, numbers = (
-            data.targets[target * len(data.ranks.source_rows) :],
-            work.numbers[target * work.capacity :],
-        )
+        y = data.targets[target * len(data.ranks.source_rows) :]
+        numbers = work.numbers[target * work.capacity :]
         origin = y[rows[0]]  # Sums of deviations lose nothing to an offset.
         weights = sums = farthest = fill(0, np.float64)
         for at in range(0, n_rows, LANES):
@@ -102,7 +103,8 @@ def _describe_targets(data: Training, work: Scratch, start: int, n_rows: int) ->
             sums += _weights(work, start + at, inside) * deviation
             farthest = maximum(maximum(deviation, 0 - deviation), farthest)
         weight, reach = total(weights), max(reach, largest(farthest))
-        _open(work, 1 + target, 0, n_rows, (3 + target) * work.capacity).mean = total(sums) / weight
+        channel = _set_channel(work, 1 + target, 0, n_rows, (MOMENTS + target) * work.capacity)
+        channel.mean = total(sums) / weight
     scale, squares = min(1 / reach, 1e300), fill(0, np.float64)
     for target in range(data.n_targets):
         channel, numbers = work.channels[1 + target], work.numbers[target * work.capacity :]

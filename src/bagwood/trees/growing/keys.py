@@ -21,11 +21,23 @@ from ..._compiled.lanes import (
 )
 from ..._compiled.random import random_below, random_unit
 from ..._compiled.spans import Span
-from ..layout import COMBINED, ORDERED, RECIPE_SIZE
-from ..recipes import follow_recipe, shuffled_place
-from .categories import next_recipe, order_for_node, write_recipe
+from ..preparing.training import RankedData
+from ..recipes import (
+    COMBINED,
+    ORDERED,
+    RECIPE_SIZE,
+    TERM_CENTRE,
+    TERM_COEFFICIENT,
+    TERM_FEATURE,
+    TERM_SIZE,
+    follow_recipe,
+    read_recipe,
+    shuffled_place,
+    write_recipe,
+)
+from .categories import next_recipe, order_for_node
 from .channels import within
-from .state import NO_KEY, Grown, Node, Rules, Scratch, Training
+from .workspace import NO_KEY, Node, Output, Params, Scratch
 
 _ROW_WISE_SHARE = 32  # Nodes with under 1/32 of the rows read the row-by-row copy.
 _STEPS = 2**24  # Keys over the range of a combination.
@@ -34,41 +46,41 @@ _LARGEST = np.finfo(np.float64).max
 
 @inline
 def read_keys(
-    data: Training,
-    rules: Rules,
+    data: RankedData,
+    params: Params,
     node: Node,
     work: Scratch,
-    grown: Grown,
+    tree: Output,
     feature: int,
     seed: int,
     keys: Span,
 ) -> tuple[int, int]:
     """Fill ``keys``, with whole lanes of valid ones; returns the lowest and the highest."""
     column = data.ranks.columns[feature]
-    if not column.n_levels and rules.n_combined > 1:
-        _combine(data, rules, node, work, grown, feature, seed)
+    if not column.n_levels and params.n_combined > 1:
+        _combine(data, params, node, work, tree, feature, seed)
         _key_numbers(work.numbers, node.n_rows, keys)
         return _range_of(keys, node.n_rows)
     lowest, highest = read_ranks(data, work.rows[node.start :], node.n_rows, feature, keys)
     if not column.n_levels or lowest == highest:
         return lowest, highest
-    if rules.exact:
-        order_for_node(node, work, keys, feature, column, grown)
+    if params.exact:
+        order_for_node(node, work, keys, feature, column, tree)
     else:
-        _place_levels(grown.pool, column.recipe, keys, node.n_rows)
+        _place_levels(tree.pool, column.recipe, keys, node.n_rows)
     return _range_of(keys, node.n_rows)
 
 
 @inline
 def read_ranks(
-    data: Training, rows: Span, n_rows: int, feature: int, keys: Span
+    data: RankedData, rows: Span, n_rows: int, feature: int, keys: Span
 ) -> tuple[int, int]:
     """The keys are the feature's ranks."""
     table, column = data.ranks, data.ranks.columns[feature]
     row_wise = n_rows * _ROW_WISE_SHARE < len(table.source_rows)
     ranks = table.data[column.by_row if row_wise else column.by_column :]
     stride, mask = table.row_width if row_wise else column.width, column.mask
-    whole = (n_rows - 1) & -LANES
+    whole = (n_rows - 1) & -LANES  # The rows before the last group of lanes, which may not be full.
     key = gather_words(ranks, rows, whole, stride) & mask
     inside = within(whole, n_rows)
     lowest, highest = where(inside, key, NO_KEY), where(inside, key, 0)
@@ -107,11 +119,10 @@ def move_missing(keys: Span, n_rows: int, highest: int, left: bool, moved: Span)
 @inline
 def _place_levels(pool: Span, recipe: int, keys: Span, n_rows: int) -> None:
     """Turn codes plus one into their places in the tree's order."""
-    start = int(pool[RECIPE_SIZE * recipe + 2])
-    ordered = pool[RECIPE_SIZE * recipe] == ORDERED
+    kind, _, start, _ = read_recipe(pool, recipe)
     for at in range(0, n_rows, LANES):
         key = where(within(at, n_rows), load(keys, at), 0)
-        if ordered:
+        if kind == ORDERED:
             store(keys, at, key)
             places = gather(pool[start - 1 :], keys, at, 1)
             store(keys, at, convert(where(key == 0, 0, places), np.int32))
@@ -121,27 +132,33 @@ def _place_levels(pool: Span, recipe: int, keys: Span, n_rows: int) -> None:
 
 @subroutine
 def _combine(
-    data: Training, rules: Rules, node: Node, work: Scratch, grown: Grown, feature: int, seed: int
+    data: RankedData,
+    params: Params,
+    node: Node,
+    work: Scratch,
+    tree: Output,
+    feature: int,
+    seed: int,
 ) -> None:
     """Fill ``work.numbers`` by the next recipe: the feature in a random sum with others."""
     rows, source_rows = work.rows[node.start :], data.ranks.source_rows
-    recipe, n_terms = next_recipe(grown), min(rules.n_combined, len(data.numeric))
+    recipe, n_terms = next_recipe(tree), min(params.n_combined, len(data.numeric))
     start = RECIPE_SIZE * (recipe + 1)
-    write_recipe(grown.pool, recipe, COMBINED, feature, start, n_terms)
-    terms, n_chosen, attempt = grown.pool[start:], 0, 1
+    write_recipe(tree.pool, recipe, COMBINED, feature, start, n_terms)
+    terms, n_chosen, attempt = tree.pool[start:], 0, 1
     while n_chosen < n_terms:
         fresh = True
         for i in range(n_chosen):
-            fresh &= terms[3 * i] != feature
+            fresh &= terms[TERM_SIZE * i + TERM_FEATURE] != feature
         if fresh:
-            at, coefficient = 3 * n_chosen, 2 * random_unit(seed, attempt) - 1
-            terms[at], terms[at + 1] = feature, data.centres[feature]
-            terms[at + 2] = coefficient / data.scales[feature]
+            term, coefficient = terms[TERM_SIZE * n_chosen :], 2 * random_unit(seed, attempt) - 1
+            term[TERM_FEATURE], term[TERM_CENTRE] = feature, data.centres[feature]
+            term[TERM_COEFFICIENT] = coefficient / data.scales[feature]
             n_chosen += 1
         feature = data.numeric[random_below(seed, attempt + 1, len(data.numeric))]
         attempt += 2
     for i in range(node.n_rows):
-        work.numbers[i] = follow_recipe(grown.pool, recipe, data.matrix, source_rows[rows[i]])
+        work.numbers[i] = follow_recipe(tree.pool, recipe, data.matrix, source_rows[rows[i]])
 
 
 @subroutine

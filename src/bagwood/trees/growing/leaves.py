@@ -6,21 +6,22 @@ from typing import Any
 import numpy as np
 
 from ..._compiled.jit import inline
+from ..preparing.training import RankedData
 from .partition import other_half
-from .state import POOL_END, Grown, Node, Scratch, Training
+from .workspace import POOL_END, Node, Output, Scratch
 
 
 @inline
-def make_leaf(data: Training, node: Node, work: Scratch, grown: Grown, index: int) -> None:
-    """Make the node in hand the leaf ``grown.nodes[index]``."""
-    value, deviation = _value(data, node, work, grown), math.sqrt(node.impurity * node.unit)
-    write_leaf(work, grown, index, value, node.start, node.n_rows, node.weight, deviation)
+def make_leaf(data: RankedData, node: Node, work: Scratch, tree: Output, index: int) -> None:
+    """Make the node in hand the leaf ``tree.nodes[index]``."""
+    value, deviation = _value(data, node, work, tree), math.sqrt(node.impurity * node.unit)
+    write_leaf(work, tree, index, value, node.start, node.n_rows, node.weight, deviation)
 
 
 @inline
 def write_leaf(
     work: Scratch,
-    grown: Grown,
+    tree: Output,
     index: int,
     value: float,
     start: int,
@@ -29,37 +30,37 @@ def write_leaf(
     deviation: float,
 ) -> None:
     """Write a leaf and its notes."""
-    leaf = grown.nodes[index]
+    leaf = tree.nodes[index]
     leaf.value, leaf.input, leaf.skip = value, 0, 0
     # Noted at the place of its first row, which puts leaves in order however the tree grew.
     at = min(start, other_half(work, start))
-    grown.leaf_rows[at], grown.leaf_weights[at] = n_rows, weight
-    grown.leaf_deviations[at] = deviation
+    tree.leaf_rows[at], tree.leaf_weights[at] = n_rows, weight
+    tree.leaf_deviations[at] = deviation
 
 
 @inline
-def close_ranks(grown: Grown, n_rows: int) -> int:
+def compact_notes(tree: Output, n_rows: int) -> int:
     """Move a finished tree's notes next to each other; how many leaves it has."""
     at = n_leaves = 0
     while at < n_rows:
-        size = grown.leaf_rows[n_leaves] = grown.leaf_rows[at]
-        grown.leaf_weights[n_leaves] = grown.leaf_weights[at]
-        grown.leaf_deviations[n_leaves] = grown.leaf_deviations[at]
+        size = tree.leaf_rows[n_leaves] = tree.leaf_rows[at]
+        tree.leaf_weights[n_leaves] = tree.leaf_weights[at]
+        tree.leaf_deviations[n_leaves] = tree.leaf_deviations[at]
         at, n_leaves = at + size, n_leaves + 1
     return n_leaves
 
 
 @inline
-def _value(data: Training, node: Node, work: Scratch, grown: Grown) -> Any:
+def _value(data: RankedData, node: Node, work: Scratch, tree: Output) -> Any:
     """A leaf's value, with its outputs put in the pool if need be."""
     if data.n_targets == 1:
         return work.channels[1].mean
     if node.n_channels == 1:
         return np.float64(work.channels[0].label)
-    start, n_classes = grown.ends[POOL_END], len(data.class_ends)
-    grown.ends[POOL_END] += n_classes + data.n_targets
+    start, n_classes = tree.ends[POOL_END], len(data.class_ends)
+    tree.ends[POOL_END] += n_classes + data.n_targets
     for label in range(n_classes):
-        grown.pool[start + label] = 0
-    for i in range(node.first_signal, node.n_channels):
-        grown.pool[start + (work.channels[i].label if n_classes else i - 1)] = work.channels[i].mean
+        tree.pool[start + label] = 0
+    for i in range(node.first_scored, node.n_channels):
+        tree.pool[start + (work.channels[i].label if n_classes else i - 1)] = work.channels[i].mean
     return np.float64(n_classes + start)

@@ -21,7 +21,7 @@ from ..._compiled.lanes import (
 )
 from ..._compiled.spans import Span
 from .channels import within
-from .state import NO_KEY, Node, Scratch, Split
+from .workspace import NO_KEY, Node, Scratch, Split
 
 
 class Sides(NamedTuple):

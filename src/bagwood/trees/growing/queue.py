@@ -7,18 +7,18 @@ from ..._compiled.spans import Span
 
 
 @subroutine
-def enqueue(queue: Span, size: int, task: Any) -> None:
-    """Add a task to a heap of ``size``."""
+def enqueue(queue: Span, size: int, entry: Any) -> None:
+    """Add an entry to a heap of ``size``."""
     at = size
-    while at and queue[(at - 1) >> 1].gain < task.gain:
+    while at and queue[(at - 1) >> 1].gain < entry.gain:
         queue[at] = queue[(at - 1) >> 1]
         at = (at - 1) >> 1
-    queue[at] = task
+    queue[at] = entry
 
 
 @subroutine
 def drop_first(queue: Span, size: int) -> None:
-    """Remove the first task from a heap of ``size``."""
+    """Remove the first entry from a heap of ``size``."""
     at, child, last = 0, 1, queue[size - 1]
     while child < size - 1:
         child += child + 1 < size - 1 and queue[child + 1].gain > queue[child].gain

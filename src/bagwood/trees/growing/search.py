@@ -30,18 +30,17 @@ from ..._compiled.lanes import (
 from ..._compiled.random import random_below
 from ..._compiled.spans import Span
 from .channels import within
-from .criteria import score_cuts
-from .sorting import INDEX_MASK, sort_by_key
-from .state import MAX_CUTS, NO_KEY, Node, Rules, Scratch
+from .scoring import score_cuts
+from .sorting import INDEX_BITS, INDEX_MASK, sort_by_key
+from .workspace import COPIES, MAX_CUTS, NO_KEY, SORTED_ROWS, Node, Params, Scratch
 
 FEW_ROWS = 64
-COPIES = 4  # Of a large node's histogram: adding to one bin twice in a row would stall.
 _STRIP = 2**14  # Rows summed on their own, so that a float32 sum never dwarfs its terms.
 
 
 @inline
 def search(
-    rules: Rules,
+    params: Params,
     node: Node,
     work: Scratch,
     keys: Span,
@@ -51,14 +50,14 @@ def search(
     seed: int,
 ) -> tuple[Lanes, Lanes]:
     """In each lane, a gain and its cut; the best of all cuts, or one random cut, is among them."""
-    n_rows, n_channels = node.n_rows, node.n_channels + (rules.min_rows_in_leaf > 1)
+    n_rows, n_channels = node.n_rows, node.n_channels + (params.min_rows_in_leaf > 1)
     narrow = highest - lowest <= LANES and n_rows <= _STRIP
-    if rules.random_cuts:
+    if params.random_cuts:
         n_cuts, cut = 1, lowest + random_below(seed, 0, highest - lowest)
         store(work.cuts, 0, fill(cut, work.cuts))
         for i in range(n_channels):
             channel = work.channels[i]
-            left = _sum_up_to_one(cut, keys, work.values[channel.values :], channel)
+            left = _sum_left_of_one(cut, keys, work.values[channel.values :], channel)
             store(work.left, i * MAX_CUTS, fill(left, work.left))
     elif narrow or n_rows <= FEW_ROWS:
         n_cuts = LANES if narrow else n_rows
@@ -67,12 +66,12 @@ def search(
             store(work.cuts, at, cuts)
             for i in range(n_channels):
                 channel = work.channels[i]
-                sums = _sum_up_to(cuts, keys, work.values[channel.values :], channel)
+                sums = _sum_left_of(cuts, keys, work.values[channel.values :], channel)
                 store(work.left, i * MAX_CUTS + at, sums)
-    elif rules.exact and highest - lowest >= MAX_CUTS:
-        return _search_sorted(rules, node, work, keys, lowest, highest, least_weight)
+    elif params.exact and highest - lowest >= MAX_CUTS:
+        return _search_sorted(params, node, work, keys, lowest, highest, least_weight)
     else:
-        bin_bits = 8 if rules.exact or n_rows >= 1000 else 6 if n_rows >= 128 else 5
+        bin_bits = 8 if params.exact or n_rows >= 1000 else 6 if n_rows >= 128 else 5
         shift = max(0, bit_length(highest - lowest) - bin_bits)
         n_cuts = ((highest - lowest) >> shift) + 1
         for at in range(0, n_cuts, LANES):
@@ -83,11 +82,11 @@ def search(
             _sum_bins(
                 keys, work.values[channel.values :], channel, lowest, shift, n_cuts, work.bins, left
             )
-    return score_cuts(rules, node, work, n_cuts, highest, least_weight)
+    return score_cuts(params, node, work, n_cuts, highest, least_weight)
 
 
 @inline
-def _sum_up_to(cuts: Lanes, keys: Span, values: Span, channel: Any) -> Lanes:
+def _sum_left_of(cuts: Lanes, keys: Span, values: Span, channel: Any) -> Lanes:
     """For each cut, the total value of the rows whose keys are at most it."""
     a = b = c = d = fill(0, values)
     at, stop = channel.start, channel.stop
@@ -104,7 +103,7 @@ def _sum_up_to(cuts: Lanes, keys: Span, values: Span, channel: Any) -> Lanes:
 
 
 @inline
-def _sum_up_to_one(cut: int, keys: Span, values: Span, channel: Any) -> Any:
+def _sum_left_of_one(cut: int, keys: Span, values: Span, channel: Any) -> Any:
     sums = fill(0, values)
     for at in range(channel.start, channel.stop, LANES):
         sums += where((load(keys, at) <= cut) & within(at, channel.stop), load(values, at), 0)
@@ -147,7 +146,7 @@ def _sum_bins(
 
 @subroutine
 def _search_sorted(
-    rules: Rules,
+    params: Params,
     node: Node,
     work: Scratch,
     keys: Span,
@@ -155,9 +154,10 @@ def _search_sorted(
     highest: int,
     least_weight: float,
 ) -> tuple[Lanes, Lanes]:
-    n_rows, order = node.n_rows, work.keys[3 * work.capacity :]
+    """``search`` by running sums over the rows in the order of their keys."""
+    n_rows, order = node.n_rows, work.keys[SORTED_ROWS * work.capacity :]
     for i in range(n_rows):
-        work.sortable[i] = (keys[i] - lowest) << 31 | i
+        work.sortable[i] = (keys[i] - lowest) << INDEX_BITS | i
     items = sort_by_key(work.sortable, n_rows, bit_length(highest - lowest))
     for i in range(n_rows + LANES):
         items[i] = items[min(i, n_rows - 1)]
@@ -165,11 +165,11 @@ def _search_sorted(
     for start in range(0, n_rows, MAX_CUTS):
         n_cuts = min(MAX_CUTS, n_rows - start)
         for at in range(0, n_cuts, LANES):
-            cut = convert(load(items, start + at) >> 31, np.int32)
-            following = convert(load(items, start + at + 1) >> 31, np.int32)
+            cut = convert(load(items, start + at) >> INDEX_BITS, np.int32)
+            following = convert(load(items, start + at + 1) >> INDEX_BITS, np.int32)
             store(work.cuts, at, where(cut < following, cut + lowest, NO_KEY))
             store(order, at, convert(load(items, start + at) & INDEX_MASK, np.int32))
-        for i in range(node.n_channels + (rules.min_rows_in_leaf > 1)):
+        for i in range(node.n_channels + (params.min_rows_in_leaf > 1)):
             channel, left = work.channels[i], work.left[i * MAX_CUTS :]
             before = fill(left[MAX_CUTS - 1] if start else 0, left)
             for at in range(0, n_cuts, LANES):
@@ -178,9 +178,7 @@ def _search_sorted(
                 sums = running_sum(where(inside, values, 0)) + before
                 store(left, at, sums)
                 before = last(sums)
-        gain, cut = score_cuts(rules, node, work, n_cuts, highest, least_weight)
-        best_gain, best_cut = (
-            where(gain > best_gain, gain, best_gain),
-            where(gain > best_gain, cut, best_cut),
-        )
+        gain, cut = score_cuts(params, node, work, n_cuts, highest, least_weight)
+        better = gain > best_gain
+        best_gain, best_cut = where(better, gain, best_gain), where(better, cut, best_cut)
     return best_gain, best_cut

@@ -9,28 +9,29 @@ import numpy as np
 
 from ..._compiled.jit import inline
 from ..layout import input_of
+from ..preparing.training import RankedData
 from .keys import read_ranks
 from .leaves import write_leaf
 from .partition import Sides
 from .splitting import draw_feature
-from .state import N_NODES, Grown, Rules, Scratch, Training
 from .thresholds import defer_threshold, threshold_share
+from .workspace import N_NODES, Output, Params, Scratch
 
 
 @inline
-def finish_quickly(
-    data: Training, rules: Rules, work: Scratch, grown: Grown, task: Any, seed: int
+def grow_tiny_node(
+    data: RankedData, params: Params, work: Scratch, tree: Output, entry: Any, seed: int
 ) -> bool:
     """Make the node a leaf, or a split with two; False if that is not straightforward."""
-    if data.n_targets > 1 or task.depth == 0:
+    if data.n_targets > 1 or entry.depth == 0:
         return False
-    start, weights = task.start, work.values[task.start :]
-    if task.n_rows == 1:
-        write_leaf(work, grown, task.node, _target(data, work, start), start, 1, weights[0], 0.0)
+    start, weights = entry.start, work.values[entry.start :]
+    if entry.n_rows == 1:
+        write_leaf(work, tree, entry.node, _target(data, work, start), start, 1, weights[0], 0.0)
         return True
-    features, drawn = work.features, draw_feature(data, seed, task.n_constant, 0)
+    features, drawn = work.features, draw_feature(data, seed, entry.n_constant, 0)
     feature, last = features[drawn], data.n_features - 1
-    plain = _has_no_limits(rules, task.depth) and not data.ranks.columns[feature].n_levels
+    plain = _has_no_limits(params, entry.depth) and not data.ranks.columns[feature].n_levels
     if not plain or _target(data, work, start) == _target(data, work, start + 1):
         return False
     lowest, highest = read_ranks(data, work.rows[start:], 2, feature, work.keys)
@@ -38,26 +39,26 @@ def finish_quickly(
         return False
     features[drawn], features[last] = features[last], feature
     low = int(work.keys[0] != lowest)
-    sides, left = Sides(1, low, 1 - low, weights[low] > weights[1 - low]), grown.ends[N_NODES]
-    grown.ends[N_NODES] += 2
-    record = grown.nodes[task.node]
-    record.input, record.skip = input_of(feature, sides.missing_left), left - task.node
-    defer_threshold(work, grown, task.node, start, sides, threshold_share(rules, seed))
+    sides, left = Sides(1, low, 1 - low, weights[low] > weights[1 - low]), tree.ends[N_NODES]
+    tree.ends[N_NODES] += 2
+    record = tree.nodes[entry.node]
+    record.input, record.skip = input_of(feature, sides.missing_left), left - entry.node
+    defer_threshold(work, tree, entry.node, start, sides, threshold_share(params, seed))
     for side in range(2):
         value = _target(data, work, start + (side ^ low))
-        write_leaf(work, grown, left + side, value, start + side, 1, weights[side ^ low], 0.0)
+        write_leaf(work, tree, left + side, value, start + side, 1, weights[side ^ low], 0.0)
     return True
 
 
 @inline
-def _target(data: Training, work: Scratch, at: int) -> Any:
+def _target(data: RankedData, work: Scratch, at: int) -> Any:
     row = work.rows[at]
     return data.targets[row] if data.n_targets else np.float64(data.labels[row])
 
 
 @inline
-def _has_no_limits(rules: Rules, depth: int) -> bool:
+def _has_no_limits(params: Params, depth: int) -> bool:
     """Whether any two rows that differ are split, on a feature as it is."""
-    by_size = rules.min_rows_to_split > 2 or rules.min_weight_share > 0 or rules.max_leaves > 0
-    otherwise = rules.n_combined > 1 or rules.min_impurity_decrease > 0
-    return depth < rules.max_depth and not (by_size or otherwise)
+    by_size = params.min_rows_to_split > 2 or params.min_weight_share > 0 or params.max_leaves > 0
+    otherwise = params.n_combined > 1 or params.min_impurity_decrease > 0
+    return depth < params.max_depth and not (by_size or otherwise)

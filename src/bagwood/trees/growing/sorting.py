@@ -5,12 +5,13 @@ from ..._compiled.jit import subroutine
 from ..._compiled.spans import Span
 
 DIGIT_BITS = 11
-INDEX_MASK = 2**31 - 1
+INDEX_BITS = 31  # An item to sort is ``key << INDEX_BITS | index``.
+INDEX_MASK = 2**INDEX_BITS - 1
 
 
 @subroutine
 def sort_by_key(space: Span, n: int, key_bits: int) -> Span:
-    """Sort the first ``n`` items of ``space``, each ``key << 31 | index``; where they now are.
+    """Sort the first ``n`` items of ``space`` by their keys; returns where they now are.
 
     ``space`` needs room for ``2 * n + 2**DIGIT_BITS`` items. This is a stable radix sort.
     """
@@ -19,7 +20,7 @@ def sort_by_key(space: Span, n: int, key_bits: int) -> Span:
     digit_bits = -(-key_bits // max(n_passes, 1))
     mask = (1 << digit_bits) - 1
     for done in range(n_passes):
-        shift, end = 31 + done * digit_bits, 0
+        shift, end = INDEX_BITS + done * digit_bits, 0
         for digit in range(mask + 1):
             starts[digit] = 0
         for i in range(n):

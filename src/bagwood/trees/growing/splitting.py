@@ -6,18 +6,19 @@ from ..._compiled.jit import inline, int64, subroutine
 from ..._compiled.lanes import LANES, count, fill, largest, smallest, where
 from ..._compiled.random import random_bits, random_index
 from ..._compiled.spans import Span
-from .criteria import precision
+from ..preparing.training import RankedData
 from .keys import move_missing, read_keys
+from .scoring import precision
 from .search import search
-from .state import NO_KEY, Grown, Node, Rules, Scratch, Split, Training
 from .thresholds import has_own_recipe
+from .workspace import MOVED_KEYS, NO_KEY, Node, Output, Params, Scratch, Split
 
 _KEPT_KEYS = 2**16  # More would leave the cache.
 _read_again = subroutine(read_keys.py_func)  # type: ignore[attr-defined]
 
 
 @inline
-def draw_feature(data: Training, seed: int, n_constant: int, n_tried: int) -> int:
+def draw_feature(data: RankedData, seed: int, n_constant: int, n_tried: int) -> int:
     """Where the next feature to try is in ``Scratch.features``: not first, nor among the last."""
     attempt = n_constant + n_tried
     return n_constant + int(random_index(seed, attempt, data.n_features - attempt))
@@ -25,11 +26,11 @@ def draw_feature(data: Training, seed: int, n_constant: int, n_tried: int) -> in
 
 @inline
 def choose_split(
-    data: Training,
-    rules: Rules,
+    data: RankedData,
+    params: Params,
     node: Node,
     work: Scratch,
-    grown: Grown,
+    tree: Output,
     n_constant: int,
     seed: int,
     least_weight: float,
@@ -43,15 +44,15 @@ def choose_split(
     best_gains, best_cuts, best_trials = fill(-1, work.left), fill(0, np.int32), fill(0, np.int32)
     features, last = work.features, data.n_features - 1
     rounding = 8 * precision(work) * node.impurity
-    moved, size = work.keys[2 * work.capacity :], (node.n_rows + LANES - 1) & -LANES
+    moved, size = work.keys[MOVED_KEYS * work.capacity :], (node.n_rows + LANES - 1) & -LANES
     # The first features' keys are kept, and the others share the last slot.
-    last_slot = min(max(size, _KEPT_KEYS), 2 * work.capacity - size)
+    last_slot = min(max(size, _KEPT_KEYS), MOVED_KEYS * work.capacity - size)
     n_tried = 0
-    while n_tried < rules.max_features and n_constant + n_tried <= last:
+    while n_tried < params.max_features and n_constant + n_tried <= last:
         drawn, untried = draw_feature(data, seed, n_constant, n_tried), last - n_tried
         feature, keys = int64(features[drawn]), work.keys[min(n_tried * size, last_slot) :]
         own_seed = _seed_for(feature, seed)
-        lowest, highest = read_keys(data, rules, node, work, grown, feature, own_seed, keys)
+        lowest, highest = read_keys(data, params, node, work, tree, feature, own_seed, keys)
         if lowest == highest:
             features[drawn], features[n_constant] = features[n_constant], feature
             n_constant += 1
@@ -62,7 +63,7 @@ def choose_split(
             if lowest == 0:
                 trial = moved
                 low, high = move_missing(keys, node.n_rows, highest, missing_left == 1, moved)
-            gains, cuts = search(rules, node, work, trial, low, high, least_weight, own_seed)
+            gains, cuts = search(params, node, work, trial, low, high, least_weight, own_seed)
             better = gains > best_gains + rounding
             best_gains, best_cuts = where(better, gains, best_gains), where(better, cuts, best_cuts)
             best_trials = where(better, 2 * n_tried + missing_left, best_trials)
@@ -73,12 +74,13 @@ def choose_split(
     tied = best_gains >= gain - rounding  # Then the first trial wins, and its lowest cut.
     best = int64(smallest(where(tied, best_trials, NO_KEY)))
     cut = smallest(where(tied & (best_trials == best), best_cuts, NO_KEY))
-    split = Split(np.float64(gain), int64(features[last - best // 2]), int64(cut), best % 2 == 1)
-    keys = work.keys[min(best // 2 * size, last_slot) :]
-    overwritten = best // 2 < rules.max_features - 1 and (best // 2 + 1) * size > last_slot
-    if gain > -1 and (overwritten or has_own_recipe(data, rules, split.feature)):
+    turn, missing_left = best // 2, best % 2
+    split = Split(np.float64(gain), int64(features[last - turn]), int64(cut), missing_left == 1)
+    keys = work.keys[min(turn * size, last_slot) :]
+    overwritten = turn < params.max_features - 1 and (turn + 1) * size > last_slot
+    if gain > -1 and (overwritten or has_own_recipe(data, params, split.feature)):
         _read_again(
-            data, rules, node, work, grown, split.feature, _seed_for(split.feature, seed), keys
+            data, params, node, work, tree, split.feature, _seed_for(split.feature, seed), keys
         )
     return split, keys, n_constant
 

@@ -1,33 +1,147 @@
-"""Allocating what the grower works in.
+"""What the grower works with, and allocating it.
 
 All is sized for the worst case, which costs nothing: untouched pages are not yet memory.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._compiled.lanes import LANES
+from ..._compiled.spans import Span
 from ..layout import NODE
-from .search import COPIES
+from ..preparing.training import RankedData
 from .sorting import DIGIT_BITS
-from .state import CHANNEL, MAX_CUTS, PENDING, TASK, Grown, Rules, Scratch, Training
+
+MAX_CUTS = 256  # Candidate cuts that are scored at a time.
+NO_KEY = 2**31 - 1  # Above every key.
+COPIES = 4  # Of a large node's histogram: adding to one bin twice in a row would stall.
+
+# Scratch.values and Scratch.keys come in parts of ``capacity`` items. The first two are the weights
+# and the keys of the features on trial; the others start at these.
+ONES, MOMENTS = 2, 3
+MOVED_KEYS, SORTED_ROWS = 2, 3
 
 _FIRST_POOL = 2**18
 _PENDING_THRESHOLDS = 128
 
 
-def allocate_scratch(data: Training, rules: Rules, dtype: Any) -> Scratch:
+class Params(NamedTuple):
+    """A ``Growth`` as kernels take it."""
+
+    formula: int  # The criterion's.
+    max_features: int
+    max_depth: int
+    min_rows_to_split: int
+    min_rows_in_leaf: int
+    min_weight_share: float
+    min_impurity_decrease: float
+    max_leaves: int  # 0 for no limit, and then the tree grows depth first.
+    n_combined: int
+    random_cuts: bool
+    exact: bool
+    pool_reserve: int  # More than any one step can add to the pool.
+
+
+CHANNEL = np.dtype(
+    [
+        ("start", np.int64),  # The node's rows that count in it,
+        ("stop", np.int64),
+        ("values", np.int64),  # and where in Scratch.values the node's first row has its value.
+        ("label", np.int64),
+        ("mean", np.float64),  # A class's share, or a target's mean.
+    ],
+    align=True,
+)
+FRONTIER = np.dtype(  # A node that is still to be grown.
+    [
+        ("node", np.int64),
+        ("start", np.int64),
+        ("n_rows", np.int64),
+        ("depth", np.int64),
+        ("n_constant", np.int64),  # Features that are known to be constant in it.
+        ("n_left", np.int64),  # These two once its split is chosen.
+        ("gain", np.float64),
+    ],
+    align=True,
+)
+PENDING = np.dtype(  # A threshold: a share of the way between the values of two rows.
+    [("node", np.int64), ("below", np.int64), ("above", np.int64), ("share", np.float64)],
+    align=True,
+)
+LEVEL = np.dtype(  # A category's level, within a node.
+    [("n_rows", np.int32), ("place", np.int32), ("weight", np.float64), ("score", np.float64)],
+    align=True,
+)
+
+
+class Scratch(NamedTuple):
+    """One thread's working space. The float type of its sums is the precision of the search."""
+
+    capacity: int  # Room for the rows of a tree, and for lanes that reach beyond them.
+    rows: Span  # Two halves: a node's rows are in one, and its children's go to the other.
+    values: Span  # The rows' weights in two halves, then ones, then each target's moments.
+    numbers: Span  # For each row of a node, a float64 on its way to be a moment or a key.
+    keys: Span  # Those of the features on trial, then with the missing moved, then sorted rows.
+    channels: Span
+    cuts: Span
+    left: Span  # For each channel, MAX_CUTS sums over the rows left of a cut.
+    bins: Span
+    features: Span  # A permutation; those known to be constant in a node come first.
+    stack: Span
+    pending: Span  # Splits whose thresholds are yet to be looked up.
+    queue: Span  # Only to grow the best leaf first.
+    sortable: Span  # Only to sort: two halves, and then counters.
+    levels: Span  # Only for categories, by key.
+
+
+class Output(NamedTuple):
+    """Where trees go, one after another."""
+
+    nodes: Span
+    pool: Span
+    leaf_rows: Span  # These three list the leaves from left to right.
+    leaf_weights: Span
+    leaf_deviations: Span
+    ends: Span  # How many nodes, pool items and pending thresholds the growing tree has.
+
+
+N_NODES, POOL_END, N_PENDING = range(3)
+
+
+class Node(NamedTuple):
+    """The node in hand."""
+
+    start: int  # Where its rows are in Scratch.rows, and their weights in Scratch.values.
+    n_rows: int
+    weight: float
+    first_scored: int  # Channels from here up to n_channels are scored.
+    n_channels: int
+    n_weight_channels: int  # The first so many add up to the weight.
+    impurity: float  # In the unit of gains, which keeps squares within a float32's range.
+    unit: float  # That unit.
+
+
+class Split(NamedTuple):
+    """A way to split a node."""
+
+    gain: float  # Negative if there is none.
+    feature: int
+    cut: int  # Keys up to this go left.
+    missing_left: bool
+
+
+def allocate_scratch(data: RankedData, params: Params, dtype: Any) -> Scratch:
     """One thread's working space, for a search in this float type."""
     capacity = len(data.ranks.source_rows) + 2 * LANES
     n_levels = int(data.ranks.columns["n_levels"].max())
     n_channels = len(data.class_ends) + data.n_targets + 2
-    values = np.zeros((3 + data.n_targets) * capacity, dtype)
-    if rules.min_rows_in_leaf > 1:
-        values[2 * capacity : 3 * capacity] = 1
-    keys = np.zeros(4 * capacity + MAX_CUTS, np.int32)
+    values = np.zeros((MOMENTS + data.n_targets) * capacity, dtype)
+    if params.min_rows_in_leaf > 1:
+        values[ONES * capacity : MOMENTS * capacity] = 1
+    keys = np.zeros((SORTED_ROWS + 1) * capacity + MAX_CUTS, np.int32)
     # Moments are made before any key is read, so one target's numbers can borrow the room.
-    apart = data.n_targets > 1 or rules.n_combined > 1
+    apart = data.n_targets > 1 or params.n_combined > 1
     return Scratch(
         capacity=capacity,
         rows=np.zeros(2 * capacity, np.int32),
@@ -39,17 +153,17 @@ def allocate_scratch(data: Training, rules: Rules, dtype: Any) -> Scratch:
         left=np.zeros(n_channels * MAX_CUTS, dtype),
         bins=np.zeros(COPIES * (MAX_CUTS + LANES), dtype),
         features=np.zeros(data.n_features, np.int32),
-        stack=np.zeros(rules.max_depth + 2, TASK),
+        stack=np.zeros(params.max_depth + 2, FRONTIER),
         pending=np.zeros(_PENDING_THRESHOLDS, PENDING),
-        queue=np.zeros(rules.max_leaves, TASK),
-        sortable=np.zeros(2 * max(capacity * rules.exact, n_levels) + 2**DIGIT_BITS, np.int64),
-        level_sums=np.zeros(3 * (n_levels + 1)),
+        queue=np.zeros(params.max_leaves, FRONTIER),
+        sortable=np.zeros(2 * max(capacity * params.exact, n_levels) + 2**DIGIT_BITS, np.int64),
+        levels=np.zeros(n_levels + 1, LEVEL),
     )
 
 
-def allocate_output(most_leaves: int, dtype: Any) -> Grown:
+def allocate_output(most_leaves: int, dtype: Any) -> Output:
     """Room for trees with so many leaves in all. Only the pool may turn out too small."""
-    return Grown(
+    return Output(
         nodes=np.empty(2 * most_leaves, NODE),
         pool=np.empty(_FIRST_POOL),
         leaf_rows=np.empty(most_leaves, np.int32),

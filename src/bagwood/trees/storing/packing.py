@@ -1,21 +1,20 @@
 """A forest as compact plain arrays that do not depend on how it lies in memory, and back.
 
 Nodes are listed depth first, so one bit for each gives the shape. Unpacking takes no pointer on
-trust: it works them out itself, from counts that it has checked. docs/model-format.md describes
-the arrays.
+trust: it works them out itself, from counts that it has checked.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._compiled.jit import kernel
-from .._compiled.spans import Span, spans
-from .._records import Record, narrowed
-from .forest import Forest
-from .growing.criteria import CRITERIA
-from .layout import NODE, source_of
-from .leaves import LeafNotes
+from ..._compiled.jit import kernel
+from ..._compiled.spans import Span, spans
+from ..._records import Record, narrowed
+from ..criteria import criterion_names
+from ..forest import Forest
+from ..layout import NODE, input_of, source_of
+from ..notes import LeafNotes
 from .pools import pack_pools, unpack_pools
 
 _MOST = 2**31 - 1  # Of rows, of one tree's nodes, and of sources.
@@ -89,10 +88,7 @@ def unpack(stored: Record, n_levels: Any, n_classes: int, n_outputs: int) -> For
     nodes, (waiting, owners) = np.empty(node_starts[-1], NODE), np.full((2, n_leaves.max()), -1)
     whole = _build_nodes(listing, node_starts, waiting, owners, nodes)
     stored.check(whole, "is_split", "does not make trees")
-    criterion = stored.choice("criterion", CRITERIA)
-    stored.check(
-        (criterion == "squared_error") == (not n_classes), "criterion", "fits no such task"
-    )
+    criterion = stored.choice("criterion", criterion_names(for_classes=n_classes > 0))
     return Forest(
         nodes=nodes,
         node_starts=node_starts,
@@ -154,7 +150,7 @@ def _build_nodes(
                     return False
                 node, owners[pair] = nodes[at], tree
                 node.value, node.skip = given.thresholds[split], left - at
-                node.input = 2 * (given.sources[split] + 1) + given.missing_left[split]
+                node.input = input_of(given.sources[split], given.missing_left[split])
                 at, waiting[n_waiting] = left, left + 1
                 split, n_waiting = split + 1, n_waiting + 1
             node = nodes[at]

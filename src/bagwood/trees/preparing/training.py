@@ -1,18 +1,33 @@
 """A training table made ready for the grower."""
 
 from copy import copy
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._compiled.matrix import as_matrix
-from ..bagging import Threads
-from .growing.state import Training
-from .layout import MAX_LEVELS
+from ..._compiled.matrix import Matrix, as_matrix
+from ..._compiled.spans import Span
+from ...bagging import Threads
+from ..recipes import MAX_LEVELS
 from .ranks import RankTable, rank_table, reorder
 
 _LARGEST_TARGET = 1e150  # Squared errors must not overflow.
+
+
+class RankedData(NamedTuple):
+    """A ``TrainingSet`` as kernels take it, with rows in the order that keeps classes together."""
+
+    ranks: RankTable
+    matrix: Matrix
+    labels: Span  # Empty for regression.
+    class_ends: Span
+    targets: Span  # One target after another.
+    n_targets: int  # 0 for classes.
+    n_features: int
+    numeric: Span  # Only to combine features: which are numeric, and all centres and scales.
+    centres: Span
+    scales: Span
 
 
 class TrainingSet:
@@ -85,9 +100,9 @@ class TrainingSet:
             noisy._take_targets(y + amount * y.std(axis=0) * rng.standard_normal(y.shape))
         return noisy
 
-    def for_kernels(self, scales: tuple[NDArray[Any], ...], *, stretched: bool) -> Training:
+    def for_kernels(self, scales: tuple[NDArray[Any], ...], *, stretched: bool) -> RankedData:
         """The data as the grower takes it."""
-        return Training(
+        return RankedData(
             self.ranks(stretched=stretched),
             as_matrix(self.X),
             self._labels,

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._compiled.jit import inline, int64, kernel
-from .._compiled.matrix import Matrix, as_matrix, cell
-from .._compiled.spans import Span, spans
-from ..bagging import Threads
+from ..._compiled.jit import inline, int64, kernel
+from ..._compiled.matrix import Matrix, as_matrix, cell
+from ..._compiled.spans import Span, spans
+from ...bagging import Threads
 
 COLUMN = np.dtype(
     [
@@ -111,9 +111,9 @@ def _rank_columns(X: NDArray[Any], first: int, n_levels: Span, stretched: bool) 
     # low bits of its value. They are free in a float32, and seldom decide among few rows.
     row_bits, packed = (len(X) - 1).bit_length(), np.empty((len(rest), len(X)), np.uint64)
     lossless = _pack(values, rest, row_bits, packed)
-    if hopeful := lossless or row_bits <= 16:
+    if worth_trying := lossless or row_bits <= 16:
         packed.sort(axis=1)
-    if not (hopeful and (lossless or _is_in_order(packed, values, rest, row_bits))):
+    if not (worth_trying and (lossless or _is_in_order(packed, values, rest, row_bits))):
         keys = np.empty_like(packed)
         _pack(values, rest, 0, keys)
         _pack_in_order(keys, keys.argsort(axis=1), row_bits, packed)
@@ -168,6 +168,7 @@ def _pack(values: Any, chosen: Span, row_bits: int, packed: Any) -> bool:
         column, out = spans(values[chosen[j]]), spans(packed[j])
         for row in range(len(column)):
             bits = int64(np.float64(column[row]).view(np.int64))
+            # As unsigned integers, these keys are in the order of the floats.
             key = 0 if math.isnan(column[row]) else -bits if bits < 0 else bits | -(2**63)
             clash |= key & row_mask
             out[row] = key & ~row_mask | row & row_mask
@@ -202,6 +203,7 @@ def _pack_in_order(keys: Any, order: Any, row_bits: int, packed: Any) -> None:
 
 @kernel
 def _unpack(packed: Any, values: Any, chosen: Span, row_bits: int, ranks: Any, tops: Span) -> None:
+    """Rank the rows of sorted, packed values, and note each column's top rank."""
     row_mask = (1 << row_bits) - 1
     for j in range(len(chosen)):
         ordered, out = spans(packed[j]), spans(ranks[chosen[j]])

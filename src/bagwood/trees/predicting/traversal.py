@@ -1,14 +1,14 @@
-"""From rows to leaves to predictions."""
+"""Sending rows down all trees, and adding up the leaves that they reach."""
 
 from typing import Any
 
 import numpy as np
 
-from .._compiled.jit import inline, kernel
-from .._compiled.matrix import Matrix
-from .._compiled.spans import Span, spans
-from ..bagging import RowLists
-from .layout import Trees
+from ..._compiled.jit import inline, kernel
+from ..._compiled.matrix import Matrix
+from ..._compiled.spans import Span, spans
+from ...bagging import RowLists
+from ..layout import Trees
 from .staging import stage_orders, stage_rows
 from .walking import WALKERS, Walks, as_walks, fetch_tree, walk_to_leaves
 
@@ -84,16 +84,16 @@ def traverse(
                 stage_orders(forest, tree, stage, done, n_walks)
                 walk_to_leaves(forest, members, table, stage, walks, done, n_walks)
                 if n_walks == 1:  # Spelt out, so that the compiler drops the inner loop.
-                    _deliver(forest, members, walks, 1, mode, line, tree_step, out)
+                    _write_results(forest, members, walks, 1, mode, line, tree_step, out)
                 else:
-                    _deliver(forest, members, walks, n_walks, mode, line, tree_step, out)
+                    _write_results(forest, members, walks, n_walks, mode, line, tree_step, out)
     if mode >= MEAN:
         for i in range(start * trees.n_outputs, stop * trees.n_outputs):
             out[i] /= n_trees
 
 
 @inline
-def _deliver(
+def _write_results(
     trees: Trees,
     members: range,
     walks: Walks,

@@ -5,10 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from .._compiled.jit import inline
-from .._compiled.matrix import Matrix, cell
-from .layout import Trees, source_of
-from .recipes import follow_recipe
+from ..._compiled.jit import inline
+from ..._compiled.matrix import Matrix, cell
+from ..layout import Trees, source_of
+from ..recipes import FEATURE, RECIPE_SIZE, follow_recipe
+
+
+@inline
+def feature_of(trees: Trees, tree: int, at: int) -> Any:
+    """The one feature that ``trees.nodes[at]`` reads; 0 in a leaf. Not for combinations."""
+    source = max(source_of(trees.nodes[at]), 0)
+    if source < trees.n_features:
+        return source
+    recipe = trees.pool_starts[tree] + RECIPE_SIZE * (source - trees.n_features)
+    return np.int64(trees.pool[recipe + FEATURE])
 
 
 @inline

@@ -9,14 +9,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._records import Record, narrowed
-from .forest import Forest
-from .layout import COMBINED, LISTED, MAX_LEVELS, ORDERED, RECIPE_SIZE, SHUFFLED
+from ..._records import Record, narrowed
+from ..forest import Forest
+from ..layout import strided_runs
+from ..recipes import (
+    COMBINED,
+    ITEMS_PER_SIZE,
+    LISTED,
+    MAX_LEVELS,
+    ORDERED,
+    RECIPE_SIZE,
+    SHUFFLED,
+    TERM_SIZE,
+)
 
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]
-
-_ITEMS_PER_SIZE = {ORDERED: 1, SHUFFLED: 0, LISTED: 2, COMBINED: 3}
 
 
 class Pools(NamedTuple):
@@ -45,7 +53,7 @@ def pack_pools(
     bases, n_features = forest.pool_starts[:-1], forest.n_features
     if forest.n_orders >= 0:
         counts = np.full(len(forest), forest.n_orders)
-        addresses = _stretches(bases, counts, RECIPE_SIZE)
+        addresses = strided_runs(bases, counts, RECIPE_SIZE)
     else:
         splits = np.flatnonzero(sources >= n_features)
         trees, sources = _trees_of(splits, n_leaves - 1), sources.astype(np.int64)
@@ -56,7 +64,7 @@ def pack_pools(
     kinds, features, starts, sizes = (
         forest.pool[addresses + field].astype(np.int64) for field in range(RECIPE_SIZE)
     )
-    items = _stretches(bases.repeat(counts) + starts, _count_items(kinds, sizes))
+    items = strided_runs(bases.repeat(counts) + starts, _count_items(kinds, sizes))
     recipes = {
         "counts": narrowed(counts),
         "kinds": narrowed(kinds),
@@ -102,10 +110,11 @@ def unpack_pools(
     items_before = np.append(0, n_items.cumsum())
     item_starts = items_before[np.append(0, recipes.counts.cumsum())]
     n_pooled = np.diff(np.searchsorted(pooled, n_leaves.cumsum()), prepend=0)
-    lengths = np.array([RECIPE_SIZE * recipes.counts, np.diff(item_starts), n_outputs * n_pooled])
-    starts = items_before[:-1] + (lengths[0] - item_starts[:-1]).repeat(recipes.counts)
+    table_size, items_size = RECIPE_SIZE * recipes.counts, np.diff(item_starts)
+    lengths = np.array([table_size, items_size, n_outputs * n_pooled])
+    starts = items_before[:-1] + (table_size - item_starts[:-1]).repeat(recipes.counts)
     starts[recipes.kinds == SHUFFLED] = recipes.seeds
-    values[pooled] = _stretches(n_classes + lengths[0] + lengths[1], n_pooled, n_outputs)
+    values[pooled] = strided_runs(n_classes + table_size + items_size, n_pooled, n_outputs)
 
     table = np.column_stack([recipes.kinds, recipes.features, starts, recipes.sizes]).ravel()
     parts = [
@@ -138,7 +147,7 @@ def _read_recipes(stored: Record, n_trees: int, n_levels: NDArray[Any]) -> _Reci
         return stored.bounded(name, (int(length),), least, most).astype(np.int64)
 
     counts, last_feature = column("counts", n_trees, 0, 2**31), len(n_levels) - 1
-    kinds = column("kinds", counts.sum(), 0, len(_ITEMS_PER_SIZE) - 1)
+    kinds = column("kinds", counts.sum(), 0, len(ITEMS_PER_SIZE) - 1)
     features = column("features", len(kinds), 0, last_feature)
     seeds = column("seeds", np.count_nonzero(kinds == SHUFFLED), 0, MAX_LEVELS - 1)
     sizes = column("sizes", len(kinds), 1, MAX_LEVELS)
@@ -146,9 +155,9 @@ def _read_recipes(stored: Record, n_trees: int, n_levels: NDArray[Any]) -> _Reci
     stored.check((sizes <= n_levels[features])[~combined].all(), "sizes", "is out of range")
     items, starts = stored.floats("items", (int(n_items.sum()),)), n_items.cumsum() - n_items
     for indices, ends in (
-        (items[_stretches(starts[combined], sizes[combined], 3)], len(n_levels)),
+        (items[strided_runs(starts[combined], sizes[combined], TERM_SIZE)], len(n_levels)),
         (
-            items[_stretches(starts[listed], sizes[listed])],
+            items[strided_runs(starts[listed], sizes[listed])],
             n_levels[features[listed]].repeat(sizes[listed]),
         ),
     ):
@@ -157,17 +166,10 @@ def _read_recipes(stored: Record, n_trees: int, n_levels: NDArray[Any]) -> _Reci
 
 
 def _count_items(kinds: Integers, sizes: Integers) -> Integers:
-    per_size: Integers = np.array([_ITEMS_PER_SIZE[kind] for kind in range(len(_ITEMS_PER_SIZE))])
-    return per_size[kinds] * sizes
+    return np.asarray(np.take(ITEMS_PER_SIZE, kinds) * sizes)
 
 
 def _trees_of(positions: Integers, counts: Integers) -> Integers:
     """The tree at each ascending position of a list that has so many items for each tree."""
     ends = np.searchsorted(positions, counts.cumsum())
     return np.arange(len(counts)).repeat(np.diff(ends, prepend=0))
-
-
-def _stretches(starts: Integers, counts: Integers, step: int = 1) -> Integers:
-    """From each start, so many positions a step apart; all end to end."""
-    offsets = starts - step * (counts.cumsum() - counts)
-    return np.asarray(offsets.repeat(counts) + step * np.arange(counts.sum()))

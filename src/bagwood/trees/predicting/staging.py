@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._compiled.jit import inline, subroutine
-from .._compiled.matrix import Matrix, cell
-from .._compiled.spans import Span
-from .layout import Trees
-from .recipes import place_in_order, read_recipe
+from ..._compiled.jit import inline, subroutine
+from ..._compiled.matrix import Matrix, cell
+from ..._compiled.spans import Span
+from ..layout import Trees
+from ..recipes import place_in_order, read_recipe
 
 _SAVED_BY_A_WALK = 24  # Roughly, in units of the time to copy one value.
 
@@ -58,7 +58,7 @@ def stage_rows(
             any_missing |= math.isnan(value)
     stage = Stage(cells, room if any_missing else width, 1 - any_missing)
     for at in range(n_rows * width * any_missing - 1, -1, -1):
-        _put(stage, 0, at, cells[at])  # In place, and so from the end.
+        _stage_value(stage, 0, at, cells[at])  # In place, and so from the end.
     return stage
 
 
@@ -71,11 +71,11 @@ def stage_orders(trees: Trees, tree: int, stage: Stage, first: int, n_rows: int)
         levels = stage.cells[(2 + 2 * feature) >> stage.halved :]
         for place in range(first * stage.width, (first + n_rows) * stage.width, stage.width):
             value = place_in_order(pool, kind, start, size, levels[place])
-            _put(stage, place, 1 + trees.n_features + recipe, value)
+            _stage_value(stage, place, 1 + trees.n_features + recipe, value)
 
 
 @inline
-def _put(stage: Stage, place: int, index: int, value: float) -> None:
+def _stage_value(stage: Stage, place: int, index: int, value: float) -> None:
     if stage.halved:
         stage.cells[place + index] = value
     else:

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._compiled.bits import bit_length
-from .._compiled.jit import inline, subroutine
-from .._compiled.matrix import Matrix
-from .._compiled.spans import Span, spans
-from .layout import Trees
+from ..._compiled.bits import bit_length
+from ..._compiled.jit import inline, subroutine
+from ..._compiled.matrix import Matrix
+from ..._compiled.spans import Span, spans
+from ..layout import Trees
 from .routing import next_node
 from .staging import Stage, staged_step
 

@@ -1,0 +1,84 @@
+"""The split criteria: one table of them, and each one's formulas.
+
+Every criterion is a sum over a node's classes or targets, and the formulas give one term of it.
+"""
+
+import math
+from typing import NamedTuple
+
+from .._compiled.jit import inline
+from .._compiled.lanes import Lanes, log, where
+
+# Kernels know a criterion by its formula. Gini impurity is the squared error of class indicators.
+SQUARES, ENTROPY = range(2)
+
+_BITS_PER_NAT = 1 / math.log(2)
+
+
+class Criterion(NamedTuple):
+    """A measure of impurity."""
+
+    name: str  # As it is stored.
+    formula: int
+    for_classes: bool
+    description: str
+
+
+_GINI = Criterion("gini", SQUARES, True, "the Gini index")
+_ENTROPY = Criterion("entropy", ENTROPY, True, "entropy")
+_SQUARED_ERROR = Criterion("squared_error", SQUARES, False, "squared error")
+
+#: By every name that a user may give.
+CRITERIA = {
+    "gini": _GINI,
+    "entropy": _ENTROPY,
+    "log_loss": _ENTROPY,
+    "squared_error": _SQUARED_ERROR,
+    "friedman_mse": _SQUARED_ERROR,  # It ranks cuts exactly as squared error does.
+}
+
+
+def criterion_names(*, for_classes: bool) -> list[str]:
+    """The criteria that suit classes, or else numbers."""
+    return [name for name, criterion in CRITERIA.items() if criterion.for_classes == for_classes]
+
+
+@inline
+def class_impurity(formula: int, share: float) -> float:
+    """One class's term of a node's impurity."""
+    if formula == ENTROPY:
+        return -share * math.log(share) * _BITS_PER_NAT if share > 0 else 0.0
+    return share * (1 - share)
+
+
+@inline
+def target_gain(formula: int, left_mean: float, right_mean: float, right: float) -> float:
+    """One target's term of a split's gain, given the share of weight that goes right."""
+    return right * (1 - right) * (right_mean - left_mean) ** 2
+
+
+@inline
+def gain_term(formula: int, left_sum: Lanes, whole_sum: float, left: Lanes, right: Lanes) -> Lanes:
+    """One class's or target's term of the gain at sixteen cuts.
+
+    The sums are its channel's, over the node's weight. ``left`` and ``right`` are the shares of
+    that weight on either side.
+    """
+    if formula == ENTROPY:
+        right_sum = whole_sum - left_sum
+        return _relative_entropy(left_sum, left * whole_sum) + _relative_entropy(
+            right_sum, right * whole_sum
+        )
+    excess = left_sum - left * whole_sum  # Unlike a difference of squares, this does not cancel.
+    return excess * excess
+
+
+@inline
+def gain_from_terms(formula: int, terms: Lanes, left: Lanes, right: Lanes) -> Lanes:
+    """The fall in impurity, from the sum of the terms."""
+    return terms / (left * right) if formula == SQUARES else terms * _BITS_PER_NAT
+
+
+@inline
+def _relative_entropy(share: Lanes, expected: Lanes) -> Lanes:
+    return where(share > 0, share * log(share / expected), 0)

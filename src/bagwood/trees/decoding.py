@@ -1,0 +1,215 @@
+"""The decoded view of trees: what code outside this package reads in place of ``layout``."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .forest import Forest
+from .layout import strided_runs
+from .recipes import (
+    COMBINED,
+    FEATURE,
+    KIND,
+    LISTED,
+    ORDERED,
+    RECIPE_SIZE,
+    SIZE,
+    START,
+    TERM_SIZE,
+    shuffled_place,
+)
+from .statistics import NodeStatistics, node_statistics
+
+Integers = NDArray[np.int64]
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Nodes:
+    """The nodes of a forest, tree after tree, as arrays that are worked out when first read.
+
+    A tree's root comes first, and children come after their parents. Links are positions in these
+    arrays, or -1 for none.
+    """
+
+    forest: Forest
+
+    def __len__(self) -> int:
+        return len(self.forest.nodes)
+
+    @property
+    def roots(self) -> Integers:
+        """Where each tree starts."""
+        return self.forest.node_starts[:-1]
+
+    @cached_property
+    def tree(self) -> Integers:
+        """The tree that each node is in."""
+        return np.arange(len(self.forest)).repeat(np.diff(self.forest.node_starts))
+
+    @cached_property
+    def is_leaf(self) -> NDArray[np.bool_]:
+        """Which nodes have no children."""
+        return np.asarray(self.forest.nodes["skip"] == 0)
+
+    @cached_property
+    def left(self) -> Integers:
+        """Each node's left child."""
+        return np.where(self.is_leaf, -1, np.arange(len(self)) + self.forest.nodes["skip"])
+
+    @cached_property
+    def right(self) -> Integers:
+        """Each node's right child."""
+        return self.left + ~self.is_leaf
+
+    @cached_property
+    def parent(self) -> Integers:
+        """Each node's parent."""
+        parent, splits = np.full(len(self), -1), np.flatnonzero(~self.is_leaf)
+        parent[self.left[splits]] = parent[self.right[splits]] = splits
+        return parent
+
+    @cached_property
+    def feature(self) -> Integers:
+        """The feature that each split reads, or the first of its combination; -1 in a leaf."""
+        feature, (splits, recipes) = self._source.copy(), self._recipes
+        feature[splits] = recipes[:, FEATURE]
+        return feature
+
+    @cached_property
+    def threshold(self) -> Floats:
+        """Up to which a feature's own value goes left. Where it is NaN, see ``condition``."""
+        direct = ~self.is_leaf & (self._source < self.forest.n_features)
+        return np.where(direct, self.forest.nodes["value"], np.nan)
+
+    @cached_property
+    def missing_left(self) -> NDArray[np.bool_]:
+        """Which splits send missing values left."""
+        return np.asarray(self.forest.nodes["input"] & 1 == 1)
+
+    @cached_property
+    def statistics(self) -> NodeStatistics:
+        """Each node's depth, rows, weight, value, impurity and gain."""
+        return node_statistics(self.forest)
+
+    def ancestry(self, leaves: Integers) -> Iterator[tuple[Integers, Integers]]:
+        """Climb to the roots: at each step, which of the leaves are still on the way, and where."""
+        climbers, reached = np.arange(len(leaves)), leaves
+        while len(reached):
+            yield climbers, reached
+            reached = self.parent[reached]
+            climbers, reached = climbers[reached >= 0], reached[reached >= 0]
+
+    def paths_to(self, leaves: Integers) -> Any:
+        """Rows by nodes, sparse: 1 on the way to these leaves, which are rows by trees."""
+        from scipy.sparse import csr_matrix
+
+        steps = [(np.empty(0, np.int64),) * 2, *self.ancestry((leaves + self.roots).ravel())]
+        climbers, passed = map(np.concatenate, zip(*steps, strict=True))
+        cells = np.ones(len(passed), np.intp), (climbers // len(self.forest), passed)
+        return csr_matrix(cells, shape=(len(leaves), len(self)))
+
+    def alike(self, splits: Integers) -> tuple[Integers, Integers]:
+        """One of each set of these splits that ask the same, and which of those each is like."""
+        asked = np.c_[self.tree[splits], self._source[splits], self.forest.nodes["value"][splits]]
+        _, firsts, kinds = np.unique(asked, axis=0, return_index=True, return_inverse=True)
+        return splits[firsts], kinds
+
+    @cached_property
+    def combinations(self) -> tuple[Integers, Integers]:
+        """For each term of a linear combination, its split and its feature."""
+        splits, recipes = self._recipes
+        combined = recipes[:, KIND] == COMBINED
+        splits, recipes = splits[combined], recipes[combined]
+        starts = self.forest.pool_starts[self._trees_of(splits)] + recipes[:, START]
+        terms = strided_runs(starts, recipes[:, SIZE], TERM_SIZE)
+        return splits.repeat(recipes[:, SIZE]), self.forest.pool[terms].astype(np.int64)
+
+    @cached_property
+    def _source(self) -> Integers:
+        return np.asarray((self.forest.nodes["input"] >> 1).astype(np.int64) - 1)
+
+    @cached_property
+    def _recipes(self) -> tuple[Integers, Integers]:
+        """The splits that read a recipe, and for each the fields of that."""
+        forest, splits = self.forest, np.flatnonzero(self._source >= self.forest.n_features)
+        numbers = self._source[splits] - forest.n_features
+        starts = forest.pool_starts[self._trees_of(splits)] + RECIPE_SIZE * numbers
+        return splits, forest.pool[starts[:, None] + np.arange(RECIPE_SIZE)].astype(np.int64)
+
+    def _trees_of(self, nodes: Integers) -> Integers:
+        return self.forest.node_starts.searchsorted(nodes, side="right") - 1
+
+
+def split_features(forest: Forest) -> Integers:
+    """The feature that each node reads: -1 in a leaf, and the first for a combination."""
+    return Nodes(forest).feature
+
+
+def combines_inputs(forest: Forest) -> bool:
+    """Whether any split reads several features at once."""
+    trees = (Nodes(forest[i : i + 1]) for i in range(len(forest)))
+    return forest.n_orders < 0 and any(len(tree.combinations[0]) for tree in trees)
+
+
+def impurity_decrease(forest: Forest) -> Floats:
+    """The total gain by feature. A combination's is shared equally among its features."""
+    nodes = Nodes(forest)
+    gain, features = nodes.statistics.gain, nodes.feature
+    if forest.n_orders < 0:  # Only then can there be combinations.
+        splits, terms = nodes.combinations
+        n_terms = np.bincount(splits, minlength=len(nodes))
+        gain = np.append(gain * (n_terms == 0), gain[splits] / n_terms[splits])
+        features = np.append(features, terms)
+    return np.bincount(features + 1, gain, forest.n_features + 1)[1:].astype(np.float64)
+
+
+@dataclass(frozen=True)
+class Condition:
+    """When a row goes left at a split.
+
+    Attributes
+    ----------
+    features : array of int
+        One feature, or those of a combination.
+    threshold : float
+        Up to which ``coefficients @ (x - centres)``, or the feature itself, goes left.
+    missing_left : bool
+    left_levels, right_levels : array of int or None
+        For a category of over two levels, the codes that go each way; others count as missing.
+    centres, coefficients : array or None
+    """
+
+    features: NDArray[np.intp]
+    threshold: float
+    missing_left: bool
+    left_levels: NDArray[np.intp] | None = None
+    right_levels: NDArray[np.intp] | None = None
+    centres: Floats | None = None
+    coefficients: Floats | None = None
+
+
+def condition(forest: Forest, node: int) -> Condition:
+    """What one split asks."""
+    threshold, code, _ = forest.nodes[node].item()
+    source, common = (code >> 1) - 1, (threshold, bool(code & 1))
+    if source < forest.n_features:
+        return Condition(np.array([source]), *common)
+    pool = forest.pool[forest.pool_starts[forest.node_starts.searchsorted(node, "right") - 1] :]
+    recipe = pool[RECIPE_SIZE * (source - forest.n_features) :][:RECIPE_SIZE]
+    kind, feature, start, size = recipe.astype(np.intp)
+    items, levels = pool[start:], np.arange(size)
+    if kind == COMBINED:
+        features, centres, coefficients = items[: TERM_SIZE * size].reshape(size, -1).T
+        return Condition(features.astype(np.intp), *common, None, None, centres, coefficients)
+    if kind == LISTED:
+        levels, places = items[:size].astype(np.intp), items[size : 2 * size]
+    else:
+        places = items[:size] if kind == ORDERED else shuffled_place.py_func(levels, start)  # type: ignore[attr-defined]
+    return Condition(
+        np.array([feature]), *common, levels[places <= threshold], levels[places > threshold]
+    )

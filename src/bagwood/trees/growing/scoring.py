@@ -1,0 +1,48 @@
+"""Scoring candidate cuts by the criterion, within the limits on a leaf's size."""
+
+from typing import Any
+
+import numpy as np
+
+from ..._compiled.jit import inline
+from ..._compiled.lanes import LANES, Lanes, fill, load, maximum, where
+from ..criteria import gain_from_terms, gain_term
+from .workspace import MAX_CUTS, NO_KEY, Node, Params, Scratch
+
+
+@inline
+def score_cuts(
+    params: Params, node: Node, work: Scratch, n_cuts: int, highest: int, least_weight: float
+) -> tuple[Lanes, Lanes]:
+    """In each lane, the best gain among ``work.cuts`` and its cut; -1 if none is allowed."""
+    best_gain, best_cut = fill(-1, work.left), fill(NO_KEY, np.int32)
+    per_weight, tiny = 1 / node.weight, precision(work)
+    for at in range(0, n_cuts, LANES):
+        cut, weight = load(work.cuts, at), load(work.left, at)
+        for channel in range(1, node.n_weight_channels):
+            weight += load(work.left, channel * MAX_CUTS + at)
+        rest = node.weight - weight  # Rounding may take all of a very light side: hence `tiny`.
+        left, right = maximum(weight * per_weight, tiny), maximum(rest * per_weight, tiny)
+        terms = fill(0, work.left)
+        for channel in range(node.first_scored, node.n_channels):
+            left_sum = load(work.left, channel * MAX_CUTS + at) * per_weight
+            whole_sum = 0.0 if node.first_scored else work.channels[channel].mean  # Moments: 0.
+            terms += gain_term(params.formula, left_sum, whole_sum, left, right)
+        gain = gain_from_terms(params.formula, terms, left, right)
+        better = (cut < highest) & (gain > best_gain)
+        if least_weight > 0:
+            better &= (weight >= least_weight) & (rest >= least_weight)
+        if params.min_rows_in_leaf > 1:
+            n_left, least = (
+                load(work.left, node.n_channels * MAX_CUTS + at),
+                params.min_rows_in_leaf,
+            )
+            better &= (n_left >= least) & (node.n_rows - n_left >= least)
+        best_gain, best_cut = where(better, gain, best_gain), where(better, cut, best_cut)
+    return best_gain, best_cut
+
+
+@inline
+def precision(work: Scratch) -> Any:
+    """The relative rounding error of the search's sums."""
+    return np.finfo(type(work.left[0])).eps

@@ -1,0 +1,1 @@
+"""Making a training table ready for the grower, once for all trees."""

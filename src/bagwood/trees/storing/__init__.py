@@ -1,0 +1,1 @@
+"""A forest as compact plain arrays, and back. docs/model-format.md describes them."""
