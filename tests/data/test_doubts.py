@@ -188,3 +188,10 @@ def test_muting_ends_with_its_block():
             schema.encode(frame(["ASH"]))
         schema.encode(frame(["Ash"]))
     assert ["'Ash'" in str(each.message) for each in caught] == [True]
+
+
+def test_intervals_match_though_a_gap_makes_their_ends_floats():
+    whole = frame(pd.arrays.IntervalArray.from_breaks([-1, 0, 10]))
+    gappy = whole.reindex([0, 1, 2])
+    assert_array_equal(Schema.learn(whole).encode(gappy)[:, 0], [0, 1, np.nan])
+    assert_array_equal(Schema.learn(gappy).encode(whole)[:, 0], [0, 1])

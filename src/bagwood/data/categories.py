@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import math
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
@@ -23,6 +24,7 @@ _MANY_ROWS = 1000  # A sample of fewer easily misses a level.
 _TOLERATED_SHARE = 0.01  # Live data gain a few levels that no sample could have foretold.
 _FALSE_ALARMS = 1e-6  # For one column in one call; a server makes millions.
 _MOST_COMPARED = 2000  # Levels searched for a similar spelling.
+_WHOLE_INTERVAL = re.compile(r"([(\[])(-?\d+)(?:\.0)?, (-?\d+)(?:\.0)?([)\]])")
 
 
 class Unseen(NamedTuple):
@@ -48,14 +50,14 @@ class Category:
         if math.nan in codes:
             rows, counts = column.counts().tolist(), Counter[Level]()
             for i, level in enumerate(levels):
-                if codes[i] is math.nan and isinstance(level, float):
-                    codes[i] = self._code_at_other_width(level)
+                if codes[i] is math.nan:
+                    codes[i] = self._code_in_other_type(level)
                 if codes[i] is math.nan:
                     counts[level] += rows[i]
             if len(counts) == len(set(levels)):
                 self._check_type(levels)
             unseen = Unseen(counts, sum(rows)) if counts else None
-        return np.array([*codes, math.nan]).take(column.codes), unseen
+        return np.array([*codes, math.nan], _code_type(self.levels)).take(column.codes), unseen
 
     def drift(self, unseen: Unseen) -> str | None:
         """An example of these unseen levels, if they are more than the training rows foretold."""
@@ -120,11 +122,16 @@ class Category:
                 found[key] = None if key in found else level
         return found
 
-    def _code_at_other_width(self, value: float) -> float:
-        """The code of the level that `value` is, but for one of the two being a narrower float."""
-        level = self._by_rounding.get(_rounded(value))
-        if level is not None and (_is_float32(level) or _is_float32(value)):
-            return self._codes[level]
+    def _code_in_other_type(self, value: Level) -> float:
+        """The code of the level that `value` is, but for the type of its numbers; or NaN."""
+        if isinstance(value, float):
+            level = self._by_rounding.get(_rounded(value))
+            if level is not None and (_is_float32(level) or _is_float32(value)):
+                return self._codes[level]
+        elif isinstance(value, str) and (whole := _WHOLE_INTERVAL.fullmatch(value)):
+            # One missing value makes pandas turn (0, 1] into (0.0, 1.0].
+            other = r"\1\2, \3\4" if "." in value else r"\1\2.0, \3.0\4"
+            return self._codes.get(whole.expand(other), math.nan)
         return math.nan
 
     def _check_type(self, given: list[Level]) -> None:
@@ -144,7 +151,13 @@ def encode_training(
     position = positions_of(levels)
     codes = np.array([position[as_level(value)] for value in column.values], np.intp)
     counts = np.bincount(codes, column.counts(), len(levels)).astype(np.intp)
-    return np.append(codes, np.nan).take(column.codes), tuple(counts.tolist())
+    by_label = np.append(codes, np.nan).astype(_code_type(levels))
+    return by_label.take(column.codes), tuple(counts.tolist())
+
+
+def _code_type(levels: Sequence[Level]) -> type[np.floating[Any]]:
+    """Where float32 holds every code, the matrix need not check that it does."""
+    return np.float32 if len(levels) <= 2**24 else np.float64
 
 
 def _plain_spelling(level: Level) -> Level:

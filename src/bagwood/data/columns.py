@@ -126,6 +126,8 @@ def from_objects(objects: NDArray[Any], untyped: bool = False) -> Column:
     types = set(map(type, objects))
     if types <= {float, np.float64, np.float32}:
         return Numbers("number", objects.astype(np.float64))
+    if types == {int} and len(objects) <= FEW_ROWS and max(map(abs, objects)) < EXACT_INTEGERS:
+        return Numbers("number", objects.astype(np.float64))
     labels = object_labels(objects, types)
     types = set(map(type, labels.values))
     if str in types:

@@ -28,11 +28,9 @@ def read_column(values: Any) -> Column:
     """Read a one-dimensional array or series, as numbers if its values have an order."""
     if isinstance(values, np.ndarray):
         return from_numpy(values)
-    if libraries.is_pandas_like_series(values):
-        return _from_pandas(values)
-    if libraries.is_polars_series(values):
-        return _from_polars(values)
-    return _from_arrow(values)
+    if type(values).__module__.startswith("pyarrow"):
+        return _from_arrow(values)
+    return _from_polars(values) if libraries.is_polars_series(values) else _from_pandas(values)
 
 
 def read_labels(values: Any, as_text: bool) -> Labels:

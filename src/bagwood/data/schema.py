@@ -14,9 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .categories import Category, Unseen, encode_training
-from .columns import Column, Kind, Labels, Numbers, as_labels, as_numbers
+from .columns import Kind, Labels
 from .doubts import warn
-from .levels import Level, as_level, check_not_mixed, sort_levels
+from .kinds import PLURALS, as_fitted_kind, encode_numbers, numbers_or_labels
+from .levels import Level, as_level, sort_levels
 from .matrices import FLOATS, as_floats, stack_columns
 from .names import check_distinct, column_name, locate_columns, pick_columns, warn_of_lost_names
 from .reading import read_column, read_labels
@@ -24,7 +25,6 @@ from .rescaling import Rescaling
 from .tables import Table, from_small_frame, read_any
 
 _FEW_CELLS = 512  # Up to here, a pandas frame is read fastest as one array of objects.
-_PLURALS = {"datetime": "dates", "duration": "durations", "number": "numbers", "boolean": "numbers"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +89,7 @@ class Schema:
         counts: dict[int, tuple[int, ...]] = {}
 
         def learn_column(j: int) -> NDArray[Any]:
-            column = _numbers_or_labels(read_column(table.column(j)), j in chosen)
+            column = numbers_or_labels(read_column(table.column(j)), j in chosen)
             if isinstance(column, Labels):
                 kinds.append("category")
                 if column.order and j not in chosen:
@@ -102,7 +102,7 @@ class Schema:
             kinds.append(column.kind)
             if rescaling := Rescaling.learn(column):
                 rulers[j] = rescaling
-            return _encode_numbers(column, rescaling)
+            return encode_numbers(column, rescaling)
 
         matrix = stack_columns(learn_column, table.shape, table.names)
         return cls(table.names, tuple(kinds), levels, rulers, frozenset(ordered), counts), matrix
@@ -122,7 +122,7 @@ class Schema:
         for j, has_values in enumerate(np.transpose(filled).tolist()):
             informed = list(itertools.compress(parts, has_values)) or [first]
             found = {part.kinds[j] for part in informed}
-            if len(types := sorted({_PLURALS.get(kind, "text") for kind in found})) > 1:
+            if len(types := sorted({PLURALS.get(kind, "text") for kind in found})) > 1:
                 raise ValueError(
                     f"Column {first.labels[j]!r} of X holds {types[0]} in some parts and "
                     f"{types[1]} in others. Convert it to one type."
@@ -265,7 +265,8 @@ class Schema:
         def encode_column(j: int) -> NDArray[Any]:
             values = table.column(sources[j] if sources else j)
             if self.kinds[j] != "category":
-                return self._encode_as_fitted(j, read_column(values))
+                column = as_fitted_kind(read_column(values), self.kinds[j])
+                return encode_numbers(column, self.rulers.get(j))
             category = self._categories[j]
             codes, found = category.encode(read_labels(values, category.is_text))
             if found:
@@ -273,44 +274,6 @@ class Schema:
             return codes
 
         return stack_columns(encode_column, (table.shape[0], len(self.kinds)), self.names), unseen
-
-    def _encode_as_fitted(self, j: int, column: Column) -> NDArray[Any]:
-        """A column that is no category, checked to be of the kind that it was at fit."""
-        kind = self.kinds[j]
-        if isinstance(column, Labels):
-            try:
-                column = as_numbers(column, kind)
-            except (ValueError, TypeError) as error:
-                cause = str(error).splitlines()[0]
-                raise ValueError(
-                    f"it held {_PLURALS[kind]} at fit, but holds text now ({cause})"
-                ) from None
-        if _PLURALS[column.kind] != _PLURALS[kind] and not np.isnan(column.head).all():
-            raise ValueError(
-                f"it held {_PLURALS[kind]} at fit, but holds {_PLURALS[column.kind]} now"
-            )
-        return _encode_numbers(column, self.rulers.get(j))
-
-
-def _numbers_or_labels(column: Column, categorical: bool) -> Column:
-    """Decide whether a training column counts as numbers or as labels."""
-    if categorical:
-        return as_labels(column)
-    if isinstance(column, Labels):
-        if not column.order:
-            check_not_mixed(column)
-        if column.untyped:
-            try:
-                return as_numbers(column, "number")
-            except ValueError:
-                return column
-    return column
-
-
-def _encode_numbers(column: Numbers, rescaling: Rescaling | None) -> NDArray[Any]:
-    if rescaling:
-        return rescaling.apply(column)
-    return column.head if column.tail is None else column.head + column.tail
 
 
 def _check_trainable(table: Table) -> None:

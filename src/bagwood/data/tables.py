@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -75,10 +74,11 @@ def from_array(X: NDArray[Any], names: tuple[str, ...] | None = None) -> Table:
 
 def from_small_frame(frame: Any, numeric: bool) -> Table:
     """A pandas frame as one array, which for a few cells is faster than column by column."""
-    if numeric:
-        with contextlib.suppress(NotImplementedError, TypeError):  # Arrow's rarer types.
-            if (block := frame.to_numpy()).dtype.kind in "biuf":
-                return from_array(block, _pandas_names(frame))
+    try:
+        if numeric and (block := frame.to_numpy()).dtype.kind in "biuf":
+            return from_array(block, _pandas_names(frame))
+    except (NotImplementedError, TypeError):  # Arrow's rarer types.
+        return _from_pandas(frame)
     if any(map(_is_rare_arrow_type, frame.dtypes.tolist())):
         return _from_pandas(frame)
     return from_array(frame.to_numpy(object), _pandas_names(frame))

@@ -87,7 +87,11 @@ def _columns(values: Any, name: str, n_rows: int | None) -> list[Any]:
         raise ValueError(f"Fitting requires {name} to be passed, but the target {name} is None.")
     if issparse(values):
         raise ValueError(f"A sparse {name} is not supported. Pass {name}.toarray().")
-    if libraries.is_into_series(values):
+    if (
+        libraries.is_pandas_series(values)
+        or libraries.is_polars_series(values)
+        or libraries.is_pyarrow_chunked_array(values)
+    ):
         columns = [values]
     else:
         if not libraries.is_into_dataframe(values):
