@@ -1,6 +1,6 @@
 import pickle
 import tracemalloc
-from functools import partial
+from functools import partial, wraps
 
 import numpy as np
 import pandas as pd
@@ -123,6 +123,63 @@ def test_a_statistic_may_change_its_input():
     assert_array_equal(data, X)
 
 
+def test_a_list_of_rows_is_a_table():
+    for shape in (3, 2), (15, 10), (10, 15):
+        table = X[: shape[0] * shape[1]].reshape(shape)
+        assert_same(bag(table.tolist(), "mean"), bag(table, "mean"))
+
+
+def test_a_single_value_has_an_estimate():
+    assert bag([0.1], "mean").estimate == 0.1
+
+
+@pytest.mark.parametrize("index", [None, list("abcabc" * 25)])
+def test_resamples_have_a_fresh_index(index):
+    frame = pd.DataFrame({"before": X[::-1], "after": X - 0.5}, index=index)
+    rises = bag(frame, lambda r: ((r.after[r.after > 0] - r.before) > 0).sum(), n_resamples=20)
+    assert_same(rises, bag(frame.to_numpy(), lambda r: (r[:, 1] > r[:, 0]).sum(), n_resamples=20))
+    excess = bag(frame["after"], lambda s: (s[s > 0] - s / 2).sum(), n_resamples=20)
+    assert_same(excess, bag(X - 0.5, lambda x: x[x > 0].sum() / 2, n_resamples=20))
+
+
+def test_a_statistic_that_needs_the_index_is_told_how_to_get_it():
+    frame = pd.DataFrame({"x": X}, index=pd.Index(X > 1, name="site"))
+    with pytest.raises(ValueError, match=r"data.reset_index\(\)"):
+        bag(frame, lambda rows: rows.groupby("site").x.mean())
+
+
+def test_a_parameter_named_axis_is_no_promise_to_keep_resamples_apart():
+    def deviation(x, axis=None):
+        return np.mean(abs(x - np.median(x)), axis=axis)
+
+    powers = 2.0 ** np.arange(7)
+    naive = bag(powers, lambda x: deviation(x))
+    assert naive.estimate == pytest.approx(13.42, abs=3 * naive.mc_error)
+    assert_same(bag(powers, deviation), naive)
+    assert_same(bag(powers, wraps(np.mean)(deviation)), naive)
+
+
+def test_a_series_is_never_swapped_for_an_array():
+    # No root is NaN on the whole sample. On some resamples one is, and only a series skips it.
+    powers = pd.Series(2.0 ** np.arange(7))
+    with np.errstate(invalid="ignore"):
+        found = bag(powers, lambda s: np.sqrt(s - s.mean() + 18).mean(), n_resamples=50)
+        naive = bag(powers.values, lambda x: np.nanmean((x - x.mean() + 18) ** 0.5), n_resamples=50)
+    assert_same(found, naive)
+
+
+def test_a_vectorized_function_gets_batches():
+    shapes = []
+
+    def midrange(x, axis):
+        shapes.append(x.shape)
+        return (x.min(axis) + x.max(axis)) / 2
+
+    found = bag(pd.Series(X), midrange, vectorized=True, n_resamples=50)
+    assert shapes == [(150,), (50, 150)]
+    assert_same(found, bag(X, lambda x: midrange(x, 0), n_resamples=50))
+
+
 def test_a_batch_is_used_only_where_its_axes_are_clear():
     assert_same(bag(X[:5], np.sort, n_resamples=20), bag(X[:5], sorted, n_resamples=20))
 
@@ -130,7 +187,7 @@ def test_a_batch_is_used_only_where_its_axes_are_clear():
 @pytest.mark.parametrize("statistic", ["mean", "trimmed_mean", np.std])
 @pytest.mark.parametrize("plan", [{"m": 2000}, {"groups": X.round(1), "m": 1}])
 def test_threads_do_not_change_the_bits(statistic, plan, monkeypatch):
-    monkeypatch.setattr("bagwood.stats.monte_carlo._ROWS_PER_BATCH", 3000)
+    monkeypatch.setattr("bagwood.stats.replicates._ROWS_PER_BATCH", 3000)
     one, *more = (bag(X, statistic, n_jobs=n, **plan).replicates for n in (1, 2, 5))
     assert_array_equal(more, [one, one])
 
@@ -160,7 +217,7 @@ def test_resamples_are_streamed():
 
 
 @pytest.mark.parametrize("name", ["mean", "median", "trimmed_mean"])
-@pytest.mark.parametrize("n", [1, 9])
+@pytest.mark.parametrize("n", [2, 9])
 def test_constant_data(name, n):
     result = bag([0.1] * n, name)
     assert (result.estimate, result.statistic, *result.interval()) == (0.1,) * 4
@@ -182,7 +239,7 @@ def test_a_failing_statistic_names_the_resample():
         return x.mean(axis)
 
     with pytest.raises(ValueError, match=f"ZeroDivisionError on resample {first}: all zero"):
-        bag([0, 1, 2], fussy, m=2)
+        bag([0, 1, 2], fussy, m=2, vectorized=True)
     with pytest.raises(ValueError, match=rf"shape \(2,\) on resample {first}, but \(\)"):
         bag([0, 1, 2], lambda x: x.sum() or x, m=2)
     with pytest.raises(TypeError, match=f"resample {first} must hold real numbers"):
@@ -197,6 +254,12 @@ def test_a_failing_statistic_names_the_resample():
         ([], "mean", {}, "empty"),
         (3, "mean", {}, "must be a list"),
         ((X, X), "mean", {}, "tuple of samples"),
+        ([X], np.mean, {}, r"list of samples.*bag\(x, .*column_stack"),
+        ([X, X], "mean", {}, "list of samples"),
+        ([X, X[:9]], np.mean, {}, "list of samples"),
+        ([[1, 2, 3], [4, 5, 6]], np.mean, {}, "list of samples"),
+        ([pd.Series(X)] * 3, np.mean, {}, "list of samples"),
+        (X, lambda x: 1, {"vectorized": True}, "parameter `axis`"),
         (["a"], "mean", {}, "real numbers"),
         ([1, None], "median", {}, "missing or infinite in row 1"),
         (X, "mode", {}, "one of 'mean'"),

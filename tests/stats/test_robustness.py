@@ -111,10 +111,15 @@ def test_simulated_profile(estimator, statistic, aggregate, m):
     assert_allclose(found, rb.breakdown_probability(estimator, shares, **plan), atol=0.1)
 
 
-def test_sensitivity_curve_nears_the_influence_function():
-    sample, x = stats.norm.ppf((np.arange(200) + 0.5) / 200), [-50, -1, 0.5, 50]
-    curve = rb.sensitivity_curve(sample, "median", x, m=5, n_resamples=400_000)
-    assert_allclose(curve, rb.influence("bagged_median", x, 5), atol=0.4)
+def test_sensitivity_curve_is_the_exact_one_but_for_monte_carlo_error():
+    sample, x = stats.norm.ppf((np.arange(20) + 0.5) / 20), [-3, -1, 0.5, 3]
+    plan = {"m": 5, "n_resamples": 1_000_000}
+    moved = np.array([bw.bagged_median(np.append(sample, point), 5) for point in x])
+    exact = 21 * (moved - bw.bagged_median(sample, 5))
+    # The curve is n + 1 times the difference of two simulated estimates.
+    error = 21 * math.sqrt(2) * bw.bag(sample, "median", random_state=0, **plan).mc_error
+    assert 4 * error < 0.04 * np.abs(exact).max()
+    assert_allclose(rb.sensitivity_curve(sample, "median", x, **plan), exact, 0, 4 * error)
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)

@@ -1,4 +1,4 @@
-"""Checks on what users pass, each failing with the cause and the remedy."""
+"""Converting what users pass and get back. Each check names the cause and the remedy."""
 
 from collections.abc import Collection
 from decimal import Decimal
@@ -23,7 +23,7 @@ def as_count(value: Any, name: str) -> int:
     return int(value)
 
 
-def as_shares(values: Any, name: str) -> Floats:
+def as_proportions(values: Any, name: str) -> Floats:
     """One or more numbers from 0 to 1."""
     shares = as_floats(values, name)
     if not all(0 <= share <= 1 for share in shares.ravel().tolist()):
@@ -53,6 +53,11 @@ def as_floats(values: Any, name: str) -> Floats:
     if isinstance(values, np.ndarray) and hasattr(values, "mask"):
         return np.where(values.mask, np.nan, array)
     return array
+
+
+def unwrap_scalar(values: Floats) -> Any:
+    """A Python number in place of an array with no axes."""
+    return values if values.ndim else float(values)
 
 
 def _objects_as_floats(array: NDArray[Any], name: str) -> Floats:

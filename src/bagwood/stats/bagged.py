@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -12,9 +11,12 @@ import numpy as np
 
 from .._results import Result, Table
 from ..bagging import Aggregator, Resampling, aggregators, samplers
-from .arguments import Floats, as_shares, check_choice
-from .intervals import Interval, bca_interval, deviation_scale, percentile_interval
-from .jackknife import acceleration
+from .arguments import Floats, as_proportions, check_choice, unwrap_scalar
+from .callables import CallableStatistic
+from .intervals import Interval, aggregate_ends, bca_ends, expanded_bca_ends, percentile_ends
+from .jackknife import leave_out_influence
+from .named import NamedStatistic
+from .units import Units, check_tail, count_units
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,6 +29,7 @@ _FIGURES = {
     "mc_error": "Monte Carlo error",
 }
 _MC_REPEATS = 200
+_AVERAGES = aggregators.Mean | aggregators.Median | aggregators.Trimmed
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -51,7 +54,8 @@ class BaggedStatistic(Result):
     labels: list[str]
     _aggregator: Aggregator
     _resampling: Resampling
-    _jackknife: Callable[[Resampling, int], Floats]
+    _compute: NamedStatistic | CallableStatistic
+    _threads: int
 
     def __post_init__(self) -> None:
         _ = self.estimate  # An aggregator that cannot serve must fail at the call.
@@ -74,7 +78,7 @@ class BaggedStatistic(Result):
             # A sum's rounding must not move the mean of a constant.
             first = self.replicates[0]
             combined = np.where((self.replicates == first).all(axis=0), first, combined)
-        return plain(combined)
+        return unwrap_scalar(combined)
 
     @property
     def bias(self) -> Any:
@@ -84,7 +88,7 @@ class BaggedStatistic(Result):
     @cached_property
     def replicate_std(self) -> Any:
         """The spread of one replicate. More resamples do not shrink it."""
-        return _spread(self.replicates)
+        return _standard_deviation(self.replicates)
 
     @cached_property
     def mc_error(self) -> Any:
@@ -95,20 +99,25 @@ class BaggedStatistic(Result):
         # No formula serves every aggregator, so the replicates are resampled in their turn.
         again = Resampling(samplers.Bootstrap(), count, seed=self._resampling.seed + 1)
         picks = (again.draws(range(i, i + 1)).drawn.rows for i in range(_MC_REPEATS))
-        return _spread(np.array([self._aggregator(self.replicates[rows]) for rows in picks]))
+        return _standard_deviation(
+            np.array([self._aggregator(self.replicates[rows]) for rows in picks])
+        )
 
-    def interval(self, level: float = 0.95, method: str = "bca") -> Interval:
-        """A confidence interval for the parameter that the statistic estimates.
+    def interval(self, level: float = 0.95, method: str = "auto") -> Interval:
+        """A confidence interval for what ``estimate`` estimates.
 
-        It is built around the whole sample's statistic. When m is not n it assumes that the
-        statistic's error shrinks as 1/√n, which holds for means and quantiles but not extremes.
+        At the default m that is the statistic of the population, such as its median. At a smaller
+        m it is the aggregate over resamples of the population: for ``brag(x, "mean", m=2)``, the
+        median of the means of pairs. The interval holds the estimate, and widens when there are
+        few rows, groups or blocks.
 
         Parameters
         ----------
         level : float
-            The share of such intervals that should cover the parameter.
-        method : {"bca", "percentile", "basic"}
-            BCa corrects for bias and skewness, with up to 1,000 more values of the statistic.
+            The share of such intervals that should cover the true value.
+        method : {"auto", "bca", "percentile", "basic"}
+            The last three are the textbook intervals, as in SciPy. They are for the whole
+            sample's ``statistic``, whatever the aggregate, and too narrow on few units.
 
         Returns
         -------
@@ -118,32 +127,78 @@ class BaggedStatistic(Result):
         Examples
         --------
         >>> import bagwood as bw
-        >>> bw.bag([6] * 9, "median").interval(0.9)
-        Interval(low=6.0, high=6.0)
+        >>> x = [*range(10, 40), 1e6]
+        >>> [round(end) for end in bw.brag(x, "mean", m=2, random_state=0).interval()]
+        [22, 29]
         """
         method = str(method).lower()
-        check_choice(method, "method", ("bca", "percentile", "basic"))
-        if not 0 < (level := float(as_shares(level, "level"))) < 1:
+        check_choice(method, "method", ("auto", "bca", "percentile", "basic"))
+        if not 0 < (level := float(as_proportions(level, "level"))) < 1:
             raise ValueError(f"level must be above 0 and under 1, such as 0.95: got {level}")
-        if self.n == 1:
-            return Interval(self.statistic, self.statistic)
+        units = count_units(self._resampling)
         if len(self.replicates) == 1:
             raise ValueError("One resample gives no interval: raise n_resamples to 1000 or more")
-        scale, statistic = deviation_scale(self._resampling), np.asarray(self.statistic)
-        ends = np.empty((*statistic.shape, 2))
-        for at in np.ndindex(statistic.shape):
-            inputs = self.replicates[:, *at], float(statistic[at]), level, scale
-            if method == "bca":
-                ends[at] = bca_interval(*inputs, self.m / self.n, float(self._acceleration[at]))
-            else:
-                ends[at] = percentile_interval(*inputs)
-        if method == "basic":
-            ends = 2 * statistic[..., None] - ends[..., ::-1]
-        return Interval(plain(ends[..., 0]), plain(ends[..., 1]))
+        if method == "auto":
+            self._check_auto(level)
+        elif isinstance(self._resampling.sampler, samplers.Balanced):
+            raise ValueError(
+                "Balanced resamples do not vary around the whole sample's statistic, so they give "
+                "no interval for it. Leave out method, or use the stratified sampler."
+            )
+        ends = np.empty((*np.shape(self.statistic), 2))
+        for at in np.ndindex(ends.shape[:-1]):
+            ends[at] = self._ends(at, level, method, units)
+        return Interval(unwrap_scalar(ends[..., 0]), unwrap_scalar(ends[..., 1]))
+
+    def _check_auto(self, level: float) -> None:
+        """Refuse what the default interval cannot cover."""
+        if not isinstance(self._aggregator, _AVERAGES):
+            steps = np.linspace(1, 2, len(self.replicates))
+            if not 1.05 <= self._aggregator(steps) <= 1.95:
+                raise ValueError(
+                    "This aggregate is not a kind of average, so its estimate has no interval. "
+                    "For one of the whole sample's statistic, pass method='bca'."
+                )
+        elif self._estimates_the_statistic:
+            for q in self._compute.quantile_levels:
+                check_tail(self._resampling.n_rows, q, level)
+
+    def _ends(self, at: tuple[int, ...], level: float, method: str, units: Units) -> Floats:
+        """The interval of one element of the statistic."""
+        replicates, statistic = self.replicates[:, *at], float(np.asarray(self.statistic)[at])
+        if method == "bca":
+            return bca_ends(replicates, statistic, level, units, self._influence[:, *at])
+        if method != "auto":
+            ends = percentile_ends(replicates, statistic, level, units)
+            return ends if method == "percentile" else 2 * statistic - ends[::-1]
+        if self._estimates_the_statistic:
+            ends = expanded_bca_ends(replicates, statistic, level, units, self._influence[:, *at])
+        else:
+            ends = aggregate_ends(replicates, self._aggregator, level, units, self._resampling)
+        estimate = np.asarray(self.estimate)[at]
+        return ends.clip([self._compute.lower_bound, estimate], [estimate, np.inf])
 
     @cached_property
-    def _acceleration(self) -> Floats:
-        return acceleration(self._jackknife, self._resampling)
+    def _estimates_the_statistic(self) -> bool:
+        """Whether the estimate and the whole sample's statistic aim at the same true value."""
+        sampler = self._resampling.sampler
+        if isinstance(sampler, samplers.Balanced) or not isinstance(self._aggregator, _AVERAGES):
+            return False
+        if self.m < sampler.default_size(self._resampling.population):
+            return False
+        shuffles = isinstance(sampler, samplers.Bootstrap | samplers.Subsample)
+        if isinstance(self._compute, NamedStatistic) or not shuffles:
+            return True
+        # A function of the rows' order, such as the mean of the first three, or a random one, has
+        # no one value on the whole sample.
+        n_rows, groups = self._resampling.n_rows, self._resampling.group_of_row
+        orders = Resampling(samplers.Subsample(), n_rows, self.n, seed=0, groups=groups)
+        shuffled = self._compute(orders.draws(range(5)))
+        return not np.any(_standard_deviation(shuffled) > 0.1 * self.replicate_std)
+
+    @cached_property
+    def _influence(self) -> Floats:
+        return leave_out_influence(self._compute, self._threads, self._resampling)
 
     def blocks(self) -> list[str | Table]:
         """What was done, and the figures."""
@@ -167,15 +222,10 @@ class BaggedStatistic(Result):
         return float(self.estimate)
 
 
-def plain(values: Floats) -> Any:
-    """A Python number in place of an array with no axes."""
-    return values if values.ndim else float(values)
-
-
-def _spread(values: Floats) -> Any:
+def _standard_deviation(values: Floats) -> Any:
     if len(values) == 1:
-        return plain(np.full(values.shape[1:], np.nan))
+        return unwrap_scalar(np.full(values.shape[1:], np.nan))
     with np.errstate(invalid="ignore"):
         deviations = values - values[0]
         unit = np.abs(deviations).max(axis=0)  # keeps the squares finite
-        return plain(unit * (deviations / np.where(unit, unit, 1)).std(axis=0, ddof=1))
+        return unwrap_scalar(unit * (deviations / np.where(unit, unit, 1)).std(axis=0, ddof=1))

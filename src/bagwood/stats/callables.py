@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
@@ -14,6 +15,7 @@ from ..bagging import Draws
 from .arguments import Floats, as_floats
 
 _VALUES_PER_CALL = 2**16  # so that the function's temporary arrays stay in the cache
+_INDEX_HINT = ". A resample is numbered afresh from 0: to use the index, pass data.reset_index()."
 
 
 class CallableStatistic:
@@ -27,20 +29,39 @@ class CallableStatistic:
         Its index, if it is a pandas series.
     """
 
+    # Nothing is known of what a function computes.
+    lower_bound = -np.inf
+    quantile_levels: tuple[float, ...] = ()
+
     def __init__(
-        self, data: Any, function: Callable[..., Any], options: Mapping[str, Any], weighted: bool
+        self,
+        data: Any,
+        function: Callable[..., Any],
+        options: Mapping[str, Any],
+        *,
+        weighted: bool,
+        vectorized: bool,
     ) -> None:
-        self._function = functools.partial(function, **options) if options else function
         parameters = _parameters(function)
         if weighted and "weights" not in parameters:
             raise TypeError(
                 "This sampler weights the rows, so the statistic must take `weights`, as "
                 "np.average does. Or pass a name such as 'median'."
             )
-        everything = np.arange(len(data), dtype=np.int32)
-        # A copy, since BCa reads the data again when the user may have changed it.
-        self._data = data.copy() if isinstance(data, np.ndarray) else _take(data, everything)
+        can_batch = len(data.shape) == 1 and not weighted and "axis" not in options
+        if vectorized:
+            if not (can_batch and "axis" in parameters):
+                raise ValueError(
+                    "vectorized=True needs one column of data, a sampler that gives no weights, "
+                    "and a statistic with a parameter `axis` that is left for bagwood to set."
+                )
+            data, options = np.asanyarray(data), {**options, "axis": -1}
+        self._function = functools.partial(function, **options) if options else function
         self._weighted = weighted
+        self._lost_index = hasattr(data, "iloc") and type(data.index).__name__ != "RangeIndex"
+        everything = np.arange(len(data), dtype=np.int32)
+        # A copy, since an interval reads the data again when the user may have changed it.
+        self._data = data.copy() if isinstance(data, np.ndarray) else _take(data, everything)
         try:
             result = self._call(everything, None, "the whole sample")
         except ValueError as error:
@@ -50,33 +71,24 @@ class CallableStatistic:
             result = self._call(everything, None, "the whole sample")
         self.labels = result.index if hasattr(result, "iloc") and result.ndim == 1 else None
         self.on_whole_sample = as_floats(result, "The statistic of the whole sample")
-        self._takes_batches = False
-        if len(data.shape) == 1 and not weighted:
-            self._find_shortcuts("axis" in parameters and "axis" not in options)
+        self._takes_batches = vectorized
+        if can_batch and not vectorized and "axis" in parameters and _is_from_library(function):
+            self._try_batches()
 
-    def _find_shortcuts(self, has_axis: bool) -> None:
-        """Use an array for a series, and one call for a batch, if the result stays the same."""
+    def _try_batches(self) -> None:
+        """Batch a function of NumPy or SciPy, if it puts the resamples on its last axis."""
+        with suppress(Exception):  # Whatever fails here only rules batches out.
+            array, shape = np.array(self._data, subok=True), self.on_whole_sample.shape
+            is_series = not isinstance(self._data, np.ndarray)
+            if self.labels is not None or (is_series and np.isnan(array).any()):
+                return  # A series skips NaN, and an array does not.
+            copies = min({2, 3, 4, 5} - set(shape))  # so that no two axes can be confused
+            batch = np.asarray(self._function(np.tile(array, (copies, 1)), axis=-1))
+            expected = self.on_whole_sample[..., None]
+            if batch.shape == (*shape, copies) and np.allclose(batch, expected, 1e-12, 0):
+                self._data, self._takes_batches = array, True
 
-        def agrees(result: Any) -> bool:
-            return bool(np.allclose(result, self.on_whole_sample, rtol=1e-12, atol=0))
-
-        with suppress(Exception):  # Whatever fails here only rules a shortcut out.
-            array = np.array(self._data, subok=True)
-            if not isinstance(self._data, np.ndarray):
-                if self.labels is not None or np.isnan(array).any():  # A series skips NaN.
-                    return
-                if not agrees(self._function(array.copy().view(_StandIn))):
-                    return
-                self._data = array
-            if has_axis:
-                shape = self.on_whole_sample.shape
-                copies = min({2, 3, 4, 5} - set(shape))  # so that no two axes can be confused
-                batch = np.asarray(self._function(np.tile(array, (copies, 1)), axis=-1))
-                self._takes_batches = batch.shape == (*shape, copies) and agrees(
-                    np.moveaxis(batch, -1, 0)
-                )
-
-    def __call__(self, draws: Draws, noun: str = "resample") -> Floats:
+    def __call__(self, draws: Draws) -> Floats:
         """The statistic of each resample."""
         drawn, shape = draws.drawn, self.on_whole_sample.shape
         if self._takes_batches and np.ptp(np.diff(drawn.starts)) == 0:
@@ -84,7 +96,7 @@ class CallableStatistic:
                 return self._of_batch(drawn.rows.reshape(len(draws), -1))
         results, starts = np.empty((len(draws), *shape)), drawn.starts.tolist()
         for i, member in enumerate(draws.members):
-            span, where = slice(starts[i], starts[i + 1]), f"{noun} {member}"
+            span, where = slice(starts[i], starts[i + 1]), f"resample {member}"
             weights = None if draws.weights is None else draws.weights[span]
             result = self._call(drawn.rows[span], weights, where)
             is_plain = not shape and isinstance(result, float)
@@ -110,8 +122,9 @@ class CallableStatistic:
                 resample, weights=np.ones(len(rows)) if weights is None else weights
             )
         except Exception as error:
+            hint = _INDEX_HINT if self._lost_index else ""
             raise ValueError(
-                f"The statistic raised {type(error).__name__} on {where}: {error}"
+                f"The statistic raised {type(error).__name__} on {where}: {error}{hint}"
             ) from error
 
     def _checked(self, result: Any, where: str) -> Floats:
@@ -131,14 +144,16 @@ class CallableStatistic:
         return as_floats(result[self.labels], f"The statistic of {where}")
 
 
-class _StandIn(np.ndarray[Any, Any]):
-    """An array on trial in place of a series. It fails where their defaults for ddof differ."""
+def _is_from_library(function: Callable[..., Any]) -> bool:
+    """Whether it is NumPy's or SciPy's own, and so known to keep the lines of a batch apart.
 
-    def std(self, *args: Any, ddof: float, **options: Any) -> Any:  # type: ignore[override]
-        return np.asarray(self).std(*args, ddof=ddof, **options)
-
-    def var(self, *args: Any, ddof: float, **options: Any) -> Any:  # type: ignore[override]
-        return np.asarray(self).var(*args, ddof=ddof, **options)
+    No trial can show that of other functions: one that mixes the lines may pass on tied data.
+    """
+    while isinstance(function, functools.partial):
+        function = function.func
+    name = getattr(function, "__name__", "")
+    libraries = map(sys.modules.get, ("numpy", "numpy.linalg", "numpy.ma", "scipy.stats"))
+    return any(getattr(library, name, None) is function for library in libraries)
 
 
 def _take(data: Any, rows: NDArray[Any]) -> Any:
@@ -148,7 +163,11 @@ def _take(data: Any, rows: NDArray[Any]) -> Any:
         return resample
     if isinstance(data, np.ndarray):
         return data.take(rows, axis=0)
-    return data.take(rows) if hasattr(data, "take") else data[rows]  # pandas and Arrow; Polars
+    if hasattr(data, "iloc"):
+        # Drawn labels repeat, and in aligning two columns pandas would pair every copy of a row
+        # with every other.
+        return data.take(rows).reset_index(drop=True)
+    return data.take(rows) if hasattr(data, "take") else data[rows]  # Arrow; Polars
 
 
 @kernel

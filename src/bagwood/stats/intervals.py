@@ -1,15 +1,29 @@
-"""Confidence intervals for a parameter, from replicates of a root-n statistic."""
+"""Confidence intervals from the replicates of one number.
+
+Every method picks two normal scores z, and reads the replicates at their quantiles Φ(z).
+"""
 
 import math
+from collections.abc import Callable
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..bagging import Resampling, samplers
+from ..bagging import Aggregator, Resampling, aggregators
 from .arguments import Floats
+from .jackknife import (
+    acceleration,
+    has_plain_counts,
+    infinitesimal_jackknife,
+    tail_degrees_of_freedom,
+)
+from .units import Units
 
 _NORMAL = NormalDist()
+_SIDES = np.array([-1.0, 1.0])
+_LONGEST_SHIFT = 1.5  # in normal scores; beyond it, too many replicates pile up on the last one
+_PRIOR_SPREAD = 0.25  # how far the jackknife's variance usually is from that of a mean, relatively
 
 
 class Interval(NamedTuple):
@@ -19,52 +33,137 @@ class Interval(NamedTuple):
     high: Any
 
 
-def deviation_scale(resampling: Resampling) -> float:
-    """What turns a replicate's deviation from the statistic into one at the sample's own size."""
-    m, n, sampler = resampling.m, resampling.population.size, resampling.sampler
-    if isinstance(sampler, samplers.Balanced):
-        raise ValueError(
-            "Balanced resamples do not vary around the whole sample's statistic, so they give no "
-            "interval for it. Use the stratified sampler."
-        )
-    if sampler.replaces:
-        return math.sqrt(m / n)
-    if m == n:
-        raise ValueError(
-            "Without replacement, every resample of size m = n is the sample itself, and tells "
-            "nothing of its uncertainty. Use a smaller m."
-        )
-    return math.sqrt(m / (n - m))
+def percentile_ends(replicates: Floats, statistic: float, level: float, units: Units) -> Floats:
+    """The middle of the replicates."""
+    return _rescale(np.quantile(replicates, (1 + _SIDES * level) / 2), statistic, units)
 
 
-def percentile_interval(
-    replicates: Floats, statistic: float, level: float, scale: float
-) -> tuple[float, float]:
-    """The middle of the replicates, drawn in towards the statistic by the scale."""
-    return _scaled_quantiles(replicates, statistic, [(1 - level) / 2, (1 + level) / 2], scale)
-
-
-def bca_interval(
-    replicates: Floats, statistic: float, level: float, scale: float, size_ratio: float, a: float
-) -> tuple[float, float]:
-    """Efron's interval, corrected for bias and, by the acceleration ``a``, for skewness."""
-    # Ties count half, and no share is 0 or 1: so the bias term is finite on any data.
-    below = np.count_nonzero(replicates < statistic) + np.count_nonzero(replicates <= statistic)
-    halves = 2 * len(replicates)
-    bias = _NORMAL.inv_cdf(min(max(int(below), 1), halves - 1) / halves) * math.sqrt(size_ratio)
+def bca_ends(
+    replicates: Floats, statistic: float, level: float, units: Units, influence: Floats
+) -> Floats:
+    """Efron's interval, corrected for bias and skewness."""
+    bias, a = _bias_score(replicates, statistic, units), acceleration(influence)
 
     def adjusted(z: float) -> float:
         divisor = 1 - a * (bias + z)  # The level runs to 0 or 1 as this falls to 0.
         return _NORMAL.cdf(bias + (bias + z) / divisor) if divisor > 0 else float(bias + z > 0)
 
     z = _NORMAL.inv_cdf((1 - level) / 2)
-    return _scaled_quantiles(replicates, statistic, [adjusted(z), adjusted(-z)], scale)
+    return _rescale(np.quantile(replicates, [adjusted(z), adjusted(-z)]), statistic, units)
 
 
-def _scaled_quantiles(
-    replicates: Floats, statistic: float, levels: list[float], scale: float
-) -> tuple[float, float]:
-    ends = np.quantile(replicates, levels)
-    # Even the identity would round the ends away beside a huge statistic.
-    low, high = ends if scale == 1 else statistic + scale * (ends - statistic)
-    return float(low), float(high)
+def expanded_bca_ends(
+    replicates: Floats, statistic: float, level: float, units: Units, influence: Floats
+) -> Floats:
+    """BCa with Student's t in place of the normal law, which matters when units are few."""
+    bias = _bias_score(replicates, statistic, units)
+    scores = bias + _skew(bias + _critical_scores(level, units, influence), influence)
+    # Resamples of few units have short tails, and of any tail only a few are drawn.
+    rarest = -_NORMAL.inv_cdf(min(2 / len(replicates), 0.2))
+    reach = min(math.sqrt(0.6 * units.count), rarest)
+
+    def quantile(z: float) -> float:
+        return float(np.quantile(replicates, _NORMAL.cdf(z), method="weibull"))
+
+    ends = _keep_within_bounds(_extrapolate(quantile, scores, reach), replicates, level, units)
+    return _rescale(ends, statistic, units)
+
+
+def aggregate_ends(
+    replicates: Floats, aggregator: Aggregator, level: float, units: Units, resampling: Resampling
+) -> Floats:
+    """An interval for the aggregate of the statistic over resamples of the population itself.
+
+    Another sample would shift the replicates along their own distribution. The jackknife says how
+    far, and each end is the aggregate of the shifted replicates: as robust as the estimate is.
+    """
+    from scipy.special import ndtr, ndtri
+
+    count, order = len(replicates), replicates.argsort(kind="stable")
+    ordered, positions = replicates[order], (np.arange(count) + 0.5) / count
+    normal_scores = ndtri(positions)
+    scores = np.empty(count)
+    scores[order] = _aggregator_scores(aggregator, ordered, normal_scores)
+    slope = float(np.mean(scores[order] * normal_scores))  # of the mean score, under a shift
+
+    variance, influence = units.variance_ratio, np.zeros(1)  # of the shift, as for a mean
+    if has_plain_counts(resampling):
+        influence, measured, error = infinitesimal_jackknife(resampling, scores)
+        # With far more units than resamples the jackknife is mostly noise, and counts for little.
+        trust = 1 / (1 + (error / (_PRIOR_SPREAD * variance * slope**2)) ** 2)
+        variance += trust * (max(measured, error) / slope**2 - variance)
+    variance += 1 / (count * slope**2)  # the Monte Carlo error
+
+    def shifted(z: float) -> float:
+        return float(aggregator(np.interp(ndtr(normal_scores + z), positions, ordered)))
+
+    critical = _critical_scores(level, units, influence)
+    shifts = math.sqrt(variance) * (acceleration(influence) + _skew(critical, influence))
+    ends = _extrapolate(shifted, shifts, _LONGEST_SHIFT)
+    return _keep_within_bounds(ends, replicates, level, units)
+
+
+def _aggregator_scores(aggregator: Aggregator, ordered: Floats, normal_scores: Floats) -> Floats:
+    """How each of the sorted replicates pulls their aggregate, scaled to mean 0 and variance 1."""
+    if isinstance(aggregator, aggregators.Median):
+        pull = np.sign(ordered - aggregator(ordered))
+    elif isinstance(aggregator, aggregators.Trimmed):
+        cut = int(aggregator.share * len(ordered))
+        pull = ordered.clip(ordered[cut], ordered[-1 - cut])
+    else:
+        pull = ordered if isinstance(aggregator, aggregators.Mean) else normal_scores
+    if not 0 < (spread := pull[-1] - pull[0]) < math.inf:
+        return normal_scores
+    pull = (pull - pull[0]) / spread  # keeps the squares finite
+    return np.asarray((pull - pull.mean()) / pull.std())
+
+
+def _critical_scores(level: float, units: Units, influence: Floats) -> Floats:
+    """Student's t on either side, enlarged since resampling divides by n where it should n - 1."""
+    from scipy.special import stdtrit
+
+    freedom = min(units.degrees_of_freedom, tail_degrees_of_freedom(influence))
+    t = float(stdtrit(freedom, (1 + level) / 2))
+    return _SIDES * t * math.sqrt(max(units.count / units.degrees_of_freedom, 1 + 1 / freedom))
+
+
+def _skew(scores: Floats, influence: Floats) -> Floats:
+    """BCa's z / (1 - az) to second order, without the pole that a large t would run into."""
+    a = acceleration(influence)
+    return np.expm1(2 * a * scores) / (2 * a) if a else scores
+
+
+def _bias_score(replicates: Floats, statistic: float, units: Units) -> float:
+    """The normal score of the statistic among its replicates, at the sample's own size."""
+    # Ties count half, and no share is 0 or 1: so it is finite on any data.
+    below = np.count_nonzero(replicates < statistic) + np.count_nonzero(replicates <= statistic)
+    halves = 2 * len(replicates)
+    score = _NORMAL.inv_cdf(min(max(int(below), 1), halves - 1) / halves)
+    return score * math.sqrt(units.variance_ratio)
+
+
+def _extrapolate(curve: Callable[[float], float], scores: Floats, reach: float) -> Floats:
+    """A curve at these scores. Beyond the reach of the replicates it goes on in a straight line."""
+
+    def extended(z: float) -> float:
+        if abs(z) <= reach:
+            return curve(z)
+        return curve(0) + (curve(math.copysign(reach, z)) - curve(0)) * abs(z) / reach
+
+    return np.array([extended(z) for z in scores])
+
+
+def _keep_within_bounds(ends: Floats, replicates: Floats, level: float, units: Units) -> Floats:
+    """Where replicates pile up on their last value, such as a share of 0, it is a real bound."""
+    if 2 ** (1 - units.count) > 1 - level:  # So few units may all lie to one side of the truth.
+        return ends
+    extremes = np.array([replicates.min(), replicates.max()])
+    piled = (replicates == extremes[:, None]).sum(axis=1) > 1
+    return ends.clip(*np.where(piled, extremes, _SIDES * np.inf))
+
+
+def _rescale(ends: Floats, statistic: float, units: Units) -> Floats:
+    """Ends for resamples of size m, as ends for a sample of size n."""
+    if units.variance_ratio == 1:  # Even the identity would round them beside a huge statistic.
+        return ends
+    return statistic + math.sqrt(units.variance_ratio) * (ends - statistic)

@@ -1,12 +1,14 @@
-"""BCa's acceleration, from the statistic with parts of the sample left out."""
+"""Each unit's influence on a statistic or on its aggregate, and what intervals learn from it."""
 
-from collections.abc import Callable
+import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ..bagging import Draws, Resampling, RowLists, samplers
 from .arguments import Floats
+from .replicates import BatchStatistic, batch_size, replicate
 
 # More units than this are left out in random folds, which keeps the cost linear.
 _MOST_FOLDS = 1000
@@ -36,12 +38,99 @@ class LeaveOut(Resampling):
         return replace(folds, drawn=folds.held_out, barred=None)
 
 
-def acceleration(replicate: Callable[[Resampling, int], Floats], original: Resampling) -> Floats:
-    """A sixth of the skewness of the units' influence; 0 where it has none, as on ties."""
+def leave_out_influence(statistic: BatchStatistic, threads: int, original: Resampling) -> Floats:
+    """How far each fold of units pulls the statistic: folds by the statistic's own shape."""
     folds = LeaveOut(original)
-    values = replicate(folds, folds.n_folds)
+    try:
+        values = replicate(statistic, threads, folds, folds.n_folds)
+    except ValueError as error:
+        error.add_note("That resample is one of the jackknife's: the sample less one part of it.")
+        raise
+    with np.errstate(invalid="ignore"):
+        return np.asarray((values - values[0]).mean(axis=0) - (values - values[0]))
+
+
+class InfinitesimalJackknife(NamedTuple):
+    """How the mean of some scores, one for each resample, depends on the sample.
+
+    Attributes
+    ----------
+    influence : array
+        How far each unit pulls it.
+    variance : float
+        Its variance from sample to sample, if there were no end of resamples.
+    variance_error : float
+        The standard error of that variance, from seed to seed.
+    """
+
+    influence: Floats
+    variance: float
+    variance_error: float
+
+
+def has_plain_counts(resampling: Resampling) -> bool:
+    """Whether units are drawn whole and one by one, as the infinitesimal jackknife needs."""
+    if isinstance(resampling.sampler, samplers.Stratified):
+        return resampling.group_of_row is None  # It drops and repeats rows within groups.
+    return isinstance(
+        resampling.sampler, samplers.Bootstrap | samplers.Subsample | samplers.Bayesian
+    )
+
+
+def infinitesimal_jackknife(resampling: Resampling, scores: Floats) -> InfinitesimalJackknife:
+    """A unit's influence is the covariance of its count in a resample with the resample's score.
+
+    The scores have mean 0 and variance 1. The draws are made again, but no statistic is computed.
+    """
+    n_resamples, n_rows = len(scores), resampling.n_rows
+    totals, step = np.zeros(n_rows), batch_size(resampling)
+    for start in range(0, n_resamples, step):
+        draws = resampling.draws(range(start, min(start + step, n_resamples)))
+        of_draws = scores[start : start + step].repeat(np.diff(draws.drawn.starts))
+        if isinstance(resampling.sampler, samplers.Bayesian):
+            of_draws *= draws.weights
+        np.add.at(totals, draws.drawn.rows, of_draws)
+    if resampling.group_of_row is not None:  # Each row of a group has the group's total.
+        totals = totals[np.unique(resampling.group_of_row, return_index=True)[1]]
+    count_variances, dispersion = _count_variances(resampling)
+    influence = totals / (n_resamples * dispersion)
+    # Chance alone gives each covariance this variance, which the sum of squares must lose.
+    noise = count_variances / (n_resamples * dispersion**2)
+    variance = float((influence**2).sum() - noise.sum())
+    return InfinitesimalJackknife(influence, variance, math.sqrt(2 * (noise**2).sum()))
+
+
+def _count_variances(resampling: Resampling) -> tuple[Floats, float]:
+    """The variance of each unit's count, and its ratio to what drawing with replacement gives."""
+    sampler, population, m = resampling.sampler, resampling.population, resampling.m
+    n, drawn, dispersion = np.full(population.size, population.size), np.array(m), 1.0
+    if isinstance(sampler, samplers.Stratified):
+        strata = np.asarray(population.strata)
+        n, drawn = np.bincount(strata)[strata], sampler.sizes(population, m)[strata]
+    elif isinstance(sampler, samplers.Subsample):
+        dispersion = (population.size - m) / (population.size - 1)
+    elif isinstance(sampler, samplers.Bayesian):
+        dispersion = m / (m + 1)
+    return dispersion * drawn / n * (1 - 1 / n), dispersion
+
+
+def acceleration(influence: Floats) -> float:
+    """BCa's measure of skewness: a sixth of that of the sum of the units' influence."""
+    return _power_ratio(influence, 3) / 6
+
+
+def tail_degrees_of_freedom(influence: Floats) -> float:
+    """As many as there are units if their influence is normal, and 3 if one outweighs the rest.
+
+    A variance that rests on a few large groups, or a few far values, is that much less sure.
+    """
+    ratio = _power_ratio(influence, 4)
+    return 3 / ratio if ratio else math.inf
+
+
+def _power_ratio(values: Floats, power: int) -> float:
+    """The sum of a power of the values, scaled to unit length; 0 if they have none, as on ties."""
     with np.errstate(all="ignore"):
-        influence = (values - values[0]).mean(axis=0) - (values - values[0])
-        influence /= np.abs(influence).max(axis=0)
-        skewness = (influence**3).sum(axis=0) / (influence**2).sum(axis=0) ** 1.5
-    return np.where(np.isfinite(skewness), skewness / 6, 0.0)
+        scaled = values / np.abs(values).max()
+        ratio = float((scaled**power).sum() / (scaled**2).sum() ** (power / 2))
+    return ratio if math.isfinite(ratio) else 0.0

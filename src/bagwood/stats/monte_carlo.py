@@ -1,31 +1,25 @@
 """Bagging and bragging any statistic, by random resamples from the engine."""
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..bagging import (
-    Draws,
     Resampling,
-    Threads,
     as_aggregator,
     as_sampler,
     count_threads,
-    run_members,
-    samplers,
 )
-from .arguments import Floats, as_count, check_choice
-from .bagged import BaggedStatistic, plain
+from .arguments import Floats, as_count, unwrap_scalar
+from .bagged import BaggedStatistic
 from .callables import CallableStatistic
-from .named import OPTIONS, NamedStatistic
+from .named import NamedStatistic
+from .replicates import replicate
 
-Task = Callable[[Draws], Floats]
-
-_ROWS_PER_BATCH = 2**19  # few enough to stay in the cache, enough to hide the cost of a call
+_FEWEST_WIDE_ROWS = 10  # a shorter list is taken for a table only if it is no wider than long
 
 
 def bag(
@@ -38,6 +32,7 @@ def bag(
     sampler: Any = None,
     groups: ArrayLike | None = None,
     statistic_kwargs: Mapping[str, Any] | None = None,
+    vectorized: bool = False,
     random_state: Any = None,
     n_jobs: int | None = None,
 ) -> BaggedStatistic:
@@ -48,11 +43,10 @@ def bag(
     data : array_like, series or data frame
         Its rows are resampled.
     statistic : str or callable
-        A function of a resample that returns a number or an array. If it has a parameter
-        ``axis``, it is given many resamples of a column at once. Or a name, which runs compiled
-        on each column: "mean", "median", "quantile" (with ``q``), "var" and "std" (``ddof=0``),
-        "mad" (the median absolute deviation, unscaled) or "trimmed_mean" (``share=0.2`` is cut
-        from each end).
+        A function of a resample that returns a number or an array. A series or frame reaches it
+        with a fresh index. Or a name, which runs compiled on each column: "mean", "median",
+        "quantile" (with ``q``), "var" and "std" (``ddof=0``), "mad" (the median absolute
+        deviation, unscaled) or "trimmed_mean" (``share=0.2`` is cut from each end).
     m : int, optional
         The resample size. By default the sample size n, or 63.2% of it without replacement.
     n_resamples : int
@@ -65,6 +59,9 @@ def bag(
         A label for each row. Whole groups are drawn, and m and n count groups.
     statistic_kwargs : dict, optional
         Further arguments of the statistic.
+    vectorized : bool
+        Whether your function takes many resamples at once, as the lines of a matrix, with
+        ``axis=-1``. That is quicker. NumPy's and SciPy's own functions get them without asking.
     random_state : int, Generator or None
         The seed. The result does not depend on ``n_jobs``.
     n_jobs : int, optional
@@ -93,26 +90,23 @@ def bag(
         seed=int(np.random.default_rng(random_state).integers(2**63)),
         groups=groups,
     )
-    task: Task
+    compute: NamedStatistic | CallableStatistic
     if callable(statistic):
         weighted = resampling.draws(range(1)).weights is not None
-        task = function = CallableStatistic(data, statistic, options, weighted)
+        compute = CallableStatistic(
+            data, statistic, options, weighted=weighted, vectorized=vectorized
+        )
         name = getattr(statistic, "__name__", "statistic").replace("<lambda>", "statistic")
-        whole, labels = function.on_whole_sample, function.labels
-        jackknife_task: Task = partial(function, noun="jackknife sample")
         threads = count_threads(1 if n_jobs is None else n_jobs)
     else:
-        check_choice(statistic, "statistic, unless it is a function,", OPTIONS)
-        task = jackknife_task = NamedStatistic(data, statistic, options)
-        whole = task(Resampling(samplers.Everything(), len(data), seed=0).draws(range(1)))[0]
-        name, labels = statistic, getattr(data, "columns", options.get("q"))
+        compute, name = NamedStatistic(data, statistic, options), statistic
         threads = count_threads(n_jobs)
-    replicates = _replicate(task, threads, resampling, n_resamples)
+    replicates = replicate(compute, threads, resampling, n_resamples)
     _warn_of_nan(replicates)
-    jackknife = partial(_replicate, jackknife_task, threads)
-    labels = _label(whole, name, labels)
+    whole = compute.on_whole_sample
+    labels = _label(whole, name, compute.labels)
     return BaggedStatistic(
-        name, plain(whole), replicates, labels, aggregator, resampling, jackknife
+        name, unwrap_scalar(whole), replicates, labels, aggregator, resampling, compute, threads
     )
 
 
@@ -139,31 +133,15 @@ def brag(data: Any, statistic: str | Callable[..., Any], **options: Any) -> Bagg
     return bag(data, statistic, aggregate="median", **options)
 
 
-class _CallersThread:
-    """An executor for small jobs, which end before a thread could start, and for users' code."""
-
-    n_workers = 1
-
-    def map(self, task: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
-        return map(task, items)
-
-
-def _replicate(task: Task, threads: int, resampling: Resampling, count: int) -> Floats:
-    rows_each = max(resampling.m * resampling.n_rows // resampling.population.size, 1)
-    batch_size = max(_ROWS_PER_BATCH // rows_each, 1)
-    executor = Threads(threads) if threads > 1 and count > batch_size else _CallersThread()
-    batches = run_members(
-        task, resampling, range(count), batch_size=batch_size, executor=executor, unit="resamples"
-    )
-    return np.concatenate(list(batches))
-
-
 def _as_rows(data: Any) -> Any:
     """Frames and series stay as they are, and all else becomes an array."""
-    if isinstance(data, tuple) and any(map(np.ndim, data)):
+    if isinstance(data, list | tuple) and _holds_samples(data):
         raise TypeError(
-            "data is a tuple of samples: pass one sample, or paired samples as the columns of a "
-            "table, such as np.column_stack(data)"
+            f"data is a {type(data).__name__} of samples, and each would be taken for one row. "
+            "Pass one sample as it is: bag(x, ...). Pass paired samples as columns: "
+            "bag(np.column_stack([x, y]), ...). Stack independent samples in one table with a "
+            "column of labels, and add sampler=bw.samplers.Stratified(labels). If these really "
+            "are rows, pass np.array(data)."
         )
     rows = data if hasattr(data, "shape") else np.asarray(data)
     if not rows.shape:
@@ -171,6 +149,15 @@ def _as_rows(data: Any) -> Any:
     if 0 in rows.shape:
         raise ValueError("data is empty: a statistic needs at least one value")
     return rows
+
+
+def _holds_samples(data: list[Any] | tuple[Any, ...]) -> bool:
+    """Whether the items are samples, as SciPy takes them, rather than the rows of a table."""
+    if not data or not np.ndim(data[0]):
+        return False
+    lengths = {len(item) if hasattr(item, "__len__") else 0 for item in data}
+    few_and_long = len(data) < min(*lengths, _FEWEST_WIDE_ROWS)
+    return isinstance(data, tuple) or len(lengths) > 1 or few_and_long
 
 
 def _label(statistic: Floats, name: str, labels: Any) -> list[str]:

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._compiled.jit import inline, kernel
-from ..bagging import Draws, RowLists
-from .arguments import Floats, as_floats, as_shares
+from ..bagging import Draws, Resampling, RowLists, samplers
+from .arguments import Floats, as_floats, as_proportions, check_choice
 
 # Each name's one option, if it has any, and the default.
 OPTIONS: dict[str, dict[str, float | None]] = {
@@ -32,9 +32,22 @@ _NO_WEIGHTS = np.empty(0)
 
 
 class NamedStatistic:
-    """Maps draws to replicates: members, by levels if ``q`` has several, by columns if any."""
+    """Maps draws to replicates: resamples, by levels if ``q`` has several, by columns if any.
+
+    Attributes
+    ----------
+    on_whole_sample : array
+        The statistic of the data.
+    labels : array-like or None
+        The names of the columns, or else the levels.
+    lower_bound : float
+        0 for a measure of spread, which no interval may go below.
+    quantile_levels : tuple of float
+        The levels, if it is a quantile.
+    """
 
     def __init__(self, data: Any, name: str, options: Mapping[str, Any]) -> None:
+        check_choice(name, "statistic, unless it is a function,", OPTIONS)
         values = as_floats(data, "data")
         if values.ndim not in (1, 2):
             raise ValueError(f"data must be one column or a table, but has shape {values.shape}")
@@ -47,6 +60,11 @@ class NamedStatistic:
         self.shape = option.shape + values.shape[1:]
         summary = _Ranks if name in _RANK_KINDS else _Moments
         self._columns = [summary(x, name, option.flatten()) for x in np.atleast_2d(values.T)]
+        everything = Resampling(samplers.Everything(), len(values), seed=0).draws(range(1))
+        self.on_whole_sample = self(everything)[0]
+        self.labels = getattr(data, "columns", options.get("q"))
+        self.lower_bound = 0.0 if name in ("var", "std", "mad") else -np.inf
+        self.quantile_levels = tuple(option.ravel().tolist()) if name == "quantile" else ()
 
     def __call__(self, draws: Draws) -> Floats:
         """The statistic of each resample."""
@@ -63,7 +81,7 @@ def _read_option(name: str, given: Mapping[str, Any]) -> Floats:
     if name == "quantile":
         if options["q"] is None:
             raise ValueError("'quantile' needs its level, as in statistic_kwargs={'q': 0.9}")
-        return as_shares(options["q"], "q")
+        return as_proportions(options["q"], "q")
     for key, value in options.items():
         limit = 0.5 if key == "share" else np.inf
         if not (isinstance(value, Real) and 0 <= float(value) < limit):

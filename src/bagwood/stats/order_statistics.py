@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .arguments import Floats, as_shares
+from .arguments import Floats, as_proportions
 from .axes import Axis, NanPolicy, along_axis
 from .weights import (
     Method,
@@ -128,7 +128,7 @@ def bagged_quantile(
     >>> bw.bagged_quantile([1, 2, 4, 8], [0.25, 0.5]).round(3)
     array([1.672, 3.38 ])
     """
-    levels = as_shares(q, "q")
+    levels = as_proportions(q, "q")
     estimates = [
         along_axis(
             partial(_weighted_sum, partial(quantile_shape, p), m, method), x, axis, nan_policy

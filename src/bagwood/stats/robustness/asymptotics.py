@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arguments import as_count, as_floats
+from ..arguments import as_count, as_floats, unwrap_scalar
 from ..bragged_means import bragged_mean
 from ..order_statistics import bagged_median
 from .breakdown import Estimator, check_estimator
@@ -41,8 +41,7 @@ def influence(estimator: Estimator, x: ArrayLike, m: int, dist: Any = None) -> A
     array([-1.21 ,  1.692,  1.772])
     """
     law, found = _analyse(estimator, m, dist)
-    values = law.unit * found.curve(law.standardise(as_floats(x, "x")))
-    return values if values.ndim else float(values)
+    return unwrap_scalar(law.unit * found.curve(law.standardise(as_floats(x, "x"))))
 
 
 def gross_error_sensitivity(estimator: Estimator, m: int, dist: Any = None) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betainc
 
-from ..arguments import as_count, as_shares, check_choice
+from ..arguments import as_count, as_proportions, check_choice, unwrap_scalar
 
 Estimator = Literal["bagged_median", "bragged_mean"]
 
@@ -49,14 +49,14 @@ def breakdown_probability(
     array([0.0006, 0.2334])
     """
     check_estimator(estimator)
-    share, n_resamples = as_shares(epsilon, "epsilon"), as_count(n_resamples, "n_resamples")
+    share, n_resamples = as_proportions(epsilon, "epsilon"), as_count(n_resamples, "n_resamples")
     if m == math.inf:
         chance = 1.0 * (share >= 0.5 if estimator == "bagged_median" else share > 0)
     elif estimator == "bagged_median":
         chance = _any_of(n_resamples, _half_of(as_count(m, "m"), share))
     else:
         chance = _half_of(n_resamples, _any_of(as_count(m, "m"), share))
-    return chance if share.ndim else float(chance)
+    return unwrap_scalar(np.asarray(chance))
 
 
 def breakdown_point(
@@ -84,7 +84,7 @@ def breakdown_point(
     >>> robustness.breakdown_point("bagged_median", n=50, m=100)
     0.26
     """
-    n, risk = as_count(n, "n"), float(as_shares(alpha, "alpha"))
+    n, risk = as_count(n, "n"), float(as_proportions(alpha, "alpha"))
 
     def chance(outliers: int) -> Any:
         return breakdown_probability(estimator, outliers / n, n if m is None else m, n_resamples)

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
 from ..._results import Result, Table
-from ..arguments import LARGEST_COUNT, as_count, as_shares
+from ..arguments import LARGEST_COUNT, as_count, as_proportions
 from .asymptotics import efficiency
 from .breakdown import Estimator, breakdown_probability, check_estimator
 
@@ -102,7 +102,10 @@ def choose_m(
     'bw.brag(x, "mean", m=5, n_resamples=1000)'
     """
     check_estimator(estimator)
-    epsilon, alpha = float(as_shares(epsilon, "epsilon")), float(as_shares(alpha, "alpha"))
+    epsilon, alpha = (
+        float(as_proportions(epsilon, "epsilon")),
+        float(as_proportions(alpha, "alpha")),
+    )
     n_resamples = as_count(n_resamples, "n_resamples")
     if epsilon == 0:
         raise ValueError("epsilon must be above 0: without outliers, use the sample mean")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arguments import Floats, as_count, as_shares
+from ..arguments import Floats, as_count, as_proportions
 from ..weights import (
     Method,
     Shape,
@@ -53,4 +53,6 @@ def quantile_weights(n: int, q: float, m: int | None = None, *, method: Method =
     >>> robustness.quantile_weights(2, q=0.25, m=3)
     array([0.875, 0.125])
     """
-    return _all_weights(n, quantile_shape(float(as_shares(q, "q")), n if m is None else m), method)
+    return _all_weights(
+        n, quantile_shape(float(as_proportions(q, "q")), n if m is None else m), method
+    )

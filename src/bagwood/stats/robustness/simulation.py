@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arguments import Floats, as_count, as_floats, as_shares
-from ..bagged import plain
+from ..arguments import Floats, as_count, as_floats, as_proportions, unwrap_scalar
 from ..monte_carlo import bag
 
 _FAR = 1e60  # in units of the data's own size; its fourth power is still finite
@@ -51,7 +50,7 @@ def simulate_breakdown(
     >>> robustness.simulate_breakdown(range(50), "mad", [0.2, 0.6], aggregate="median", n_repeats=9)
     array([0., 1.])
     """
-    sample, shares = _one_sample(data), as_shares(epsilon, "epsilon")
+    sample, shares = _one_sample(data), as_proportions(epsilon, "epsilon")
     seeds = np.random.default_rng(random_state).integers(
         2**63, size=as_count(n_repeats, "n_repeats")
     )
@@ -68,7 +67,7 @@ def simulate_breakdown(
 
         return 1 - float(np.mean([survives(seed) for seed in seeds]))
 
-    return plain(np.reshape([chance(share) for share in shares.flat], shares.shape))
+    return unwrap_scalar(np.reshape([chance(share) for share in shares.flat], shares.shape))
 
 
 def sensitivity_curve(
@@ -116,7 +115,9 @@ def sensitivity_curve(
 
     before = estimate(sample)
     after = [estimate(np.append(sample, point)) for point in points.flat]
-    return plain((len(sample) + 1) * (np.reshape(after, points.shape + np.shape(before)) - before))
+    return unwrap_scalar(
+        (len(sample) + 1) * (np.reshape(after, points.shape + np.shape(before)) - before)
+    )
 
 
 def _one_sample(data: ArrayLike) -> Floats:

@@ -1,0 +1,107 @@
+"""How much a sample and its resamples can tell of an estimate's uncertainty.
+
+A unit is what is drawn independently of the rest: a row, a group of rows, or a block of either.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..bagging import Resampling, samplers
+
+_FEWEST_BLOCKS = 5
+_MOST_LONE_DRAWS = 0.1  # the share of a resample that may come from strata of one unit
+
+
+class Units(NamedTuple):
+    """What a way of resampling implies for an interval.
+
+    Attributes
+    ----------
+    count : float
+        The independent units in the sample. Groups of unequal size count for less.
+    degrees_of_freedom : float
+        That count, less one for each stratum.
+    variance_ratio : float
+        The variance of a mean of the whole sample over that of a mean of one resample.
+    """
+
+    count: float
+    degrees_of_freedom: float
+    variance_ratio: float
+
+
+def count_units(resampling: Resampling) -> Units:
+    """The sample's units. Refuses resamples that cannot show how an estimate varies."""
+    m, n, sampler = resampling.m, resampling.population.size, resampling.sampler
+    if n == 1:
+        raise ValueError(
+            "One row gives no interval. If that row is your sample, pass it as one column: "
+            "bag(np.ravel(data), ...)."
+        )
+    if isinstance(sampler, samplers.Block):
+        return _count_blocks(sampler, m, n)
+    if isinstance(sampler, samplers.Stratified):
+        return _count_within_strata(sampler, resampling)
+    count = n if resampling.group_of_row is None else _effective_groups(resampling.group_of_row)
+    if sampler.replaces:
+        # Dirichlet weights that sum to m vary as much as m + 1 draws do.
+        return Units(count, count - 1, (m + isinstance(sampler, samplers.Bayesian)) / n)
+    if m == n:
+        raise ValueError(
+            "Without replacement, every resample of size m = n is the sample itself, and tells "
+            "nothing of its uncertainty. Use a smaller m."
+        )
+    return Units(count, count - 1, m / n * (n - 1) / (n - m))
+
+
+def _effective_groups(group_of_row: NDArray[np.intp]) -> float:
+    """Kish's count: unequal groups tell as much as this many equal ones."""
+    shares = np.bincount(group_of_row) / len(group_of_row)
+    return max(1 / float((shares**2).sum()), 2)
+
+
+def _count_blocks(sampler: samplers.Block, m: int, n: int) -> Units:
+    if n < _FEWEST_BLOCKS * sampler.length:
+        raise ValueError(
+            f"{n:,} rows or groups hold fewer than {_FEWEST_BLOCKS} blocks of {sampler.length:,}, "
+            f"too few for an interval. Use blocks of at most {max(n // _FEWEST_BLOCKS, 1):,} if "
+            "the dependence is over by then, or else a longer series."
+        )
+    if m < sampler.length:
+        raise ValueError(
+            f"A resample of m = {m:,} is shorter than a block of {sampler.length:,}, so it hides "
+            f"dependence that an interval must allow for. Use an m of at least {sampler.length:,}."
+        )
+    # A row of the stationary bootstrap lies in a block of twice the mean length, on average.
+    count = n / (sampler.length * (2 if isinstance(sampler, samplers.Stationary) else 1))
+    return Units(count, count - 1, m / n)
+
+
+def _count_within_strata(sampler: samplers.Stratified, resampling: Resampling) -> Units:
+    sizes = np.bincount(np.asarray(resampling.population.strata))
+    if resampling.group_of_row is not None:  # Groups are drawn in proportion, even to balance rows.
+        sampler = samplers.Stratified()
+    drawn = sampler.sizes(resampling.population, resampling.m)
+    if drawn[sizes == 1].sum() > _MOST_LONE_DRAWS * drawn.sum():
+        raise ValueError(
+            "A stratum of one row or group never varies, so the interval would be too narrow. "
+            "Merge such strata, or draw resamples that are not stratified."
+        )
+    n = int(sizes.sum())
+    return Units(n, n - len(sizes), float((drawn**2 / sizes).sum() / drawn.sum()))
+
+
+def check_tail(n: int, q: float, level: float) -> None:
+    """Refuse an outer quantile that may well lie beyond every row, where no resample reaches."""
+    outer = max(q, 1 - q)
+    if outer > 0.75 and outer**n > 1 - level:
+        remedy = "Use a q between 0 and 1"
+        if outer < 1:
+            remedy = f"That takes at least {math.ceil(math.log(1 - level, outer)):,} rows"
+        raise ValueError(
+            f"{n:,} rows are too few for a {100 * level:g}% interval of the {q:g} quantile, "
+            f"which may lie beyond them all. {remedy}."
+        )
