@@ -1,5 +1,6 @@
 """``bagwood estimate``."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any
@@ -21,51 +22,66 @@ class Method:
     """How to estimate."""
 
     estimator: Annotated[
-        str,
+        str | None,
         _option(
-            f"hodges-lehmann, or bagged- or bragged- followed by one of {', '.join(_STATISTICS)}.",
+            "hodges-lehmann (the default), or bagged- or bragged- followed by one of"
+            f" {', '.join(_STATISTICS)}.",
             metavar="NAME",
         ),
-    ] = "bagged-median"
+    ] = None
     m: Annotated[
         int | None,
-        _option("Resample size: all rows, or 2 for bragged-mean.", "--m", min=1, metavar="M"),
+        _option(
+            "Resample size: all rows, or 2 for bragged-mean. Alone, it means bagged-median.",
+            "--m",
+            min=1,
+            metavar="M",
+        ),
     ] = None
-    q: Annotated[float | None, _option("Which quantile, such as 0.9.", "--q", metavar="Q")] = None
+    q: Annotated[
+        float | None, _option("Which quantile, such as 0.9.", "--q", min=0, max=1, metavar="Q")
+    ] = None
+    level: Annotated[float, _option("Confidence level of the interval.", metavar="SHARE")] = 0.95
     resamples: Annotated[
         int, _option("How many to draw, where there is no exact formula.", min=2, metavar="N")
     ] = 10_000
     seed: SeedOption = 0
 
     def __post_init__(self) -> None:
-        if self.estimator not in (*_ESTIMATORS, *_EXACT):
+        if self.name not in (*_ESTIMATORS, *_EXACT):
             raise ValueError(
-                f"There is no estimator {self.estimator!r}. Choose hodges-lehmann,"
+                f"There is no estimator {self.name!r}. Choose hodges-lehmann,"
                 f" {', '.join(_ESTIMATORS)}."
             )
-        if self.estimator.endswith("quantile") != (self.q is not None):
+        if self.name.endswith("quantile") != (self.q is not None):
             raise ValueError("--q goes with bagged-quantile or bragged-quantile, and they need it.")
-        if self.estimator == "hodges-lehmann" and self.m is not None:
+        if self.name == "hodges-lehmann" and self.m is not None:
             raise ValueError(
                 "hodges-lehmann always takes pairs. For another --m, use bragged-mean."
             )
+        if not 0 < self.level < 1:
+            raise ValueError(f"--level must be above 0 and under 1, such as 0.95: got {self.level}")
 
-    def figures(self, values: Any) -> dict[str, Any]:
-        """The estimate, between the resample size and the plain mean and median."""
+    @property
+    def name(self) -> str:
+        """The estimator given, or the default, which for a resample size cannot be of pairs."""
+        return self.estimator or ("hodges-lehmann" if self.m is None else "bagged-median")
+
+    def figures(self, values: Any, label: str) -> dict[str, Any]:
+        """The estimate and its interval, between the sizes and the plain mean and median."""
         import numpy as np
 
-        pairs = self.estimator in ("bragged-mean", "hodges-lehmann")
-        m = self.m or (2 if pairs else len(values))
-        figures: dict[str, Any] = {"rows": len(values), "m": m}
+        from ..stats.exact_intervals import exact_estimate, exact_interval
+
+        m = self.m or (2 if self.name in ("bragged-mean", "hodges-lehmann") else len(values))
+        name = self.name.replace("-", "_")
         quantile: dict[str, Any] = {} if self.q is None else {"q": self.q}
-        if self.estimator == "hodges-lehmann":
-            figures["estimate"] = bw.hodges_lehmann(values) if len(values) > 1 else values[0]
-        elif self.estimator in _EXACT:
-            figures["estimate"] = getattr(bw, self.estimator.replace("-", "_"))(
-                values, m=m, **quantile
-            )
+        interval: Callable[[float], tuple[float, float]]
+        if self.name in _EXACT:
+            estimate, simulation = exact_estimate(name, values, m, **quantile), {}
+            interval = partial(exact_interval, name, values, m, seed=self.seed, **quantile)
         else:
-            way, statistic = self.estimator.replace("-", "_").split("_", 1)
+            way, statistic = name.split("_", 1)
             result = (bw.bag if way == "bagged" else bw.brag)(
                 values,
                 statistic,
@@ -74,50 +90,88 @@ class Method:
                 statistic_kwargs=quantile,
                 random_state=self.seed,
             )
-            figures |= {"estimate": result.estimate, "mc_error": result.mc_error}
-        return figures | {"mean": np.mean(values), "median": np.median(values)}
+            estimate, simulation = result.estimate, {"mc_error": result.mc_error}
+            interval = result.interval
+        low = high = np.nan
+        if len(values) == 1:
+            console.note(f"{label} has one row, and so no interval.")
+        else:
+            try:
+                low, high = interval(self.level)
+            except ValueError as refusal:  # One small group must not cost the others' figures.
+                console.note(f"{label} has no interval. {refusal}")
+        return {
+            "rows": len(values),
+            "m": m,
+            "estimate": estimate,
+            "low": low,
+            "high": high,
+            **simulation,
+            "mean": np.mean(values),
+            "median": np.median(values),
+        }
 
 
 def estimate(
     source: TableArgument,
     *,
-    column: Annotated[
-        str, _option("The numbers to summarise.", "--column", "-c", metavar="COLUMN")
+    columns: Annotated[
+        list[str], _option("The numbers to summarise.", "--column", "-c", metavar="COLUMN")
     ],
-    by: Annotated[str | None, _option("Estimate for each of its values.", metavar="COLUMN")] = None,
+    by: Annotated[
+        list[str] | None,
+        _option("Estimate for each of its values. Repeat it for combinations.", metavar="COLUMN"),
+    ] = None,
     method: Method,
     as_json: JsonFlag = False,
     reading: Reading,
 ) -> None:
-    """Estimate a column's centre or spread, by bagging or bragging.
+    """Estimate a column's centre or spread, with a confidence interval.
 
-    Bagging takes the mean of a statistic over resamples; bragging takes the median.
+    The default, Hodges-Lehmann, withstands up to 29% of outliers. Bagging takes the mean of a
+    statistic over resamples; bragging takes the median.
 
     Examples:
-      bagwood estimate wages.csv --column pay --estimator bagged-median --m 21
-      bagwood estimate wages.csv --column pay --estimator bragged-mean --by site
+      bagwood estimate wages.csv --column pay --by site --by year
+      bagwood estimate wages.csv --column pay --estimator bagged-quantile --q 0.9
     """
     from ..io.tables import Wanted, open_table, to_frame
-    from .reading import table_options, with_target
+    from .reading import find_columns, table_options, with_target
 
+    if len(columns) > 1:
+        raise ValueError("estimate takes one --column. Run it once for each.")
     with open_table(source, table_options(reading)) as reader:
-        column, by = reader.find(column), by and reader.find(by)
-        table = reader.read([*([Wanted(by)] if by else []), Wanted(column, "number")])
+        column, by = reader.find(columns[0]), list(dict.fromkeys(find_columns(reader, by)))
+        if column in by:
+            raise ValueError(f"{column!r} cannot be both the --column and a --by.")
+        table = reader.read([*map(Wanted, by), Wanted(column, "number")])
         console.note(*reader.notes())
     frame = to_frame(with_target(table, column, source))
-    groups = frame.groupby(by, dropna=False, observed=True) if by else [(column, frame)]
-    labels = [label.item() if hasattr(label, "item") else label for label, _ in groups]
-    results = [method.figures(rows[column].to_numpy(float)) for _, rows in groups]
+    groups = frame.groupby(by, dropna=False, observed=True) if by else [((column,), frame)]
+    keys = [[v.item() if hasattr(v, "item") else v for v in key] for key, _ in groups]
+    labels = [[str(v) if v == v else "(missing)" for v in key] for key in keys]
+    results = [
+        method.figures(rows[column].to_numpy(float), repr(", ".join(label)))
+        for label, (_, rows) in zip(labels, groups, strict=True)
+    ]
 
     if as_json:
-        grouped = [{"group": label} | row for label, row in zip(labels, results, strict=True)]
-        body = {"by": by, "groups": grouped} if by else results[0]
-        console.show_json({"column": column, "estimator": method.estimator} | body)
+        request = {"column": column, "estimator": method.name, "level": method.level}
+        console.show_json(request | (_grouped(by, keys, results) if by else results[0]))
         return
-    titles = {"estimate": method.estimator, "mc_error": "Monte Carlo error"}
-    header = [by or "column", *(titles.get(key, key) for key in results[0])]
+    level = f"{100 * method.level:g}%"
+    titles = {"estimate": method.name, "mc_error": "Monte Carlo error"}
+    titles |= {"low": f"{level} from", "high": "to"}
+    header = [*(by or ["column"]), *(titles.get(key, key) for key in results[0])]
     rows = [
-        [str(label) if label == label else "(missing)", *map(console.figure, result.values())]
+        [*label, *(console.figure(v) if v == v else "" for v in result.values())]
         for label, result in zip(labels, results, strict=True)
     ]
     console.show(Table(header, rows).to_text())
+
+
+def _grouped(by: list[str], keys: list[list[Any]], results: list[dict[str, Any]]) -> dict[str, Any]:
+    """The groups as JSON. With a single --by, names and labels are not put in lists."""
+    names, *labels = (key if len(by) > 1 else key[0] for key in (by, *keys))
+    groups = [{"group": label} | row for label, row in zip(labels, results, strict=True)]
+    return {"by": names, "groups": groups}
