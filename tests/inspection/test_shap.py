@@ -96,8 +96,8 @@ def test_agrees_with_the_shap_package_on_a_path_of_many_features():
         "children_left": nodes.left.to_numpy(),
         "children_right": nodes.right.to_numpy(),
         "children_default": nodes.left.to_numpy(),
-        "features": (model.fitted_.members.nodes["input"] >> 1).astype(int) - 1,
-        "thresholds": model.fitted_.members.nodes["value"].copy(),
+        "features": model.tree_.feature,
+        "thresholds": model.tree_.threshold,
         "values": nodes[["prediction"]].to_numpy(),
         "node_sample_weight": nodes.weight.to_numpy(float),
     }

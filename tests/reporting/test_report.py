@@ -114,7 +114,7 @@ def test_a_loaded_model_with_weights_and_groups(page, tmp_path):
 def test_whether_there_are_enough_trees(n_trees, verdict):
     forest = bw.RandomForestRegressor(n_trees, random_state=0)
     forest.fit(*make_friedman1(2000, random_state=0))
-    assert convergence(forest.oob_curve_, bw.summary(forest).oob).verdict == verdict
+    assert convergence(forest.oob_curve_, bw.summary(forest).oob) == verdict
 
 
 def test_test_rows_have_weights_and_a_named_class(page):
@@ -169,6 +169,14 @@ def test_wild_targets_do_not_hide_a_median_forests_skill(page):
     assert "relies most on x3" in page(model, NUMBERS, y).text
 
 
+def test_a_modest_signal_in_large_groups_is_skill(page):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(1000, 3))
+    y = 0.7 * rows[:, 1] + rng.normal(size=1000)
+    model = bw.RandomForestRegressor(40, random_state=0).fit(rows, y, groups=np.arange(1000) % 15)
+    assert "relies most on x1." in page(model, rows, y).text
+
+
 def test_a_repeated_identifier_gets_both_figures(page):
     rows = pd.DataFrame({"patient_id": np.arange(200) // 5, "visit": np.arange(200) % 5})
     y = (NUMBERS[:40, 0] > 0.5).repeat(5)
@@ -185,6 +193,13 @@ def test_the_summarys_doubts_are_on_the_page(page):
     text = page(model, rows, y).text
     assert "'copy' gives the answer away" in text
     assert "shift the probabilities" in text
+
+
+def test_test_rows_without_the_class_to_find(page):
+    model = bw.RandomForestClassifier(9, random_state=0).fit(X, CLASSES)
+    result = page(model, X, CLASSES, X_test=X[:4], y_test=[MARKUP] * 3 + ["new"], positive="low")
+    assert "never saw (new)" in result.text
+    assert not any("ROC" in picture for picture in result.pictures)
 
 
 def test_a_failure_leaves_the_old_page(tmp_path):

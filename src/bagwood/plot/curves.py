@@ -125,7 +125,7 @@ def precision_recall(
         names.append(f"{name}: AP {area:.4f}")
         share = np.average(is_positive, weights=weights)
         chance = ax.axhline(share, color=colour(i), **_REFERENCE)
-    meaning = f"chance: {format_share(share)}" if len(lines) == 1 else "chance, for each class"
+    meaning = f"chance: {format_share(share)}" if len(lines) == 1 else "chance"
     legend_below(ax, [*lines, chance], [*names, meaning])
     return caption(ax, "Precision and recall", "Recall", "Precision", notes)
 

@@ -27,7 +27,7 @@ from .style import (
 )
 
 _MOST_PANELS = 32
-_BINS = 30
+_FEWEST_BINS, _MOST_BINS = 10, 30
 _UNEVEN = 3  # Beside a class this many times as large, counts would hide a class.
 
 
@@ -109,18 +109,20 @@ def _histogram(
     """Counts, or shares of the classes' `sizes` if those are given."""
     values = np.concatenate(by_class)
     low, high = (values.min(), values.max()) if len(values) else (0, 0)
+    n_bins = int(np.clip(2 * math.sqrt(len(values) / len(by_class)), _FEWEST_BINS, _MOST_BINS))
     if low == high or not (values % 1).any():
         # Bins of unequal numbers of integers would show a comb that is not in the data.
-        step = max(math.ceil((high - low + 1) / _BINS), 1)
+        step = max(math.ceil((high - low + 1) / n_bins), 1)
         edges = low - 0.5 + step * np.arange((high - low) // step + 2)
     else:
-        edges = np.linspace(low, high, _BINS + 1)
+        edges = np.linspace(low, high, n_bins + 1)
     at, unit = positions(canvas(ax), schema, j, edges)
     for k, own in enumerate(by_class):
         heights = np.histogram(own, edges)[0] / (1 if sizes is None else sizes[k])
         # Fills would blend into colours that no class has. A wider line shows behind a later one.
         width = 1.2 + 1.2 * (1 - (k + 1) / len(by_class))
         ax.stairs(heights, at, color=colour(k), fill=len(by_class) == 1, linewidth=width)
+    ax.locator_params(axis="y", nbins=5, integer=sizes is None)
     format_ticks(ax.yaxis, shares=sizes is not None)
     caption(ax, title, unit, _measure(sizes), [note])
 
@@ -144,7 +146,7 @@ def _bars(
         ax.barh(at, counts / (1 if sizes is None else sizes[k]), height, color=colour(k))
     name_ticks(ax.yaxis, level_names(schema, j, shown), 18, fontsize="small")
     ax.yaxis.set_inverted(True)
-    ax.locator_params(axis="x", nbins=4)
+    ax.locator_params(axis="x", nbins=4, integer=sizes is None)
     format_ticks(ax.xaxis, shares=sizes is not None)
     cut = part_shown(len(shown), len(np.unique(codes)), "levels: the commonest")
     caption(ax, title, _measure(sizes), notes=[cut, note])

@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.inspection import partial_dependence
 
-from ..data import Schema, check_weights, read_any
-from ..data.doubts import no_input_warnings
+from ..data import Schema, check_weights, no_input_warnings, read_any
 from ..estimators.fitted import Fitted, fitted_state
 from ..estimators.learners import as_indexable, take
 from .columns import find_column, has_levels, level_names, levels_to_show, positions

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,29 +22,22 @@ _MOST_COLUMNS = 30
 _KINDS = {"boolean": "yes or no", "datetime": "date"}
 
 
-class Convergence(NamedTuple):
-    """Whether more members would help, and the share of the error that they might remove."""
-
-    verdict: Literal["enough", "more", "unknown"]
-    gain: float = 0.0
-
-
-def convergence(curve: NDArray[np.float64], scores: Scores) -> Convergence:
+def convergence(curve: NDArray[np.float64], scores: Scores) -> Literal["enough", "more", "unknown"]:
     """Judge an out-of-bag curve by fitting ``limit + excess / members`` to its later part.
 
     The gain left counts if it is over 2% of the error and, for an error rate, over half of its
-    standard error: below that the curve only wobbles.
+    standard error: below that the curve only wobbles. Its size is too rough to quote.
     """
     sizes = np.arange(len(curve) // 4, len(curve)) + 1
     later = curve[sizes - 1]
     if len(curve) < _FEWEST_TO_JUDGE or not np.isfinite(later).all():
-        return Convergence("unknown")
+        return "unknown"
     if not curve[-1]:
-        return Convergence("enough")
+        return "enough"
     gain = float(np.polyfit(len(curve) / sizes, later / curve[-1], 1)[0])
     is_rate = scores.confusion is not None
     noise = math.sqrt((1 - scores.error) / (scores.error * scores.n_rows)) if is_rate else 0
-    return Convergence("more" if gain > max(_NEGLIGIBLE, noise / 2) else "enough", min(gain, 1))
+    return "more" if gain > max(_NEGLIGIBLE, noise / 2) else "enough"
 
 
 def class_shares(scores: Scores | None) -> NDArray[np.float64] | None:

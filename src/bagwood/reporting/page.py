@@ -25,7 +25,7 @@ from ..plot.style import format_share
 from .findings import class_shares, convergence, describe_inputs, describe_target
 from .pictures import picture
 from .sections import Rows, curve_pictures, effect_pictures, fit_picture, rank_inputs
-from .skill import beats_luck
+from .skill import beats_luck, out_of_bag_skill
 
 
 def report(
@@ -95,7 +95,7 @@ def _gather(model: Any, training: Rows, test: Rows, positive: Any) -> dict[str, 
     if reused := test.X is not None and _are_training_rows(model, test.X, test.y):
         test = Rows(None, None, None)
     results = summary(model, test.X, test.y, sample_weight=test.weights, positive=positive)
-    if len(results.classes) == 2:
+    if state.classes and len(state.classes[0]) == 2:
         positive = results.positive
 
     weights, importance, identifier, oob_skill = data.weights, None, None, None
@@ -108,10 +108,7 @@ def _gather(model: Any, training: Rows, test: Rows, positive: Any) -> dict[str, 
             new = replace(identifier.new, positive=results.oob.positive)
             identifier = replace(identifier, new=new)
         groups = resampling.group_of_row
-        oob_skill = beats_luck(results.oob, data.target, weights, groups, out_of_bag=True)
-        # Wild targets swamp the R² of a robust forest, but not its importance.
-        if importance.forest_loss.startswith("winsorized") and importance.significant.any():
-            oob_skill = True
+        oob_skill = out_of_bag_skill(results.oob, importance, data.target, weights, groups)
     test_skill = _test_skill(results, test)
     skill = oob_skill if results.oob else test_skill
 

@@ -8,12 +8,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data import Target
+from ..inspection.importance import Importance
 from ..tasks.scores import Scores
 
 _Z = 2.0
 # Two rows that share leaves each predict the other, which doubles the variance out of bag.
 _OUT_OF_BAG_VARIANCE = 2
 _FEWEST_GROUPS = 20  # Counted as fewer, a handful of large groups could never show any skill.
+
+
+def out_of_bag_skill(
+    scores: Scores,
+    importance: Importance,
+    target: Target,
+    weights: NDArray[np.float64] | None,
+    groups: NDArray[np.intp] | None,
+) -> bool | None:
+    """`beats_luck`, helped by a significant input where the scores alone are too blunt."""
+    if importance.significant.any():
+        if importance.forest_loss.startswith("winsorized"):
+            return True  # Wild targets swamp the R² of a robust forest, but not its importance.
+        groups = None  # That test allowed for them, without counting each as a single row.
+    return beats_luck(scores, target, weights, groups, out_of_bag=True)
 
 
 def beats_luck(
