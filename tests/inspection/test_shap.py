@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression
 
 import bagwood as bw
-from bagwood.trees import condition, node_statistics
+from bagwood.trees import Nodes, condition
 
 
 def table(seed=0, n=60):
@@ -24,14 +24,15 @@ def table(seed=0, n=60):
 
 def shapley_by_subsets(tree, row, votes):
     """Features by outputs, and the base: Shapley's formula on every subset of features."""
-    nodes, n = node_statistics(tree), tree.n_features
-    asks = {at: condition(tree, at) for at in np.flatnonzero(tree.nodes["skip"])}
+    links, n = Nodes(tree), tree.n_features
+    nodes = links.statistics
+    asks = {at: condition(tree, at) for at in np.flatnonzero(~links.is_leaf)}
 
     def expect(known, at=0):
         if at not in asks:
             value = nodes.value[at]
             return np.eye(len(value))[value.argmax()] if votes else value
-        ask, left = asks[at], at + int(tree.nodes["skip"][at])
+        ask, left = asks[at], links.left[at]
         if ask.features[0] not in known:
             parts = (nodes.weight[child] * expect(known, child) for child in (left, left + 1))
             return sum(parts) / nodes.weight[at]

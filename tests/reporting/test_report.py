@@ -181,7 +181,7 @@ def test_a_repeated_identifier_gets_both_figures(page):
     rows = pd.DataFrame({"patient_id": np.arange(200) // 5, "visit": np.arange(200) % 5})
     y = (NUMBERS[:40, 0] > 0.5).repeat(5)
     model = bw.RandomForestClassifier(50, random_state=0)
-    grouped = model.fit(rows, y, groups=rows.patient_id).oob_score_
+    grouped = model.fit(rows[["visit"]], y, groups=rows.patient_id).oob_score_
     text = page(model.fit(rows, y), rows, y).text
     assert f"{grouped:.1%}right for a new patient_id" in text
     assert f"{model.oob_score_:.1%}right for a known patient_id" in text
