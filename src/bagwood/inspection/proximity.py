@@ -14,7 +14,7 @@ from .._results import Result, Table
 from ..bagging import Threads, count_threads
 from ..estimators.fitted import fitted_state
 from ..trees import Forest
-from ..trees.explaining.neighbours import nearest, settle
+from ..trees.explaining.neighbours import nearest
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -114,9 +114,8 @@ def proximity(
     own = X is None
     if len(train) <= own:
         raise ValueError(f"X_train has {len(train)} row(s), which leaves no neighbours to find.")
-    matrix = train if own else state.schema.encode(X)
+    matrix = None if own else state.schema.encode(X)
     threads = Threads(count_threads(getattr(model, "n_jobs", None) if n_jobs is None else n_jobs))
-    residents = settle(forest, train, np.arange(len(train)), threads)
     k = min(int(n_neighbors), len(train) - own)
-    indices, counts = nearest(forest, residents, matrix, k, own, threads)
+    indices, counts = nearest(forest, train, matrix, k, threads)
     return Proximity(indices, counts / len(forest), len(train))

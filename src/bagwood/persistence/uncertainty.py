@@ -7,8 +7,10 @@ import numpy as np
 from .._records import Record, Stored, narrowed
 from ..bagging.resampling import MAX_ROWS
 from ..trees import Forest
-from ..trees.explaining.neighbours import Residents
-from ..uncertainty.calibration import Calibration
+from ..trees.explaining.leaf_index import LeafIndex
+from ..uncertainty.calibration import Calibration, TargetCalibration
+from ..uncertainty.error_model import ErrorModel
+from ..uncertainty.quantile_tuning import Tuning
 from ..uncertainty.quantiles import LeafTargets
 
 _LARGEST = float(np.finfo(np.float64).max)
@@ -16,55 +18,97 @@ _LARGEST = float(np.finfo(np.float64).max)
 
 def store_calibration(calibration: Calibration) -> Stored:
     """As plain data."""
-    names = "scores", "coverages", "floor", "centres", "stretches", "n_rows"
-    return {name: getattr(calibration, name) for name in names}
+    targets = [
+        {"scores": target.scores, "coverages": target.coverages}
+        | vars(target.model)
+        | {"floor": np.array([target.model.floor])}
+        for target in calibration.targets
+    ]
+    return {"n_rows": calibration.n_rows, "targets": targets}
 
 
 def read_calibration(stored: Record, n_targets: int) -> Calibration:
     """The inverse of `store_calibration`."""
-    scores = stored.floats("scores", (None, n_targets))
-    coverages = stored.floats("coverages", scores.shape)
-    floor = stored.floats("floor", (n_targets,))
-    centres = stored.floats("centres", (None, n_targets))
-    stretches = stored.floats("stretches", centres.shape)
-    return Calibration(scores, coverages, floor, centres, stretches, stored.whole("n_rows"))
+    n_rows, targets = stored.whole("n_rows"), stored.typed("targets", list)
+    stored.check(len(targets) == (n_targets if n_rows else 0), "targets", "has the wrong size")
+    records = [Record(fields, f"{stored.place}.targets") for fields in targets]
+    return Calibration(n_rows, [*map(_read_target, records)])
+
+
+def _read_target(stored: Record) -> TargetCalibration:
+    scores, centres = stored.floats("scores", (None,)), stored.floats("centres", (None,))
+    stored.check(len(centres), "centres", "is empty")
+    model = ErrorModel(
+        centres,
+        stored.floats("shifts", centres.shape),
+        stored.floats("stretches", (2, len(centres))),
+        stored.floats("floor", (1,)).item(),
+        stored.floats("limits", (2,)),
+    )
+    return TargetCalibration(model, scores, stored.floats("coverages", scores.shape))
 
 
 def store_leaf_targets(kept: LeafTargets, forest: Forest) -> Stored:
     """As plain data."""
-    ends, roots = kept.residents.ends, forest.node_starts[:-1]
-    sizes = np.diff(ends, prepend=np.int32(0))
-    sizes[roots] = ends[roots]
+    rows, sizes = kept.index.by_leaf(forest)
     return {
         "targets": kept.targets,
         "weights": kept.weights if len(kept.weights) else None,
-        "rows": narrowed(kept.residents.rows),
-        "leaf_sizes": narrowed(sizes[forest.nodes["skip"] == 0]),
+        "rows": narrowed(rows),
+        "leaf_sizes": narrowed(sizes),
+        **vars(kept.tuning),
     }
 
 
 def read_leaf_targets(stored: Record, forest: Forest) -> LeafTargets:
     """The inverse of `store_leaf_targets`."""
     targets = stored.floats("targets", (None,))
-    n_rows, is_leaf, roots = len(targets), forest.nodes["skip"] == 0, forest.node_starts[:-1]
+    n_rows = len(targets)
     weights = stored.optional("weights", stored.bounded, (n_rows,), 5e-324, _LARGEST, "f")
     rows = stored.bounded("rows", (len(forest), n_rows), 0, min(n_rows, MAX_ROWS) - 1)
-    sizes = np.zeros(len(is_leaf), np.int64)
-    sizes[is_leaf] = stored.bounded("leaf_sizes", (int(is_leaf.sum()),), 1, n_rows)
-    stored.check((np.add.reduceat(sizes, roots) == n_rows).all(), "leaf_sizes", "does not add up")
-    crowding = float(np.square(sizes, dtype=np.float64).sum()) / n_rows
-    sizes[roots[1:]] -= n_rows  # Each tree's line starts afresh.
-    residents = Residents(rows.astype(np.int32), sizes.cumsum().astype(np.int32), crowding)
+    leaf_starts = np.append(0, np.cumsum(np.diff(forest.node_starts) // 2 + 1))
+    sizes = stored.bounded("leaf_sizes", (int(leaf_starts[-1]),), 1, n_rows)
+    totals = np.add.reduceat(sizes, leaf_starts[:-1], dtype=np.int64)
+    stored.check((totals == n_rows).all(), "leaf_sizes", "does not add up")
     return LeafTargets(
-        targets, np.asarray([] if weights is None else weights, np.float64), residents
+        targets,
+        np.asarray([] if weights is None else weights, np.float64),
+        LeafIndex.from_leaves(forest, rows, sizes),
+        _read_tuning(stored),
     )
 
 
+def _read_tuning(stored: Record) -> Tuning:
+    levels = stored.bounded("levels", (None,), 0, 1, "f")
+    coverages = stored.bounded("coverages", levels.shape, 0, 1, "f")
+    for name, values in ("levels", levels), ("coverages", coverages):
+        stored.check(len(values) and (np.diff(values) > 0).all(), name, "does not ascend")
+    return Tuning(stored.whole("pool_size", 1, MAX_ROWS), levels, coverages)
+
+
 def upgrade_calibration(fields: Stored) -> Stored:
-    """A calibration of format version 1, as version 2 stores it."""
-    return fields
+    """Version 1's intervals have no shift, no limits, and the same stretch on both sides."""
+    stored = Record(fields, "calibration")
+    floor = stored.floats("floor", (None,))
+    scores, coverages, centres, stretches = (
+        stored.floats(name, (None, len(floor)))
+        for name in ("scores", "coverages", "centres", "stretches")
+    )
+    targets = [
+        {
+            "scores": scores[:, target],
+            "coverages": coverages[:, target],
+            "centres": centres[:, target],
+            "shifts": np.zeros(len(centres)),
+            "stretches": np.stack([stretches[:, target]] * 2),
+            "floor": floor[[target]],
+            "limits": np.array([-np.inf, np.inf]),
+        }
+        for target in range(len(floor) if stored.whole("n_rows") else 0)
+    ]
+    return {"n_rows": stored["n_rows"], "targets": targets}
 
 
 def upgrade_leaf_targets(fields: Stored) -> Stored:
-    """Leaf targets of format version 1, as version 2 stores it."""
-    return fields
+    """Version 1's quantiles pool no leaves, and are read at the very levels asked for."""
+    return Record(fields, "leaf_targets").fields | vars(Tuning())

@@ -7,7 +7,8 @@ from collections.abc import Callable
 import numpy as np
 
 from ..bagging import Aggregator, Threads, count_threads
-from .calibration import Calibration, Floats, unbiased
+from .calibration import Calibration, unbiased
+from .validation import Floats
 
 _CELLS_PER_BLOCK = 2**20  # Members by rows by targets that a thread holds at once.
 
@@ -28,13 +29,15 @@ def predict_interval(
         )
     n_members, n_rows, n_targets = shape
     multiples = calibration.multiples(coverage)
+    models = [target.model for target in calibration.targets]
 
     def bounds(rows: slice) -> Floats:
         values = predict_members(rows)
-        spread = unbiased(values.std(axis=0), len(values)) if n_targets == 1 else 0.0
-        centre = aggregator(values)
-        reach = multiples * calibration.units(centre, spread)
-        return np.stack([centre - reach, centre + reach], axis=-1)
+        spread = np.zeros(values.shape[1])  # Out-of-bag results have none for several targets.
+        if n_targets == 1:
+            spread = unbiased(values[..., 0].std(axis=0), n_members)
+        each = zip(models, aggregator(values).T, multiples, strict=True)
+        return np.stack([model.bounds(line, spread, reach) for model, line, reach in each], axis=1)
 
     size = max(256, _CELLS_PER_BLOCK // (n_members * n_targets))
     blocks = Threads(count_threads(n_jobs)).map_blocks(bounds, max(n_rows, 1), size)

@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..bagging import Resampling, Threads, count_threads
+from ..bagging import Resampling, Threads, count_threads, samplers
 from ..trees import Forest
-from ..trees.explaining.neighbours import Residents, quantile_places, settle
+from ..trees.explaining.leaf_index import LeafIndex
+from ..trees.explaining.leaf_quantiles import quantile_rows
+from .quantile_tuning import Indexed, Tuning, tune
+from .validation import Floats
 
-Floats = NDArray[np.float64]
+Grow = Callable[[Resampling, int], Forest]
+
+_FEW_TREES = 48
+_MOST_PILOT_TREES = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,13 +33,15 @@ class LeafTargets:
         Ascending; those of weight 0 are left out.
     weights : array
         Beside the targets; empty if all are equal.
-    residents : Residents
+    index : LeafIndex
         Each leaf's places in those arrays.
+    tuning : Tuning
     """
 
     targets: Floats
     weights: Floats
-    residents: Residents
+    index: LeafIndex
+    tuning: Tuning
 
     @classmethod
     def of(
@@ -42,12 +52,36 @@ class LeafTargets:
         weights: Floats | None,
         resampling: Resampling,
         n_jobs: int | None,
+        grow: Grow | None = None,
     ) -> LeafTargets:
-        """Send all training rows, in bag or not, down every tree."""
-        rows = np.argsort(y, kind="stable")
+        """Send all training rows, in bag or not, down every tree, and tune on out-of-bag rows.
+
+        ``grow`` makes so many trees of the forest's kind on some resamples. They are tuned on, and
+        then dropped, if the forest leaves no rows out or has few trees.
+        """
+        rows, threads = np.argsort(y, kind="stable"), Threads(count_threads(n_jobs))
         rows = rows if weights is None else rows[weights[rows] > 0]
-        residents = settle(forest, X, rows, Threads(count_threads(n_jobs)))
-        return cls(y[rows], np.empty(0) if weights is None else weights[rows], residents)
+        indexed = Indexed(rows, y[rows], np.empty(0) if weights is None else weights[rows])
+        index = tuned_index = LeafIndex.of(forest, X, rows, threads)
+        if grow is not None and (not resampling.leaves_rows_out or len(forest) <= _FEW_TREES):
+            forest, resampling = _grow_pilot(grow, resampling, len(forest))
+            tuned_index = LeafIndex.of(forest, X, rows, threads)
+        tuning = tune(forest, tuned_index, X, indexed, resampling)
+        return cls(indexed.targets, indexed.weights, index, tuning)
+
+
+def _grow_pilot(grow: Grow, resampling: Resampling, n_trees: int) -> tuple[Forest, Resampling]:
+    """A forest in which about ``n_trees`` leave each row out, and its resamples."""
+    if not resampling.leaves_rows_out:
+        resampling = Resampling(
+            samplers.Subsample(),
+            resampling.n_rows,
+            seed=resampling.seed,
+            weights=resampling.weights,
+            groups=resampling.group_of_row,
+        )
+    left_out = max(resampling.draws(range(4)).out_of_bag.mean(), 0.1)
+    return grow(resampling, min(round(n_trees / left_out), _MOST_PILOT_TREES)), resampling
 
 
 def predict_quantiles(
@@ -64,6 +98,12 @@ def predict_quantiles(
     if not numeric or not ((levels >= 0) & (levels <= 1)).all():
         raise ValueError(f"q must be a number from 0 to 1, or a list of such, not {q!r}.")
     ascending, asked = np.unique(levels.astype(np.float64), return_inverse=True)
+    read = partial(
+        quantile_rows,
+        n_indexed=len(kept.targets),
+        weights=kept.weights,
+        levels=kept.tuning.levels_for(ascending),
+    )
     threads = Threads(count_threads(n_jobs))
-    places = quantile_places(forest, kept.residents, kept.weights, matrix, ascending, threads)
+    places = kept.index.map_neighbours(read, forest, matrix, threads, kept.tuning.pool_size)
     return np.asarray(kept.targets[places[:, asked.reshape(levels.shape)]])
