@@ -46,6 +46,11 @@ def test_quiet_with_groups_without_flattery_and_on_ordinary_categories():
     assert find(X, y, groups=X["patient_id"]) is None
     assert find(*visits(effect=0)) is None
     assert find(X[["patient_id", "dose"]].rename(columns={"patient_id": "town"}), y) is None
+    size = X["patient_id"] + 1
+    assert (
+        find(pd.DataFrame({"n": size, "log": np.log(size), "dose": X["dose"], "2n": 2 * size}), y)
+        is None
+    )
 
 
 def test_the_respiratory_trial():

@@ -143,9 +143,11 @@ def _unnamed_suspects(
         pairs = np.flatnonzero(np.diff(head[order, j]) == 0)  # Of rows with the same value.
         pairs = pairs[:: 1 + len(pairs) // 200]
         fixed = ~(abs(head[order[pairs]] - head[order[pairs + 1]]) > 0).any(axis=0)
-        # Besides itself, it must fix two inputs that would often have differed by chance. If it
-        # fixes all, the rows are copies, which the summary points out.
-        if np.count_nonzero(fixed & (chance_to_differ * len(pairs) >= 15)) > 2 and not fixed.all():
+        if fixed.all():
+            continue  # Its rows are copies, which the summary points out.
+        steps = np.diff(head[:, fixed & (chance_to_differ * len(pairs) >= 15)][order], axis=0)
+        # It must fix two inputs that would often differ by chance, and do not merely rescale it.
+        if np.count_nonzero((steps > 0).any(axis=0) & (steps < 0).any(axis=0)) >= 2:
             groups = _number_groups(matrix[:, j])
             n_groups = groups.max() + 1
             if n_groups >= _FEWEST_UNNAMED and 2 <= len(groups) / n_groups <= _LARGEST_UNNAMED:
