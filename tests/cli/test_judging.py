@@ -1,7 +1,6 @@
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import bagwood as bw
@@ -68,7 +67,6 @@ def test_a_repeated_identifier_gets_both_errors(run, ignored):
 def test_text_like_an_identifier_is_told_of_at_most_once(run, fruit):
     assert run("fit fruit.csv -t grade --trees 5").err.count("'id'") == 1
     assert "Warning" not in run("fit fruit.csv -t grade --trees 5 --use id").err
-    codes = pd.Series(np.arange(200) % 185).map("k{}".format)
-    fruit.assign(code=codes).to_csv("t.csv", index=False)
-    told = run("fit t.csv -t grade --trees 5").err
-    assert told.count("like an identifier") == told.count("name it in --use") == 1
+    fruit.assign(day=[f"2024-01-{1 + i % 28:02}" for i in range(200)]).to_parquet("t.parquet")
+    assert run("fit t.parquet -t grade --trees 5").err.count("name it in --use") == 1
+    assert "Warning" not in run("fit t.parquet -t grade --trees 5 --type day=text").err

@@ -44,6 +44,15 @@ def test_a_copy_of_the_target_is_named(y, copy):
     assert notes(NOISE.assign(copy=copy), y).startswith("'copy' gives the answer away")
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_any_small_table_can_be_checked(seed):
+    rng = np.random.default_rng(seed)
+    n = rng.integers(1, 60)
+    X = rng.choice([0, 1, 2.5, -1e300, 1e300, np.nan], (n, 3), p=rng.dirichlet(np.ones(6) / 5))
+    for y in rng.integers(3, size=n), np.ones(n), rng.random(n):
+        assert "answer away" not in notes(X, y)
+
+
 def test_a_leak_is_stored_and_is_found_for_outside_learners(tmp_path):
     X = NOISE.assign(copy=PRICE, twin=-PRICE)
     bw.save(bw.RandomForestRegressor(9).fit(X, PRICE), tmp_path / "model")
@@ -69,6 +78,9 @@ def test_easy_tables_are_no_leaks():
 
 def test_repeats_are_doubted_only_if_they_may_be_copies():
     assert notes(np.c_[GRADE, LUCK < 0.5], PRICE > GRADE) == ""
+    crowded = (NOISE * 2).round()
+    assert "repeat" not in notes(crowded, crowded.sum(axis=1) > 0)
+    assert "repeat" in notes(np.c_[PRICE, GRADE].repeat(2, axis=0), LUCK.repeat(2))
     twice = pd.concat([NOISE, NOISE])
     assert "50% of the training rows repeat" in notes(twice, np.r_[PRICE, PRICE])
     assert "50% of the training rows repeat" in notes(twice, np.r_[PRICE, LUCK])

@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_GLANCED_ROWS = 64
+Sides = tuple[NDArray[np.intp], NDArray[np.intp]]
+
+_GLANCED_ROWS = 64  # A count of them fits in a byte.
 _READ_ROWS = 2_000
 _MOST_READ_COLUMNS = 20
 _LEAST_EVIDENCE = 10  # Rows that a guess would get wrong, or steps that could go either way.
@@ -64,25 +66,37 @@ def _same_order(x: NDArray[Any]) -> bool:
 
 
 def _class_leaks(X: NDArray[Any], y: NDArray[Any], is_category: NDArray[np.bool_]) -> list[int]:
-    commonest = y == np.bincount(y).argmax()
-    sides = np.flatnonzero(commonest), np.flatnonzero(~commonest)  # So that rare classes count.
+    first, *others = np.argsort(-np.bincount(y), kind="stable").tolist()
+    sides = _one_against_rest(y, first)
     if len(sides[1]) < _LEAST_EVIDENCE:
         return []
-    ours, others = (X[side[_spread(len(side), _GLANCED_ROWS)]] for side in sides)
-    ours = np.sort(ours, axis=0)
-    low, high = ours[0], np.fmax.reduce(ours)
-    # A copy has one value in a class, slips and gaps aside. A cut input has a range to itself.
-    usual = ours[len(ours) // 4]
-    constant = (usual == ours[len(ours) // 2]) & ((others == usual).sum(axis=0) <= 2)
-    apart = ~((others >= low) & (others <= high)).any(axis=0)
-    for j in np.flatnonzero(is_category).tolist():
-        apart[j] = set(ours[:, j].tolist()).isdisjoint(others[:, j].tolist())
+    suspect = _sets_apart(X, sides, is_category)
+    if suspect.any() and len(others) > 1:  # One class may merely be easy.
+        suspect &= _sets_apart(X, _one_against_rest(y, others[0]), is_category)
     rows = np.concatenate([side[_spread(len(side), _READ_ROWS // 2)] for side in sides])
     return [
         j
-        for j in np.flatnonzero(constant | apart)[:_MOST_READ_COLUMNS].tolist()
+        for j in np.flatnonzero(suspect)[:_MOST_READ_COLUMNS].tolist()
         if _fixes_class(X[rows, j], y[rows], is_category[j])
     ]
+
+
+def _one_against_rest(y: NDArray[Any], k: int) -> Sides:
+    """The rows of a class, and the others. Sampling each apart keeps rare classes in view."""
+    return np.flatnonzero(y == k), np.flatnonzero(y != k)
+
+
+def _sets_apart(X: NDArray[Any], sides: Sides, is_category: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """For each column, whether at a glance the two sides share no values."""
+    ours, others = (X[side[_spread(len(side), _GLANCED_ROWS)]] for side in sides)
+    # A cut input has a range to itself in each class. A copy has one value there, slips aside.
+    apart = ~((others >= np.fmin.reduce(ours)) & (others <= np.fmax.reduce(ours))).any(axis=0)
+    usual = np.where(ours[0] == ours[-1], ours[0], ours[len(ours) // 2])
+    constant = (ours == usual).sum(axis=0, dtype=np.uint8) > len(ours) // 2
+    constant &= (others == usual).sum(axis=0, dtype=np.uint8) <= 2
+    for j in np.flatnonzero(is_category).tolist():
+        apart[j] = set(ours[:, j].tolist()).isdisjoint(others[:, j].tolist())
+    return np.asarray(constant | apart)
 
 
 def _fixes_class(x: NDArray[Any], y: NDArray[Any], is_category: bool) -> bool:

@@ -35,8 +35,9 @@ _SUBJECT = re.compile(
 )
 _FEWEST_NAMED, _FEWEST_UNNAMED = 10, 30  # Groups. Fewer are the levels of an ordinary category.
 _LARGEST_UNNAMED = 50  # Rows in the average group.
-_ROWS_SEARCHED = 5_000
+_ROWS_SEARCHED, _COLUMNS_SEARCHED = 5_000, 100
 _MOST_REFITS = 3
+_ENOUGH_MEMBERS, _ROWS_PER_REFIT = 100, 1_000_000  # A large table gets fewer members.
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +133,7 @@ def _suspects(state: Fitted, X: Any) -> Iterator[tuple[str, NDArray[np.intp]]]:
 def _unnamed_suspects(
     schema: Schema, matrix: NDArray[Any]
 ) -> Iterator[tuple[str, NDArray[np.intp]]]:
-    head = matrix[:_ROWS_SEARCHED]
+    head = matrix[:_ROWS_SEARCHED, :_COLUMNS_SEARCHED]
     shuffled = head[np.random.default_rng(0).permutation(len(head))]
     chance_to_differ = (abs(head - shuffled) > 0).mean(axis=0)
     for j in np.flatnonzero(~(head % 1 > 0).any(axis=0)).tolist():
@@ -168,7 +169,8 @@ def _grouped_scores(
     model: Any, X: Any, y: Any, sample_weight: Any, column: str, groups: NDArray[np.intp]
 ) -> Scores | None:
     """The scores with a column as groups and, if the settings allow, no longer as an input."""
-    twin = clone(model).set_params(verbose=0)
+    n_members = min(model.n_estimators, max(_ENOUGH_MEMBERS, _ROWS_PER_REFIT // len(groups)))
+    twin = clone(model).set_params(n_estimators=n_members, verbose=0)
     if isinstance(twin.max_samples, Integral):  # A count of rows would become one of groups.
         twin.max_samples /= len(groups)
     tables = [X]

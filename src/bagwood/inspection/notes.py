@@ -87,7 +87,7 @@ def probability_notes(model: Any) -> list[str]:
     state = fitted_state(model)
     if not state.classes:
         return []
-    oob = state.oob_summary and state.oob_summary.scores
+    oob = state.oob_summary.scores if state.oob_summary else None
     rows = None if oob is None else oob.class_rows
     weights = None if oob is None or oob.confusion is None else oob.confusion.sum(axis=1)
     class_weight = getattr(model, "class_weight", None)
