@@ -74,14 +74,14 @@ def histograms(
         raise ValueError(f"{len(chosen)} columns need as many Axes, but ax holds {len(axes)}.")
     sizes = np.bincount(codes)
     uneven = sizes.max() > _UNEVEN * sizes.min()
-    titles = short_names(schema.labels[j] for j in chosen)
-    for panel, j, title in zip(axes, chosen, titles, strict=False):
+    titles = short_names(schema.labels)
+    for panel, j in zip(axes, chosen, strict=False):
         present = np.isfinite(matrix[:, j])
         values = matrix[present, j].astype(np.float64)
         by_class = [values[codes[present] == k] for k in range(len(sizes))]
         absent = f"{n_rows - len(values):,} missing or infinite" if len(values) < n_rows else ""
         draw = _bars if has_levels(schema, j) else _histogram
-        draw(panel, schema, j, by_class, sizes if uneven else None, title, absent)
+        draw(panel, schema, j, by_class, sizes if uneven else None, titles[j], absent)
     keys = [Line2D([], [], color=colour(k), linewidth=3) for k in range(len(names))]
     labels = [f"{name} ({sizes[k]:,} rows)" for k, name in enumerate(short_names(names, 24))]
     if names and (ax is not None or len(chosen) == 1):

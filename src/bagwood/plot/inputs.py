@@ -12,7 +12,17 @@ from numpy.typing import NDArray
 
 from ..estimators.fitted import fitted_state
 from ..inspection.importance import Importance
-from .style import BLUE, GREY, INK, canvas, caption, format_ticks, name_ticks, part_shown
+from .style import (
+    BLUE,
+    GREY,
+    INK,
+    canvas,
+    caption,
+    format_ticks,
+    name_ticks,
+    part_shown,
+    short_names,
+)
 
 Floats = NDArray[np.float64]
 
@@ -91,7 +101,7 @@ def _forest_importance(result: Importance, top: int, ax: Axes | None) -> Axes:
     if len(others):
         ax.plot(others, np.full(len(others), len(shown)), "o", color=GREY, alpha=0.5, clip_on=False)
         rest = f"{len(others):,} {'other' if len(shown) else 'input'}{'s' * (len(others) > 1)}"
-        name_ticks(ax.yaxis, [*(result.features[j] for j in shown), rest], 24)
+        name_ticks(ax.yaxis, [*(label.get_text() for label in ax.get_yticklabels()), rest])
         ax.set_ylim(len(shown) + 0.6, -0.6)
         notes.append("Dots: inputs that may be noise")
     format_ticks(ax.xaxis)
@@ -113,7 +123,8 @@ def _bars(
         ends = values[shown] + np.outer([-2, 2], errors[shown])
         ax.hlines(range(len(shown)), *ends, color=INK, linewidth=1)
     ax.axvline(0, color=GREY, linewidth=0.8)
-    name_ticks(ax.yaxis, (names[j] for j in shown), 24)
+    labels = short_names(names, 24)  # Distinct from those that are not shown, too.
+    name_ticks(ax.yaxis, (labels[j] for j in shown))
     ax.set_ylim(max(len(shown), 1) - 0.4, -0.6)
     ax.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     return ax
