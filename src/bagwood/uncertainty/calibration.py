@@ -140,7 +140,7 @@ def _full_ensemble_share(sample: Sample, model: ErrorModel, excess: Floats) -> f
     shifts = np.interp(sample.predictions, model.centres, model.shifts)
     variance = sample.weights @ np.square((sample.y - sample.predictions - shifts) / scale)
     surplus = sample.weights @ (excess * np.square(sample.spread / scale))
-    return math.sqrt(max(1 - surplus / variance, 0.5)) if variance else 1.0
+    return math.sqrt(max(float(1 - surplus / variance), 0.5)) if variance else 1.0
 
 
 def _coverage_table(scores: Floats, weights: Floats, n_effective: float) -> tuple[Floats, Floats]:

@@ -112,9 +112,12 @@ def _held_out_quantiles(
         asked, others = folds[places] == fold, index.subset(folds != fold, n_trees)
         leaves = forest[:n_trees].apply(X[indexed.rows[places[asked]]])
         leaves[~unseen[:, asked]] = -1
+        n_pooled = -1
         for i, pool_size in enumerate(_POOL_SIZES):
             neighbours = others.neighbours(leaves, pool_size)
-            found = quantile_rows(neighbours, n_rows, indexed.weights, _LEVELS)
+            n_before, n_pooled = n_pooled, (neighbours.stops - neighbours.starts).sum()
+            if n_pooled > n_before:  # Else every leaf was large enough, and the answer stands.
+                found = quantile_rows(neighbours, n_rows, indexed.weights, _LEVELS)
             quantiles[i, asked] = indexed.targets[found]
     return places, quantiles
 

@@ -12,7 +12,8 @@ Indices = NDArray[np.intp]
 def assign_folds(groups: Indices, n_folds: int) -> Indices:
     """Each row's fold. Groups stay whole, and are shuffled since tables are often sorted."""
     numbers = np.unique(groups, return_inverse=True)[1]
-    return np.random.default_rng(0).permutation(numbers.max() + 1)[numbers] % n_folds
+    shuffled: Indices = np.random.default_rng(0).permutation(numbers.max() + 1)
+    return shuffled[numbers] % n_folds
 
 
 def effective_rows(values: Floats, weights: Floats, groups: Indices) -> float:

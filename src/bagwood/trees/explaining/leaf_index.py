@@ -224,7 +224,7 @@ def _look_up(leaves: Any, node_starts: Span, extents: Span, pool_size: int, foun
 
 
 @inline
-def _pool(extent: Span, leaf: int, pool_size: int) -> tuple[int, int]:
+def _pool(extent: Span, leaf: int, pool_size: int) -> tuple[Any, Any]:
     """A leaf's rows or, if too few, those around them in the first ancestor that has enough.
 
     All of that ancestor's rows could be most of the table, if the leaf was split off early.
