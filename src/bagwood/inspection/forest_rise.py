@@ -1,4 +1,4 @@
-"""The rise in the whole forest's out-of-bag loss when an input is shuffled, and a test of it.
+"""The rise in the whole forest's out-of-bag loss when an input is shuffled.
 
 Take a row with target y, whose B out-of-bag members predict p on average. Each member shuffles in
 its own way, which changes its prediction by d. With S the sum of d / B and Q that of (d / B)²,
@@ -10,25 +10,31 @@ The first two terms are the rise at p + S. But there the members' different dono
 while one shuffled table would move all members together; the third term adds that part. So for an
 input that is independent of everything else the expected rise is 0, however few the members.
 
+A forest that has learnt only noise still predicts worse where shuffling takes correlated inputs.
+So p is first calibrated, by a line of slope b. The rise in that forest's loss, over b, is the same
+on average for an independent input; for a forest without skill it is 0 whatever the inputs.
+
 Only S² needs a sum for each row and input. To bound memory, rows (and outputs) share a *bin*, each
 with a random sign: the square of the bin's sum, its *shift*, then is on average the sum of their
-squares. All else goes into the bin's *linear* sum. In a small table each row has its own bin.
+squares. The terms in S and Q go into its *linear* sum. In a small table each row has its own bin.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtr
+from scipy.sparse import csr_array
 
-from ..bagging import Resampling, samplers
+from ..bagging import OutOfBag, Resampling, Truth, samplers
 from ..trees.explaining.permutation import RowTerms
+from .significance import ForestRise
 
 Floats = NDArray[np.float64]
 
 _LEAST_CELLS = 2**17  # Bins by groups. A long table gets as many cells as it has rows.
-_LEAST_BINS = 64
+_LEAST_BINS = 256  # Shared bins add a standard error of about 2 / sqrt(bins) of the rise.
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,62 +64,113 @@ def _independent_units(resampling: Resampling) -> NDArray[np.intp]:
     return units // (2 * sampler.length) if isinstance(sampler, samplers.Block) else units
 
 
-def row_factors(
-    weights: Floats, counts: NDArray[Any], n_classes: int, n_outputs: int, seed: int
-) -> dict[str, NDArray[Any]]:
-    """The scales and signs of `RowTerms`, for rows that so many members left out."""
-    rng, n_rows = np.random.default_rng(seed), len(weights)
+class Calibration(NamedTuple):
+    """The line from out-of-bag predictions to targets."""
+
+    slope: float
+    intercepts: Floats
+    variance: float  # Of a row's error about the line, in the direction of its shift.
+
+
+def calibrate(truth: Truth, predictions: Floats, weights: Floats, bounds: Floats) -> Calibration:
+    """The least-squares line from predictions to targets, with a slope from 0 to 1."""
+    scored, height = np.flatnonzero(weights), max(1, _LEAST_CELLS // truth.n_outputs)
+
+    def blocks() -> Iterator[tuple[Floats, Floats, Floats]]:
+        for rows in np.split(scored, range(height, len(scored), height)):
+            y = truth.y[rows].reshape(len(rows), -1)
+            yield weights[rows], predictions[rows], as_targets(y, truth.n_classes, *bounds)
+
+    mean, mean_target = sum(np.array([w @ p, w @ y]) for w, p, y in blocks()) / weights.sum()
+    moments = np.zeros(3)
+    for w, p, y in blocks():
+        p, y = p - mean, y - mean_target
+        moments += [np.einsum("i,ij,ij->", w, a, b) for a, b in [(p, p), (p, y), (y, y)]]
+    of_predictions, covariance, of_targets = moments / weights.sum()
+    slope = float(np.clip(covariance / of_predictions, 0, 1)) if of_predictions else 0.0
+    left = max(of_targets - 2 * slope * covariance + slope**2 * of_predictions, 0)
+    # Classes' errors sum to 0, and two classes count as one. Targets are averaged over.
+    divisor = max(truth.n_classes - 1, 2) if truth.n_classes else truth.n_outputs**2
+    return Calibration(slope, mean_target - slope * mean, left / divisor)
+
+
+def row_terms(
+    truth: Truth,
+    oob: OutOfBag,
+    weights: Floats,
+    bounds: Floats,
+    line: Calibration,
+    bins: Bins,
+    seed: int,
+) -> RowTerms:
+    """What the members' changes are multiplied by, under these weights in the forest's loss."""
+    rng, n_rows, n_outputs = np.random.default_rng(seed), len(weights), truth.n_outputs
     signs, first_sign = rng.choice([-1.0, 1.0], n_rows + n_outputs), rng.permutation(n_rows)
     # The Brier score sums over classes, and the squared error averages over targets.
-    per_output = per_shift = 1 if n_classes else 1 / n_outputs
-    if n_classes == 2:
+    per_output = per_shift = 1 if truth.n_classes else 1 / n_outputs
+    if truth.n_classes == 2:
         # One class's share says it all. Opposite signs count its change twice, with no chance.
         signs, first_sign = np.array([1.0, -1.0, 1.0]), rng.integers(2, size=n_rows)
         per_output, per_shift = 1 / 2, 1 / 4
-    counts = np.maximum(counts, 1)
-    return {
-        "linear_scale": 2 * per_output * weights / counts,
-        "shift_scale": np.sqrt(per_shift * weights) / counts,
-        "signs": signs,
-        "first_sign": first_sign,
-    }
+    counts = np.maximum(oob.counts, 1.0)
+    return RowTerms(
+        y=np.require(truth.y.reshape(n_rows, -1), np.float64, ["C", "W"]),
+        weights=np.require(truth.weights, np.float64, ["C", "W"]),
+        predictions=np.require(oob.predictions, np.float64, ["C", "W"]),
+        slope=line.slope,
+        intercepts=line.intercepts,
+        low=bounds[0],
+        high=bounds[1],
+        counts=counts,
+        linear_scale=2 * per_output * weights / counts,
+        shift_scale=np.sqrt(per_shift * weights) / counts,
+        signs=signs,
+        first_sign=first_sign,
+        bins=bins.of_row,
+    )
+
+
+def as_targets(y: Floats, n_classes: int, low: Floats, high: Floats) -> Floats:
+    """Rows by outputs: an indicator for each class, or the clipped targets."""
+    return (y == np.arange(n_classes)).astype(np.float64) if n_classes else y.clip(low, high)
 
 
 def add_changes(
-    terms: RowTerms, rows: NDArray[Any], errors: Floats, changes: Floats, pairs: Floats
+    terms: RowTerms, rows: NDArray[Any], errors: Floats, changes: Floats, sums: Floats
 ) -> None:
     """Add one member's changes of prediction to one group's sums, as the trees' kernel does."""
     signs = terms.signs[terms.first_sign[rows, None] + np.arange(changes.shape[1])]
     linear = terms.linear_scale[rows] * np.einsum("ij,ij->i", changes, errors)
     shift = terms.shift_scale[rows] * np.einsum("ij,ij->i", changes, signs)
-    np.add.at(pairs[:, 0], terms.bins[rows], linear - shift**2)
-    np.add.at(pairs[:, 1], terms.bins[rows], shift)
+    parts = linear - terms.slope * shift**2, shift, terms.counts[rows] * shift**2
+    for column, part in zip(sums.T, parts, strict=True):
+        np.add.at(column, terms.bins[rows], part)
 
 
-def summarise(bin_sums: Floats, bins: Bins, weights: Floats) -> tuple[Floats, Floats, Floats]:
-    """For each group the mean rise, its standard error, and the p-value against no rise."""
-    rises = np.zeros((bins.units.max() + 1, bin_sums.shape[1]))
-    np.add.at(rises, bins.units, bin_sums[..., 0] + 2 * bin_sums[..., 1] ** 2)
-    shares = np.bincount(bins.units[bins.of_row], weights, len(rises)) / weights.sum()
-    mean = rises.sum(axis=0) / weights.sum()
+def summarise(bin_sums: Floats, bins: Bins, weights: Floats, line: Calibration) -> ForestRise:
+    """The mean rise for each group, with its standard error over the units."""
+    linear, shifts, changes = np.moveaxis(bin_sums, 2, 0)
+    total, squares = weights.sum(), shifts**2
+    rises = (linear + 2 * line.slope * squares) / total
+    mean, member_change = rises.sum(axis=0), line.slope * changes.sum(axis=0) / total
+    shares = np.bincount(bins.units[bins.of_row], weights, bins.units.max() + 1) / total
     if np.count_nonzero(shares) < 2:
-        return mean, np.full_like(mean, np.nan), np.ones_like(mean)
-    n_units = 1 / (shares**2).sum()  # Kish's effective number.
+        return ForestRise(mean, np.full_like(mean, np.nan), member_change, 1)
+    bin_numbers = np.arange(len(rises))
+    by_unit = csr_array((np.ones(len(rises)), (bins.units, bin_numbers))) @ rises
+    residuals = by_unit - shares[:, None] * mean
+    unit = abs(residuals).max(initial=0) or 1  # Squares of squared errors could overflow.
+    observed = unit * np.linalg.norm(residuals / unit, axis=0)
+    # The spread observed is too small when the few rows of a rare class happened not to move.
+    # It counts as at least what errors of the usual size would give.
+    expected = (
+        2
+        * np.sqrt(line.variance)
+        * np.sqrt(squares.sum(axis=0) * total / np.count_nonzero(weights))
+        / total
+    )
+    freedom = max(1 / (shares**2).sum() - 1, 1)  # From Kish's effective number of units.
     # Two rows that share leaves each predict the other, so the luck of one pair turns up in two
     # units' rises. That doubles the variance of their mean.
-    residuals = rises / weights.sum() - shares[:, None] * mean
-    freedom = max(n_units - 1, 1)
-    std_error = np.hypot.reduce(residuals) * np.sqrt(2 * (freedom + 1) / freedom)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        p_value = stdtr(freedom, -mean / std_error)
-    return mean, std_error, np.nan_to_num(p_value, nan=1)  # No member reads the input.
-
-
-def passes_holm(p_values: Floats, level: float) -> NDArray[np.bool_]:
-    """Holm's test: the chance that any input passes by luck is at most ``level``."""
-    order = np.argsort(p_values, kind="stable")
-    passes = np.empty(len(order), np.bool_)
-    passes[order] = np.logical_and.accumulate(
-        p_values[order] * np.arange(len(order), 0, -1) < level
-    )
-    return passes
+    std_error = np.maximum(observed, expected) * np.sqrt(2 * (freedom + 1) / freedom)
+    return ForestRise(mean, std_error, member_change, freedom)

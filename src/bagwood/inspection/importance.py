@@ -16,11 +16,12 @@ from ..estimators.fitted import Fitted, fitted_state
 from ..estimators.parameters import as_seed
 from ..estimators.recall import recall_training
 from ..estimators.training import TrainingData
-from ..trees.explaining.permutation import RowTerms
-from .forest_rise import Bins, row_factors, summarise
+from ..trees.explaining.permutation import N_SUMS
+from .forest_rise import Bins, calibrate, row_terms, summarise
 from .importance_result import Importance
 from .loss_weights import loss_weights, weighted_name
 from .permuting import HeldOutPredictor, MemberMeans, Permuter, run_fixed_batches
+from .significance import p_values
 
 __all__ = ["Importance", "oob_importance"]
 
@@ -28,6 +29,7 @@ Floats = NDArray[np.float64]
 
 _ROWS_PER_BATCH = 2**17
 _MOST_IN_A_BATCH = 128
+_SUMS_PER_ROW = 32  # Adding up so many costs about what one row's walk does.
 _WINSORIZED_SHARE = 0.1  # At each end.
 _NO_ROWS_LEFT_OUT = (
     "No member left any row out, so there are no out-of-bag rows to permute. Fit with "
@@ -83,51 +85,44 @@ def oob_importance(
         )
     names, group_of_feature = _group_features(state.schema.labels, feature_groups or {})
     data, resampling = recall_training(model, X, y, sample_weight, groups)
-    weights = _sample_weights(model, data, resampling)
+    truth = Truth(data.y, data.n_classes, _sample_weights(model, data, resampling))
     seed = 0 if random_state is None else as_seed(random_state)
     threads = Threads(count_threads(model.n_jobs if n_jobs is None else n_jobs))
-    bounds = _winsorizing_bounds(state, data)
+    bounds = _winsorizing_bounds(state, truth)
     oob = _mean_out_of_bag(state, data, resampling, bounds, threads)
 
     forest_weights = loss_weights(resampling) * (oob.counts > 0)
     if not forest_weights.any():
         raise ValueError(_NO_ROWS_LEFT_OUT)
-    bins, n_outputs = Bins.of(resampling, len(names)), oob.predictions.shape[1]
-    low, high = np.repeat([[-np.inf], [np.inf]], n_outputs, 1) if bounds is None else bounds
-    terms = RowTerms(
-        y=np.require(data.y.reshape(data.n_rows, -1), np.float64, ["C", "W"]),
-        weights=np.require(weights, np.float64, ["C", "W"]),
-        predictions=np.require(oob.predictions, np.float64, ["C", "W"]),
-        low=low,
-        high=high,
-        bins=bins.of_row,
-        **row_factors(forest_weights, oob.counts, data.n_classes, n_outputs, seed),
-    )
+    bins = Bins.of(resampling, len(names))
+    line = calibrate(truth, oob.predictions, forest_weights, bounds)
+    terms = row_terms(truth, oob, forest_weights, bounds, line, bins, seed)
     salt = np.random.SeedSequence(seed).generate_state(1, np.uint64).astype(np.uint64)
     permuter = Permuter(
         state.members, data.X, data.n_classes, terms, len(bins.units), group_of_feature, salt
     )
 
     per_member = MemberMeans(len(names), data.n_classes)
-    bin_sums, gains = np.zeros((len(bins.units), len(names), 2)), np.zeros(len(group_of_feature))
-    for batch in run_fixed_batches(
-        permuter, resampling, len(state.members), _batch_size(state), threads
-    ):
+    bin_sums = np.zeros((len(bins.units), len(names), N_SUMS))
+    gains = np.zeros(len(group_of_feature))
+    # Each batch fills sums of its own, which in a wide table takes many members to pay for.
+    size = max(_batch_size(state), bin_sums.size // (_SUMS_PER_ROW * data.n_rows))
+    for batch in run_fixed_batches(permuter, resampling, len(state.members), size, threads):
         per_member.add(batch.rises, batch.held_out_weights)
         bin_sums += batch.bin_sums
         gains += batch.impurity_decrease
 
-    forest_mean, forest_std_error, p_value = summarise(bin_sums, bins, forest_weights)
+    rise = summarise(bin_sums, bins, forest_weights, line)
     mean, std_error = per_member.mean_and_error()
     criterion = getattr(state.members, "criterion", None)
     squared = "Brier score" if state.classes else "mean squared error"
-    forest_loss = weighted_name(squared, loss_weights(resampling), weights)
+    forest_loss = weighted_name(squared, loss_weights(resampling), truth.weights)
     return Importance(
         features=names,
-        forest_mean=forest_mean,
-        forest_std_error=forest_std_error,
-        p_value=p_value,
-        forest_loss=forest_loss if bounds is None else f"winsorized {forest_loss}",
+        forest_mean=rise.mean,
+        forest_std_error=rise.std_error,
+        p_value=p_values(rise, data.X, group_of_feature),
+        forest_loss=f"winsorized {forest_loss}" if np.isfinite(bounds).any() else forest_loss,
         loss="error rate" if data.n_classes else squared,
         mean=mean[:, 0],
         std_error=std_error[:, 0],
@@ -156,20 +151,24 @@ def _sample_weights(model: Any, data: TrainingData, resampling: Resampling) -> F
     return np.ones(data.n_rows)
 
 
-def _winsorizing_bounds(state: Fitted, data: TrainingData) -> Floats | None:
-    """For a robust aggregator, the range of each target within which wild ones cannot swamp it."""
+def _winsorizing_bounds(state: Fitted, truth: Truth) -> Floats:
+    """Each output's lowest and highest value in the forest's loss.
+
+    They are infinite unless the aggregator is robust: wild targets would swamp a squared error.
+    """
+    unbounded = np.repeat([[-np.inf], [np.inf]], truth.n_outputs, axis=1)
     if not isinstance(state.aggregator, aggregators.Median | aggregators.Trimmed):
-        return None
+        return unbounded
     shares = [_WINSORIZED_SHARE, 1 - _WINSORIZED_SHARE]
-    low, high = np.quantile(data.y.reshape(data.n_rows, -1), shares, axis=0)
-    return np.where(low < high, [low, high], [[-np.inf], [np.inf]])
+    low, high = np.quantile(truth.y.reshape(len(truth.y), -1), shares, axis=0)
+    return np.where(low < high, [low, high], unbounded)
 
 
 def _mean_out_of_bag(
     state: Fitted,
     data: TrainingData,
     resampling: Resampling,
-    bounds: Floats | None,
+    bounds: Floats,
     threads: Threads,
 ) -> OutOfBag:
     """The mean prediction of each row's out-of-bag members: the fit's own, if it kept that."""

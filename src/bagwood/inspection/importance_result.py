@@ -10,14 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._results import Result, Table
-from .forest_rise import passes_holm
+from .significance import passes_holm
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Floats = NDArray[np.float64]
 
-_LEVEL = 0.05
 _ROWS_SHOWN = 30
 _CLASSES_SHOWN = 6
 
@@ -77,7 +76,7 @@ class Importance(Result):
 
         By Holm's test, the chance that any noise input is among them is at most 5%.
         """
-        return passes_holm(self.p_value, _LEVEL)
+        return passes_holm(self.p_value)
 
     @property
     def scaled(self) -> Floats:

@@ -18,9 +18,9 @@ from ..bagging.ensemble import with_progress
 from ..bagging.executors import plugged_in
 from ..estimators.learners import take
 from ..estimators.settings import Configured
-from ..trees import Forest, combines_inputs, impurity_decrease, node_statistics, split_features
-from ..trees.explaining.permutation import MemberRises, RowTerms, draw_donors, loss_rises
-from .forest_rise import add_changes
+from ..trees import Forest, combines_inputs, impurity_decrease
+from ..trees.explaining.permutation import N_SUMS, MemberRises, RowTerms, draw_donors, loss_rises
+from .forest_rise import add_changes, as_targets
 
 Floats = NDArray[np.float64]
 T = TypeVar("T")
@@ -44,13 +44,13 @@ def _on_draws(task: Callable[[Draws], T], resampling: Resampling, members: range
 
 @dataclass(frozen=True, eq=False)
 class HeldOutPredictor:
-    """Each member's predictions for its out-of-bag rows, clipped to any ``bounds``."""
+    """Each member's predictions for its out-of-bag rows, with numbers clipped to ``bounds``."""
 
     members: Any
     X: Any
     n_classes: int
     n_outputs: int
-    bounds: Floats | None
+    bounds: Floats
 
     def __call__(self, draws: Draws) -> tuple[RowLists, Outputs]:
         """The rows, and the predictions, of these draws' members."""
@@ -64,7 +64,7 @@ class HeldOutPredictor:
                 if len(held_out.of(i))
             ]
             outputs = Outputs(np.concatenate([np.empty((0, self.n_outputs)), *parts]))
-        if self.bounds is not None:
+        if not self.n_classes:
             outputs = Outputs(outputs.values.clip(*self.bounds))
         return held_out, outputs
 
@@ -97,17 +97,15 @@ class Permuter:
         """Shuffle for these draws' members."""
         members, held_out = self.members[draws.members.start : draws.members.stop], draws.held_out
         donors, groups = draw_donors(held_out, draws.seeds ^ self.salt), self.group_of_feature
-        bin_sums, gains = np.zeros((self.n_bins, groups.max() + 1, 2)), np.zeros(len(groups))
+        bin_sums = np.zeros((self.n_bins, groups.max() + 1, N_SUMS))
         if not isinstance(members, Forest):
             rises = self._predict_shuffled(members, held_out, donors, bin_sums)
         elif combines_inputs(members):  # A mixed row's turn is neither its own nor the donor's.
             trees = [_TreeAsMember(members[i : i + 1]) for i in range(len(members))]
             rises = self._predict_shuffled(trees, held_out, donors, bin_sums)
-            gains += sum(impurity_decrease(tree.forest) for tree in trees)
         else:
             rises = loss_rises(members, self.X, self.terms, held_out, donors, groups, bin_sums)
-            features = np.maximum(split_features(members), 0)  # A leaf gains nothing.
-            np.add.at(gains, features, node_statistics(members).gain)
+        gains = impurity_decrease(members) if isinstance(members, Forest) else np.zeros(len(groups))
         return BatchRises(rises, self._sum_by_class(held_out, 1.0), bin_sums, gains)
 
     def _predict_shuffled(
@@ -130,8 +128,8 @@ class Permuter:
         """Each group that a member reads, with the rise in its loss on each row."""
         groups, terms = self.group_of_feature, self.terms
         own, borrowed, y = take(self.X, rows), take(self.X, donors), terms.y[rows]
-        targets = y == np.arange(self.n_classes) if self.n_classes else y
-        errors = terms.predictions[rows] - targets.clip(terms.low, terms.high)
+        calibrated = terms.intercepts + terms.slope * terms.predictions[rows]
+        errors = calibrated - as_targets(y, self.n_classes, terms.low, terms.high)
 
         def judge(X: Any) -> tuple[Floats, Floats]:
             outputs = member.outputs(X, self.n_classes, {})

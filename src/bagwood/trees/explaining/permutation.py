@@ -20,6 +20,8 @@ from ..predicting.traversal import leaf_outputs
 from ..predicting.walking import as_walks, scratch_for
 from .detours import BLOCK, Detours, allocate_detours, find_detours
 
+N_SUMS = 3  # For each bin and group: the linear sum, the shift, and the members' squared changes.
+
 
 class RowTerms(NamedTuple):
     """What the two measures need to know of the training rows. All arrays are contiguous."""
@@ -27,9 +29,12 @@ class RowTerms(NamedTuple):
     y: Span  # Rows by targets, as floats; a class number is one target.
     weights: Span  # In a member's own loss.
     predictions: Span  # Rows by outputs: the mean of the members that left the row out.
+    slope: float  # With the intercepts, one for each output, it calibrates the predictions.
+    intercepts: Span
     low: Span  # For each output, the range that the forest's loss clips values to.
     high: Span
-    linear_scale: Span  # For each row, the factors of its two sums.
+    counts: Span  # How many members left each row out.
+    linear_scale: Span  # For each row, the factors of its linear sum and its shift.
     shift_scale: Span
     signs: Span  # A row's random signs, one for each output, begin at its ``first_sign``.
     first_sign: Span
@@ -70,7 +75,7 @@ def loss_rises(
 ) -> MemberRises:
     """What each tree loses on its own list of rows when a group comes from the donors.
 
-    It also adds to ``bin_sums``: bins by groups by the linear sum and the shift.
+    It also adds to ``bin_sums``: bins by groups by `N_SUMS`.
     """
     detours = allocate_detours(forest, group_of_feature)
     own_loss, along_error, along_signs = np.empty((3, BLOCK))
@@ -151,9 +156,10 @@ def _add_detour(
 
     linear = terms.linear_scale[row] * (along_error - work.own_along_error[place])
     shift = terms.shift_scale[row] * (along_signs - work.own_along_signs[place])
-    pair = bin_sums[2 * (terms.bins[row] * work.detours.n_groups + group) :]
-    pair[0] += linear - shift**2
-    pair[1] += shift
+    sums = bin_sums[N_SUMS * (terms.bins[row] * work.detours.n_groups + group) :]
+    sums[0] += linear - terms.slope * shift**2
+    sums[1] += shift
+    sums[2] += terms.counts[row] * shift**2
 
 
 @inline
@@ -163,17 +169,17 @@ def _judge_leaf(trees: Trees, tree: int, leaf: int, terms: RowTerms, row: int) -
     The loss is whether it gets the class wrong, or its mean squared error.
     """
     value, n_outputs = trees.nodes[leaf].value, trees.n_outputs
-    predicted, signs = terms.predictions[row * n_outputs :], terms.signs[terms.first_sign[row] :]
+    signs = terms.signs[terms.first_sign[row] :]
     if trees.n_classes:
         label = int(terms.y[row])
         if value < trees.n_classes:  # A pure leaf.
             k = int(value)
-            return np.float64(k != label), predicted[k] - (k == label), signs[k]
+            return np.float64(k != label), _calibrated(terms, row, k) - (k == label), signs[k]
         shares, likeliest = leaf_outputs(trees, tree, value), 0
         along_error, along_signs = -shares[label], 0.0
         for k in range(n_outputs):
             likeliest = k if shares[k] > shares[likeliest] else likeliest
-            along_error += shares[k] * predicted[k]
+            along_error += shares[k] * _calibrated(terms, row, k)
             along_signs += shares[k] * signs[k]
         return np.float64(likeliest != label), along_error, along_signs
     squares = along_error = along_signs = 0.0
@@ -182,9 +188,14 @@ def _judge_leaf(trees: Trees, tree: int, leaf: int, terms: RowTerms, row: int) -
         target = terms.y[row * n_outputs + k]
         squares += (output - target) ** 2
         output, target = _clip(terms, k, output), _clip(terms, k, target)
-        along_error += output * (predicted[k] - target)
+        along_error += output * (_calibrated(terms, row, k) - target)
         along_signs += output * signs[k]
     return squares / n_outputs, along_error, along_signs
+
+
+@inline
+def _calibrated(terms: RowTerms, row: int, k: int) -> Any:
+    return terms.intercepts[k] + terms.slope * terms.predictions[row * len(terms.intercepts) + k]
 
 
 @inline

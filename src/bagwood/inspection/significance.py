@@ -1,0 +1,87 @@
+"""Whether an input's rise in the forest's loss stands out from what noise would give."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+from scipy.special import stdtr
+
+from ..estimators.learners import take
+
+Floats = NDArray[np.float64]
+
+LEVEL = 0.05
+
+# Shuffling a correlated input makes rows unlike any that the members saw, which raises the loss
+# even if the input is noise. So its rise must pass this share of the members' mean squared change,
+# times its squared correlation. The share was set by simulation: see benchmarks/promises.
+_EXTRAPOLATION_SHARE = 0.1
+_ROWS_CORRELATED = 256
+_COLUMNS_AT_ONCE = 128
+
+
+class ForestRise(NamedTuple):
+    """For each group of inputs, what shuffling it does to the forest's loss."""
+
+    mean: Floats
+    std_error: Floats
+    member_change: Floats  # The mean squared change in one member's prediction.
+    degrees_of_freedom: float
+
+
+def p_values(rise: ForestRise, X: Any, group_of_feature: NDArray[np.intp]) -> Floats:
+    """One-sided t tests of each group's rise."""
+
+    def against(margin: Floats | float) -> Floats:
+        with np.errstate(invalid="ignore", divide="ignore"):
+            p = stdtr(rise.degrees_of_freedom, (margin - rise.mean) / rise.std_error)
+        return np.asarray(np.nan_to_num(p, nan=1))  # No member reads it, or there is one unit.
+
+    # In a wide table correlations are dear, and the groups that fail anyway need none.
+    passing = np.flatnonzero((against(0) < LEVEL)[group_of_feature])
+    correlation = np.zeros(len(rise.mean))
+    for columns, largest in _largest_correlations(X, passing, group_of_feature):
+        np.maximum.at(correlation, group_of_feature[columns], largest)
+    return against(_EXTRAPOLATION_SHARE * correlation**2 * rise.member_change)
+
+
+def passes_holm(p: Floats) -> NDArray[np.bool_]:
+    """Holm's test: the chance that any input passes by luck is at most `LEVEL`."""
+    order = np.argsort(p, kind="stable")
+    passes = np.empty(len(order), np.bool_)
+    passes[order] = np.logical_and.accumulate(p[order] * np.arange(len(p), 0, -1) < LEVEL)
+    return passes
+
+
+def _largest_correlations(
+    X: Any, columns: NDArray[np.intp], group_of_feature: NDArray[np.intp]
+) -> Iterator[tuple[NDArray[np.intp], Floats]]:
+    """Some columns at a time, with the largest correlation that each has outside its group."""
+    sample = take(X, np.linspace(0, X.shape[0] - 1, min(X.shape[0], _ROWS_CORRELATED), dtype=int))
+    values = sample.toarray() if issparse(sample) else np.asarray(sample)
+    if values.dtype.kind not in "biuf":  # An outside learner's table, with text or dates.
+        import pandas as pd
+
+        values = np.column_stack([pd.factorize(c, sort=True)[0] for c in values.T])
+    scores = _standardise(values)
+    for first in range(0, len(columns), _COLUMNS_AT_ONCE):
+        some = columns[first : first + _COLUMNS_AT_ONCE]
+        outside = group_of_feature[some, None] != group_of_feature
+        yield some, (abs(scores[:, some].T @ scores) * outside).max(axis=1)
+
+
+def _standardise(values: NDArray[Any]) -> NDArray[np.float32]:
+    """Columns of mean 0 and length 1, with extremes pulled in and gaps at the lowest value."""
+    values = values.astype(np.float64)
+    ordered, n_known = np.sort(values, axis=0), np.count_nonzero(values == values, axis=0)
+    low, high = np.take_along_axis(ordered, np.array([n_known // 50, n_known * 49 // 50]), axis=0)
+    with np.errstate(all="ignore"):
+        values -= low
+        values /= high - low
+        scores = np.fmax(values, 0, dtype=np.float32).clip(max=1)
+    scores -= scores.mean(axis=0)
+    lengths = np.sqrt(np.einsum("ij,ij->j", scores, scores))
+    scores /= np.where(lengths > 0, lengths, 1)
+    return np.asarray(scores)
