@@ -11,7 +11,7 @@ import polars as pl
 from scipy import stats
 
 import bagwood as bw
-from bagwood.stats import weights
+from bagwood.stats import beta_weights
 
 from .timing import print_table, race
 
@@ -106,8 +106,8 @@ def bragged_means():
         yield name, 1e3 * s[0], *(round(s[m] / s[0]) for m in sizes)
 
 
-def without_remembered_weights(run):
-    weights._remembered_window.cache_clear()
+def without_cached_weights(run):
+    beta_weights._cached_window.cache_clear()
     return run()
 
 
@@ -125,7 +125,7 @@ def small_samples():
     }
     yield "call", "µs", "calls of np.median", "the same, first call at this n and m"
     for name, run in calls.items():
-        runs = partial(np.median, x), run, partial(without_remembered_weights, run)
+        runs = partial(np.median, x), run, partial(without_cached_weights, run)
         s = race({i: partial(timeit.timeit, f, number=1000) for i, f in enumerate(runs)}, 5)
         yield f"`{name}`", 1e3 * s[1], s[1] / s[0], s[2] / s[0]
 
@@ -194,18 +194,7 @@ def interface_ratios(job, x, count):
     return " / ".join(f"{peer / seconds:.1f}" for seconds in ours)
 
 
-def coverage():
-    """How often 95% intervals from 200 normal values cover, in 2,000 seeded repeats."""
-    methods = "percentile", "BCa"
-    yield "statistic", "m", *methods
-    samples = np.random.default_rng(0).standard_normal((2000, 200))
-    for name, m in ("mean", 200), ("mean", 50), ("median", 200), ("median", 50):
-        results = (bw.bag(x, name, m=m, random_state=seed) for seed, x in enumerate(samples))
-        ends = np.array([[r.interval(method=method) for method in methods] for r in results])
-        yield name, m, *(f"{share:.1%}" for share in (ends.prod(axis=2) <= 0).mean(axis=0))
-
-
-SECTIONS = bootstrap, quantiles, bragged_means, small_samples, interfaces, coverage
+SECTIONS = bootstrap, quantiles, bragged_means, small_samples, interfaces
 
 if __name__ == "__main__":
     np.seterr(over="ignore")  # hdquantiles squares the outlier, for a variance that it discards

@@ -14,6 +14,7 @@ from bagwood.stats.exact_intervals import exact_interval
 from . import Promise
 
 REPEATS = 800  # A coverage of 95% is then measured with a standard error of 0.8%.
+# Few units, discrete data, and blocks that cut dependence short allow no closer promise than 90%.
 CLOSE, AT_LEAST_90 = (0.92, 0.98), (0.90, 1.0)
 
 
@@ -171,7 +172,9 @@ CASES = [
     Case("brag std, m = 5, outliers", outliers, 100, brag("std", m=5)),
     # Samplers and weights
     Case("subsample, mean", exponential, 50, bag("mean", sampler="subsample"), 1, cost=3),
-    Case("subsample, median", normal, 50, bag("median", sampler="subsample"), 0, cost=3),
+    Case(
+        "subsample, median", normal, 50, bag("median", sampler="subsample"), 0, AT_LEAST_90, cost=3
+    ),
     Case("subsample, brag, m = 2", normal, 30, brag("mean", m=2, sampler="subsample"), 0, cost=4),
     Case("Bayesian, mean", exponential, 30, bag("mean", sampler="bayesian"), 1, cost=3),
     Case("Bayesian, brag, m = 5", normal, 30, brag("mean", m=5, sampler="bayesian"), 0, cost=4),
@@ -180,7 +183,15 @@ CASES = [
     Case("balanced", stratified(RARE), 100, bag("mean", sampler=Balanced(RARE)), 0.5),
     Case("weighted mean, weights of 1 and 20", surveyed, 100, bag(weighted_mean), 0, cost=2),
     # Dependent rows
-    Case("blocks of 10 in 200", autoregressive, 200, bag("mean", sampler=Block(10)), 0, cost=3),
+    Case(
+        "blocks of 10 in 200",
+        autoregressive,
+        200,
+        bag("mean", sampler=Block(10)),
+        0,
+        AT_LEAST_90,
+        cost=3,
+    ),
     Case("blocks of 40 in 200", autoregressive, 200, bag("mean", sampler=Block(40)), 0, cost=3),
     Case(
         "blocks, brag, m = 40",
@@ -188,6 +199,7 @@ CASES = [
         200,
         brag("mean", m=40, sampler=Block(20)),
         0,
+        AT_LEAST_90,
         cost=3,
     ),
     Case(

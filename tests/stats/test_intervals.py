@@ -85,7 +85,9 @@ def test_ties(method):
 
 def test_replicates_all_on_one_side():
     result = bw.bag(range(30), lambda x: len(set(x)), random_state=0)
-    assert np.isfinite(result.interval(0.999999)).all()
+    assert np.isfinite(result.interval(0.999999, "bca")).all()
+    low, high = result.interval()
+    assert low < 30 * (1 - (29 / 30) ** 30) < high < 23
 
 
 def test_a_vector_gets_an_interval_for_each_element():

@@ -72,14 +72,16 @@ class Method:
         import numpy as np
 
         from ..stats.exact_intervals import exact_estimate, exact_interval
+        from ..stats.units import NoIntervalError
 
         m = self.m or (2 if self.name in ("bragged-mean", "hodges-lehmann") else len(values))
         name = self.name.replace("-", "_")
         quantile: dict[str, Any] = {} if self.q is None else {"q": self.q}
         interval: Callable[[float], tuple[float, float]]
         if self.name in _EXACT:
-            estimate, simulation = exact_estimate(name, values, m, **quantile), {}
-            interval = partial(exact_interval, name, values, m, seed=self.seed, **quantile)
+            q = quantile.get("q", 0.5)
+            estimate, simulation = exact_estimate(name, values, m, q), {}
+            interval = partial(exact_interval, name, values, m, q=q, seed=self.seed)
         else:
             way, statistic = name.split("_", 1)
             result = (bw.bag if way == "bagged" else bw.brag)(
@@ -98,7 +100,7 @@ class Method:
         else:
             try:
                 low, high = interval(self.level)
-            except ValueError as refusal:  # One small group must not cost the others' figures.
+            except NoIntervalError as refusal:  # One small group must not cost the rest theirs.
                 console.note(f"{label} has no interval. {refusal}")
         return {
             "rows": len(values),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, Literal
 
 import numpy as np
@@ -11,7 +12,8 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from ..stats import BaggedStatistic, robustness
-from .style import BLUE, INK, ORANGE, canvas, caption, format_ticks, legend, plain
+from ..stats.units import NoIntervalError
+from .style import BLUE, INK, ORANGE, canvas, caption, format_ticks, legend, legend_below, plain
 
 Estimator = Literal["bagged_median", "bragged_mean"]
 
@@ -28,7 +30,7 @@ def bootstrap(
     result : BaggedStatistic
         From `bagwood.bag` or `bagwood.brag`.
     level : float
-        That of the confidence interval.
+        That of the confidence interval, which is left out if the estimate has none.
     element : int
         Which element of a vector statistic to show.
     ax : Axes, optional
@@ -38,17 +40,19 @@ def bootstrap(
     >>> import bagwood as bw
     >>> ax = bw.plot.bootstrap(bw.bag([3, 1, 4, 1, 5, 9, 2, 6], "mean", random_state=0))
     """
-    figures = (result.estimate, result.statistic, *result.interval(level))
-    estimate, whole, low, high = (np.ravel(figure)[element] for figure in figures)
+    estimate, whole = np.ravel(result.estimate)[element], np.ravel(result.statistic)[element]
     replicates = result.replicates.reshape(len(result.replicates), -1)[:, element]
     ax = canvas(ax)
     ax.hist(replicates[np.isfinite(replicates)], bins=40, color=BLUE, rwidth=0.9, zorder=2)
-    marks = [
-        ax.axvline(estimate, color=ORANGE, linewidth=2),
-        ax.axvline(whole, color=INK, linestyle="--", linewidth=1),
-        ax.axvspan(low, high, color=BLUE, alpha=0.12, linewidth=0),
-    ]
-    legend(ax, marks, ["estimate", "on the whole sample", f"{100 * level:g}% confidence interval"])
+    marks: dict[str, Any] = {
+        "estimate": ax.axvline(estimate, color=ORANGE, linewidth=2),
+        "whole sample": ax.axvline(whole, color=INK, linestyle="--", linewidth=1),
+    }
+    with suppress(NoIntervalError):
+        low, high = (np.ravel(end)[element] for end in result.interval(level))
+        band = ax.axvspan(low, high, color=ORANGE, alpha=0.2, linewidth=0)
+        marks[f"{100 * level:g}% interval"] = band
+    legend_below(ax, list(marks.values()), list(marks))
     format_ticks(ax.xaxis)
     title = f"{len(replicates):,} resamples of size {result.m:,}"
     return caption(ax, title, plain(result.labels[element], 60), "Resamples")

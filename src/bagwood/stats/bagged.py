@@ -16,7 +16,7 @@ from .callables import CallableStatistic
 from .intervals import Interval, aggregate_ends, bca_ends, expanded_bca_ends, percentile_ends
 from .jackknife import leave_out_influence
 from .named import NamedStatistic
-from .units import Units, check_tail, count_units
+from .units import NoIntervalError, Units, check_tail, count_units
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,7 +39,7 @@ class BaggedStatistic(Result):
     Attributes
     ----------
     name : str
-        The statistic's.
+        The statistic's name.
     statistic : float or ndarray
         Its value on the whole sample.
     replicates : ndarray
@@ -72,7 +72,7 @@ class BaggedStatistic(Result):
 
     @cached_property
     def estimate(self) -> Any:
-        """The aggregate of the replicates."""
+        """The aggregate of the replicates: their mean if bagged, their median if bragged."""
         combined = self._aggregator(self.replicates)
         if isinstance(self._aggregator, aggregators.Mean | aggregators.Trimmed):
             # A sum's rounding must not move the mean of a constant.
@@ -87,12 +87,12 @@ class BaggedStatistic(Result):
 
     @cached_property
     def replicate_std(self) -> Any:
-        """The spread of one replicate. More resamples do not shrink it."""
+        """The standard deviation of the replicates. More resamples do not shrink it."""
         return _standard_deviation(self.replicates)
 
     @cached_property
     def mc_error(self) -> Any:
-        """The spread of the estimate from seed to seed. More resamples shrink it."""
+        """The estimate's standard deviation from seed to seed. More resamples shrink it."""
         count = len(self.replicates)
         if count == 1 or isinstance(self._aggregator, aggregators.Mean):
             return self.replicate_std / math.sqrt(count)
@@ -137,11 +137,13 @@ class BaggedStatistic(Result):
             raise ValueError(f"level must be above 0 and under 1, such as 0.95: got {level}")
         units = count_units(self._resampling)
         if len(self.replicates) == 1:
-            raise ValueError("One resample gives no interval: raise n_resamples to 1000 or more")
+            raise NoIntervalError(
+                "One resample gives no interval: raise n_resamples to 1000 or more"
+            )
         if method == "auto":
             self._check_auto(level)
         elif isinstance(self._resampling.sampler, samplers.Balanced):
-            raise ValueError(
+            raise NoIntervalError(
                 "Balanced resamples do not vary around the whole sample's statistic, so they give "
                 "no interval for it. Leave out method, or use the stratified sampler."
             )
@@ -155,7 +157,7 @@ class BaggedStatistic(Result):
         if not isinstance(self._aggregator, _AVERAGES):
             steps = np.linspace(1, 2, len(self.replicates))
             if not 1.05 <= self._aggregator(steps) <= 1.95:
-                raise ValueError(
+                raise NoIntervalError(
                     "This aggregate is not a kind of average, so its estimate has no interval. "
                     "For one of the whole sample's statistic, pass method='bca'."
                 )
@@ -163,7 +165,7 @@ class BaggedStatistic(Result):
             for q in self._compute.quantile_levels:
                 check_tail(self._resampling.n_rows, q, level)
 
-    def _ends(self, at: tuple[int, ...], level: float, method: str, units: Units) -> Floats:
+    def _ends(self, at: tuple[Any, ...], level: float, method: str, units: Units) -> Floats:
         """The interval of one element of the statistic."""
         replicates, statistic = self.replicates[:, *at], float(np.asarray(self.statistic)[at])
         if method == "bca":
@@ -186,6 +188,9 @@ class BaggedStatistic(Result):
             return False
         if self.m < sampler.default_size(self._resampling.population):
             return False
+        lowest, highest = self.replicates.min(axis=0), self.replicates.max(axis=0)
+        if np.any((self.statistic < lowest) | (self.statistic > highest)):
+            return False  # Resampling changes what it measures, as for a count of distinct values.
         shuffles = isinstance(sampler, samplers.Bootstrap | samplers.Subsample)
         if isinstance(self._compute, NamedStatistic) or not shuffles:
             return True
@@ -227,5 +232,5 @@ def _standard_deviation(values: Floats) -> Any:
         return unwrap_scalar(np.full(values.shape[1:], np.nan))
     with np.errstate(invalid="ignore"):
         deviations = values - values[0]
-        unit = np.abs(deviations).max(axis=0)  # keeps the squares finite
-        return unwrap_scalar(unit * (deviations / np.where(unit, unit, 1)).std(axis=0, ddof=1))
+        scale = np.abs(deviations).max(axis=0)  # keeps the squares finite
+        return unwrap_scalar(scale * (deviations / np.where(scale, scale, 1)).std(axis=0, ddof=1))

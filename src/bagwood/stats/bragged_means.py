@@ -120,8 +120,8 @@ def _bragged_mean(m: int | None, method: str, sample: Floats) -> float:
 
 
 def _skewness_expansion(sample: Floats, m: int) -> float:
-    unit = max(-sample[0], sample[-1])  # keeps the cubes finite
-    scaled = sample / unit
+    scale = max(-sample[0], sample[-1])  # keeps the cubes finite
+    scaled = sample / scale
     mean = scaled.mean()
     squares = (scaled - mean) ** 2
-    return float(unit * (mean - (squares * (scaled - mean)).sum() / (6 * m * squares.sum())))
+    return float(scale * (mean - (squares * (scaled - mean)).sum() / (6 * m * squares.sum())))

@@ -68,7 +68,7 @@ def _layer(deviations: Floats, inner: slice, outer: slice, m: int) -> Callable[[
 
     # In units of the radius. Bernstein's inequality bounds where the sums lie, so that the grid
     # widens only as √m; the margin is for the rounding to cells.
-    mean, variance = _moments(values, radius)
+    mean, variance = _mean_and_variance(values, radius)
     reach = math.sqrt(2 * _LOG_ODDS * m * variance) + 4 / 3 * _LOG_ODDS
     low = max(m * (values[0] / radius), m * mean - reach)
     high = min(m * (values[-1] / radius), m * mean + reach)
@@ -76,10 +76,10 @@ def _layer(deviations: Floats, inner: slice, outer: slice, m: int) -> Callable[[
     first_cell = math.floor(low / step) - cells // 32
 
     histogram = np.zeros(cells)
-    _spread(deviations[inner], radius, step, histogram)
+    _bin_linearly(deviations[inner], radius, step, histogram)
     within = np.fft.rfft(histogram / len(values))
-    _spread(deviations[outer.start : inner.start], radius, step, histogram)
-    _spread(deviations[inner.stop : outer.stop], radius, step, histogram)
+    _bin_linearly(deviations[outer.start : inner.start], radius, step, histogram)
+    _bin_linearly(deviations[inner.stop : outer.stop], radius, step, histogram)
     masses = np.fft.irfft(np.fft.rfft(histogram / len(values)) ** m - within**m)
     cumulative = np.roll(masses, -first_cell).cumsum()
     cumulative *= share / cumulative[-1]
@@ -88,21 +88,21 @@ def _layer(deviations: Floats, inner: slice, outer: slice, m: int) -> Callable[[
 
 
 @kernel
-def _moments(values: Floats, unit: float) -> tuple[float, float]:
+def _mean_and_variance(values: Floats, scale: float) -> tuple[float, float]:
     total = squares = 0.0
     for value in values:
-        total += value / unit
-        squares += (value / unit) ** 2
+        total += value / scale
+        squares += (value / scale) ** 2
     mean = total / len(values)
     return mean, max(squares / len(values) - mean**2, 0.0)
 
 
 @kernel
-def _spread(values: Floats, unit: float, step: float, histogram: Floats) -> None:
+def _bin_linearly(values: Floats, scale: float, step: float, histogram: Floats) -> None:
     """Share each value between its two cells of a circular grid, keeping its mean."""
-    wrap, cells_per_unit = len(histogram) - 1, 1 / step
+    wrap, inverse_step = len(histogram) - 1, 1 / step
     for value in values:
-        position = value / unit * cells_per_unit
+        position = value / scale * inverse_step
         cell = math.floor(position)
         histogram[cell & wrap] += 1 - (position - cell)
         histogram[(cell + 1) & wrap] += position - cell

@@ -1,6 +1,6 @@
 """Confidence intervals from the replicates of one number.
 
-Every method picks two normal scores z, and reads the replicates at their quantiles Φ(z).
+Positions among the replicates are normal scores: a score z stands for their quantile Φ(z).
 """
 
 import math
@@ -55,12 +55,12 @@ def bca_ends(
 def expanded_bca_ends(
     replicates: Floats, statistic: float, level: float, units: Units, influence: Floats
 ) -> Floats:
-    """BCa with Student's t in place of the normal law, which matters when units are few."""
+    """BCa with Student's t in place of the normal distribution, for when units are few."""
     bias = _bias_score(replicates, statistic, units)
     scores = bias + _skew(bias + _critical_scores(level, units, influence), influence)
     # Resamples of few units have short tails, and of any tail only a few are drawn.
     rarest = -_NORMAL.inv_cdf(min(2 / len(replicates), 0.2))
-    reach = min(math.sqrt(0.6 * units.count), rarest)
+    reach = min(math.sqrt(0.6 * units.size), rarest)
 
     def quantile(z: float) -> float:
         return float(np.quantile(replicates, _NORMAL.cdf(z), method="weibull"))
@@ -82,13 +82,14 @@ def aggregate_ends(
     count, order = len(replicates), replicates.argsort(kind="stable")
     ordered, positions = replicates[order], (np.arange(count) + 0.5) / count
     normal_scores = ndtri(positions)
-    scores = np.empty(count)
-    scores[order] = _aggregator_scores(aggregator, ordered, normal_scores)
-    slope = float(np.mean(scores[order] * normal_scores))  # of the mean score, under a shift
+    terms = np.empty(count)
+    terms[order] = _linearise(aggregator, ordered, normal_scores)
+    slope = float(np.mean(terms[order] * normal_scores))  # how fast a shift moves the terms' mean
 
-    variance, influence = units.variance_ratio, np.zeros(1)  # of the shift, as for a mean
+    # The variance of the shift: what it is for a mean, unless the jackknife can measure it.
+    variance, influence = units.variance_ratio, np.zeros(1)
     if has_plain_counts(resampling):
-        influence, measured, error = infinitesimal_jackknife(resampling, scores)
+        influence, measured, error = infinitesimal_jackknife(resampling, terms)
         # With far more units than resamples the jackknife is mostly noise, and counts for little.
         trust = 1 / (1 + (error / (_PRIOR_SPREAD * variance * slope**2)) ** 2)
         variance += trust * (max(measured, error) / slope**2 - variance)
@@ -103,19 +104,22 @@ def aggregate_ends(
     return _keep_within_bounds(ends, replicates, level, units)
 
 
-def _aggregator_scores(aggregator: Aggregator, ordered: Floats, normal_scores: Floats) -> Floats:
-    """How each of the sorted replicates pulls their aggregate, scaled to mean 0 and variance 1."""
+def _linearise(aggregator: Aggregator, ordered: Floats, normal_scores: Floats) -> Floats:
+    """Terms whose mean moves as the aggregate does, one for each of the sorted replicates.
+
+    They are scaled to mean 0 and variance 1. Of a user's aggregator, only ranks are trusted.
+    """
     if isinstance(aggregator, aggregators.Median):
-        pull = np.sign(ordered - aggregator(ordered))
+        terms = np.sign(ordered - aggregator(ordered))
     elif isinstance(aggregator, aggregators.Trimmed):
         cut = int(aggregator.share * len(ordered))
-        pull = ordered.clip(ordered[cut], ordered[-1 - cut])
+        terms = ordered.clip(ordered[cut], ordered[-1 - cut])
     else:
-        pull = ordered if isinstance(aggregator, aggregators.Mean) else normal_scores
-    if not 0 < (spread := pull[-1] - pull[0]) < math.inf:
+        terms = ordered if isinstance(aggregator, aggregators.Mean) else normal_scores
+    if not 0 < (spread := terms[-1] - terms[0]) < math.inf:
         return normal_scores
-    pull = (pull - pull[0]) / spread  # keeps the squares finite
-    return np.asarray((pull - pull.mean()) / pull.std())
+    terms = (terms - terms[0]) / spread  # keeps the squares finite
+    return np.asarray((terms - terms.mean()) / terms.std())
 
 
 def _critical_scores(level: float, units: Units, influence: Floats) -> Floats:
@@ -124,7 +128,8 @@ def _critical_scores(level: float, units: Units, influence: Floats) -> Floats:
 
     freedom = min(units.degrees_of_freedom, tail_degrees_of_freedom(influence))
     t = float(stdtrit(freedom, (1 + level) / 2))
-    return _SIDES * t * math.sqrt(max(units.count / units.degrees_of_freedom, 1 + 1 / freedom))
+    inflation = max(units.size / units.degrees_of_freedom, 1 + 1 / freedom)
+    return np.asarray(_SIDES * t * math.sqrt(inflation))
 
 
 def _skew(scores: Floats, influence: Floats) -> Floats:
@@ -155,7 +160,7 @@ def _extrapolate(curve: Callable[[float], float], scores: Floats, reach: float) 
 
 def _keep_within_bounds(ends: Floats, replicates: Floats, level: float, units: Units) -> Floats:
     """Where replicates pile up on their last value, such as a share of 0, it is a real bound."""
-    if 2 ** (1 - units.count) > 1 - level:  # So few units may all lie to one side of the truth.
+    if 2 ** (1 - units.size) > 1 - level:  # So few units may all lie to one side of the truth.
         return ends
     extremes = np.array([replicates.min(), replicates.max()])
     piled = (replicates == extremes[:, None]).sum(axis=1) > 1

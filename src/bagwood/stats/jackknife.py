@@ -51,7 +51,7 @@ def leave_out_influence(statistic: BatchStatistic, threads: int, original: Resam
 
 
 class InfinitesimalJackknife(NamedTuple):
-    """How the mean of some scores, one for each resample, depends on the sample.
+    """How the mean of some terms, one for each resample, depends on the sample.
 
     Attributes
     ----------
@@ -77,17 +77,17 @@ def has_plain_counts(resampling: Resampling) -> bool:
     )
 
 
-def infinitesimal_jackknife(resampling: Resampling, scores: Floats) -> InfinitesimalJackknife:
-    """A unit's influence is the covariance of its count in a resample with the resample's score.
+def infinitesimal_jackknife(resampling: Resampling, terms: Floats) -> InfinitesimalJackknife:
+    """A unit's influence is the covariance of its count in a resample with the resample's term.
 
-    The scores have mean 0 and variance 1. The draws are made again, but no statistic is computed.
+    The terms have mean 0 and variance 1. The draws are made again, but no statistic is computed.
     """
-    n_resamples, n_rows = len(scores), resampling.n_rows
+    n_resamples, n_rows = len(terms), resampling.n_rows
     totals, step = np.zeros(n_rows), batch_size(resampling)
     for start in range(0, n_resamples, step):
         draws = resampling.draws(range(start, min(start + step, n_resamples)))
-        of_draws = scores[start : start + step].repeat(np.diff(draws.drawn.starts))
-        if isinstance(resampling.sampler, samplers.Bayesian):
+        of_draws = terms[start : start + step].repeat(np.diff(draws.drawn.starts))
+        if draws.weights is not None:
             of_draws *= draws.weights
         np.add.at(totals, draws.drawn.rows, of_draws)
     if resampling.group_of_row is not None:  # Each row of a group has the group's total.

@@ -22,7 +22,7 @@ OPTIONS: dict[str, dict[str, float | None]] = {
     "trimmed_mean": {"share": 0.2},
 }
 _QUANTILE, _TRIMMED_MEAN, _MAD = range(3)
-_RANK_KINDS = {
+_KINDS = {
     "median": _QUANTILE,
     "quantile": _QUANTILE,
     "trimmed_mean": _TRIMMED_MEAN,
@@ -58,7 +58,7 @@ class NamedStatistic:
             )
         option = _read_option(name, options)
         self.shape = option.shape + values.shape[1:]
-        summary = _Ranks if name in _RANK_KINDS else _Moments
+        summary = _OrderStatistics if name in _KINDS else _Moments
         self._columns = [summary(x, name, option.flatten()) for x in np.atleast_2d(values.T)]
         everything = Resampling(samplers.Everything(), len(values), seed=0).draws(range(1))
         self.on_whole_sample = self(everything)[0]
@@ -106,12 +106,12 @@ class _Moments:
         return np.sqrt(results) if self.name == "std" else results
 
 
-class _Ranks:
+class _OrderStatistics:
     """A statistic of one column's sorted values. They are sorted once, and resamples counted."""
 
     def __init__(self, x: Floats, name: str, levels: Floats) -> None:
         order = x.argsort()
-        self.values, self.kind, self.levels = x[order], _RANK_KINDS[name], levels
+        self.values, self.kind, self.levels = x[order], _KINDS[name], levels
         self.ranks = np.empty(len(x), np.uint32)
         self.ranks[order] = np.arange(len(x), dtype=np.uint32)
 
@@ -122,11 +122,11 @@ class _Ranks:
             column, scratch = (self.values, self.ranks), np.empty((3, n))
             _over_all_ranks(column, drawn, weights, self.kind, self.levels, scratch, results)
         else:  # Sorting small resamples is quicker than passing over all ranks.
-            members = np.arange(len(sizes) + 1) << 32
-            keys = members[:-1].repeat(sizes) | self.ranks[drawn.rows]
+            offsets = np.arange(len(sizes) + 1) << 32
+            keys = offsets[:-1].repeat(sizes) | self.ranks[drawn.rows]
             keys, counts = np.unique(keys, return_counts=True)
             values = self.values[keys.astype(np.uint32)]
-            runs = values, counts.astype(np.float64), keys.searchsorted(members)
+            runs = values, counts.astype(np.float64), keys.searchsorted(offsets)
             _over_drawn_ranks(runs, self.kind, self.levels, np.empty((2, sizes.max())), results)
         return results
 
@@ -135,14 +135,14 @@ class _Ranks:
 def _moments(
     x: Floats, drawn: RowLists, weights: Floats, variance: bool, ddof: float, results: Floats
 ) -> None:
-    for member in range(len(results)):
-        start, stop = drawn.starts[member], drawn.starts[member + 1]
-        rows, carried = drawn.rows[start:stop], weights[start:stop]
-        total = carried.sum() if len(carried) else float(len(rows))
-        results[member] = mean = _power_sum(x, rows, carried, 0.0, False) / total
+    for resample in range(len(results)):
+        start, stop = drawn.starts[resample], drawn.starts[resample + 1]
+        rows, row_weights = drawn.rows[start:stop], weights[start:stop]
+        total = row_weights.sum() if len(row_weights) else float(len(rows))
+        results[resample] = mean = _power_sum(x, rows, row_weights, 0.0, False) / total
         if variance:
-            squares = _power_sum(x, rows, carried, mean, True)
-            results[member] = squares / (total - ddof) if total > ddof else np.nan
+            squares = _power_sum(x, rows, row_weights, mean, True)
+            results[resample] = squares / (total - ddof) if total > ddof else np.nan
 
 
 @inline
@@ -177,15 +177,15 @@ def _over_all_ranks(
 ) -> None:
     values, ranks = column
     counts = scratch[2]
-    for member in range(len(results)):
-        start, stop = drawn.starts[member], drawn.starts[member + 1]
-        rows, carried = drawn.rows[start:stop], weights[start:stop]
+    for resample in range(len(results)):
+        start, stop = drawn.starts[resample], drawn.starts[resample + 1]
+        rows, row_weights = drawn.rows[start:stop], weights[start:stop]
         counts[:] = 0
         for i in range(len(rows)):
-            counts[ranks[np.uint32(rows[i])]] += carried[i] if len(carried) else 1.0
-        total = carried.sum() if len(carried) else float(len(rows))
+            counts[ranks[np.uint32(rows[i])]] += row_weights[i] if len(row_weights) else 1.0
+        total = row_weights.sum() if len(row_weights) else float(len(rows))
         for i, level in enumerate(levels):
-            results[member, i] = _rank_statistic(values, counts, total, kind, level, scratch)
+            results[resample, i] = _of_sorted(values, counts, total, kind, level, scratch)
 
 
 @kernel
@@ -197,16 +197,16 @@ def _over_drawn_ranks(
     results: Floats,
 ) -> None:
     all_values, all_counts, starts = runs
-    for member in range(len(results)):
-        start, stop = starts[member], starts[member + 1]
+    for resample in range(len(results)):
+        start, stop = starts[resample], starts[resample + 1]
         values, counts = all_values[start:stop], all_counts[start:stop]
         total = counts.sum()
         for i, level in enumerate(levels):
-            results[member, i] = _rank_statistic(values, counts, total, kind, level, scratch)
+            results[resample, i] = _of_sorted(values, counts, total, kind, level, scratch)
 
 
 @inline
-def _rank_statistic(
+def _of_sorted(
     values: Floats, counts: Floats, total: float, kind: int, level: float, scratch: Floats
 ) -> float:
     """Each is a mean over a window of the sorted resample. A window of 1 interpolates."""

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from .arguments import Floats, as_proportions
 from .axes import Axis, NanPolicy, along_axis
-from .weights import (
-    Method,
-    Shape,
+from .beta_weights import (
+    BetaShape,
+    WeightMethod,
     median_shape,
     order_statistic_shape,
     quantile_shape,
@@ -23,7 +23,7 @@ def bagged_median(
     x: ArrayLike,
     m: int | None = None,
     *,
-    method: Method = "exact",
+    method: WeightMethod = "exact",
     axis: Axis = 0,
     nan_policy: NanPolicy = "propagate",
 ) -> Any:
@@ -65,7 +65,7 @@ def bagged_order_statistic(
     k: int,
     m: int | None = None,
     *,
-    method: Method = "exact",
+    method: WeightMethod = "exact",
     axis: Axis = 0,
     nan_policy: NanPolicy = "propagate",
 ) -> Any:
@@ -102,7 +102,7 @@ def bagged_quantile(
     q: ArrayLike,
     m: int | None = None,
     *,
-    method: Method = "exact",
+    method: WeightMethod = "exact",
     axis: Axis = 0,
     nan_policy: NanPolicy = "propagate",
 ) -> Any:
@@ -141,7 +141,7 @@ def bagged_quantile(
 
 
 def _weighted_sum(
-    shape: Callable[[int], Shape], m: int | None, method: Method, sample: Floats
+    shape: Callable[[int], BetaShape], m: int | None, method: WeightMethod, sample: Floats
 ) -> float:
     n = len(sample)
     first, weights = weight_window(n, shape(n if m is None else m), method)

@@ -54,7 +54,9 @@ def median_of_tuple_means(sample: Floats, m: int) -> float | None:
     left, right = (shorter if m % 2 else longer), longer
     # The kernel's source also runs uncompiled, on integers of any size.
     search = _middle_sums if kind is np.int64 else _middle_sums.py_func  # type: ignore[attr-defined]
-    low, high = search(left.values, _before(left), right.values, _before(right), m % 2 == 0, 0)
+    low, high = search(
+        left.values, _counts_before(left), right.values, _counts_before(right), m % 2 == 0, 0
+    )
     return float((low / 2 + high / 2) / m * scale)
 
 
@@ -74,7 +76,7 @@ def _run_edges(values: Floats) -> NDArray[np.intp]:
     return is_edge.nonzero()[0]
 
 
-def _before(sums: _Sums) -> NDArray[Any]:
+def _counts_before(sums: _Sums) -> NDArray[Any]:
     return np.insert(sums.counts.cumsum(), 0, 0)
 
 
@@ -86,8 +88,9 @@ def _middle_sums(
 
     Both arrays ascend, and ``a_before[i]`` is the total weight of ``a[:i]``. If they are the
     ``same``, a value's pair with itself counts ``1 + diagonal`` times.
-    Each probe counts the sums up to it
-    in one walk, and moves an end of the bracket to the nearest sum.
+
+    The search narrows a bracket around the median. Each probe counts the sums up to it in one walk
+    along both arrays, and moves an end of the bracket to the nearest sum.
     """
     total = a_before[-1] * b_before[-1] + diagonal * a_before[-1]
     low, high = a[0] + b[0], a[-1] + b[-1]

@@ -15,20 +15,24 @@ _FEWEST_BLOCKS = 5
 _MOST_LONE_DRAWS = 0.1  # the share of a resample that may come from strata of one unit
 
 
+class NoIntervalError(ValueError):
+    """The estimate stands, but its resamples cannot show how far it may be from the truth."""
+
+
 class Units(NamedTuple):
     """What a way of resampling implies for an interval.
 
     Attributes
     ----------
-    count : float
+    size : float
         The independent units in the sample. Groups of unequal size count for less.
     degrees_of_freedom : float
-        That count, less one for each stratum.
+        That number, less one for each stratum.
     variance_ratio : float
         The variance of a mean of the whole sample over that of a mean of one resample.
     """
 
-    count: float
+    size: float
     degrees_of_freedom: float
     variance_ratio: float
 
@@ -37,7 +41,7 @@ def count_units(resampling: Resampling) -> Units:
     """The sample's units. Refuses resamples that cannot show how an estimate varies."""
     m, n, sampler = resampling.m, resampling.population.size, resampling.sampler
     if n == 1:
-        raise ValueError(
+        raise NoIntervalError(
             "One row gives no interval. If that row is your sample, pass it as one column: "
             "bag(np.ravel(data), ...)."
         )
@@ -50,7 +54,7 @@ def count_units(resampling: Resampling) -> Units:
         # Dirichlet weights that sum to m vary as much as m + 1 draws do.
         return Units(count, count - 1, (m + isinstance(sampler, samplers.Bayesian)) / n)
     if m == n:
-        raise ValueError(
+        raise NoIntervalError(
             "Without replacement, every resample of size m = n is the sample itself, and tells "
             "nothing of its uncertainty. Use a smaller m."
         )
@@ -65,13 +69,13 @@ def _effective_groups(group_of_row: NDArray[np.intp]) -> float:
 
 def _count_blocks(sampler: samplers.Block, m: int, n: int) -> Units:
     if n < _FEWEST_BLOCKS * sampler.length:
-        raise ValueError(
+        raise NoIntervalError(
             f"{n:,} rows or groups hold fewer than {_FEWEST_BLOCKS} blocks of {sampler.length:,}, "
             f"too few for an interval. Use blocks of at most {max(n // _FEWEST_BLOCKS, 1):,} if "
             "the dependence is over by then, or else a longer series."
         )
     if m < sampler.length:
-        raise ValueError(
+        raise NoIntervalError(
             f"A resample of m = {m:,} is shorter than a block of {sampler.length:,}, so it hides "
             f"dependence that an interval must allow for. Use an m of at least {sampler.length:,}."
         )
@@ -86,12 +90,15 @@ def _count_within_strata(sampler: samplers.Stratified, resampling: Resampling) -
         sampler = samplers.Stratified()
     drawn = sampler.sizes(resampling.population, resampling.m)
     if drawn[sizes == 1].sum() > _MOST_LONE_DRAWS * drawn.sum():
-        raise ValueError(
+        raise NoIntervalError(
             "A stratum of one row or group never varies, so the interval would be too narrow. "
             "Merge such strata, or draw resamples that are not stratified."
         )
-    n = int(sizes.sum())
-    return Units(n, n - len(sizes), float((drawn**2 / sizes).sum() / drawn.sum()))
+    variances = drawn**2 / sizes  # each stratum's part in the variance of a mean
+    shares, freedoms = variances[sizes > 1] / variances[sizes > 1].sum(), sizes[sizes > 1] - 1
+    freedom = 1 / float((shares**2 / freedoms).sum())  # Welch and Satterthwaite's
+    size = freedom * float((shares * (1 + 1 / freedoms)).sum())
+    return Units(size, freedom, float(variances.sum() / drawn.sum()))
 
 
 def check_tail(n: int, q: float, level: float) -> None:
@@ -101,7 +108,7 @@ def check_tail(n: int, q: float, level: float) -> None:
         remedy = "Use a q between 0 and 1"
         if outer < 1:
             remedy = f"That takes at least {math.ceil(math.log(1 - level, outer)):,} rows"
-        raise ValueError(
+        raise NoIntervalError(
             f"{n:,} rows are too few for a {100 * level:g}% interval of the {q:g} quantile, "
             f"which may lie beyond them all. {remedy}."
         )

@@ -11,8 +11,8 @@ from ..arguments import as_count, as_floats, unwrap_scalar
 from ..bragged_means import bragged_mean
 from ..order_statistics import bagged_median
 from .breakdown import Estimator, check_estimator
-from .functionals import Influence, bagged_median_influence, bragged_mean_influence
-from .laws import Law
+from .distributions import Standardised
+from .functionals import InfluenceFunction, bagged_median_influence, bragged_mean_influence
 
 
 def influence(estimator: Estimator, x: ArrayLike, m: int, dist: Any = None) -> Any:
@@ -40,8 +40,10 @@ def influence(estimator: Estimator, x: ArrayLike, m: int, dist: Any = None) -> A
     >>> robustness.influence("bragged_mean", [-1, 2, 100], m=2).round(3)
     array([-1.21 ,  1.692,  1.772])
     """
-    law, found = _analyse(estimator, m, dist)
-    return unwrap_scalar(law.unit * found.curve(law.standardise(as_floats(x, "x"))))
+    distribution, found = _analyse(estimator, m, dist)
+    return unwrap_scalar(
+        distribution.scale * found.curve(distribution.standardise(as_floats(x, "x")))
+    )
 
 
 def gross_error_sensitivity(estimator: Estimator, m: int, dist: Any = None) -> float:
@@ -53,8 +55,8 @@ def gross_error_sensitivity(estimator: Estimator, m: int, dist: Any = None) -> f
     >>> round(robustness.gross_error_sensitivity("bragged_mean", m=2), 2)
     1.77
     """
-    law, found = _analyse(estimator, m, dist)
-    return law.unit * found.bound
+    distribution, found = _analyse(estimator, m, dist)
+    return distribution.scale * found.bound
 
 
 def asymptotic_variance(estimator: Estimator, m: int, dist: Any = None) -> float:
@@ -67,8 +69,8 @@ def asymptotic_variance(estimator: Estimator, m: int, dist: Any = None) -> float
     >>> round(robustness.asymptotic_variance("bragged_mean", m=2, dist=stats.cauchy()), 2)
     3.29
     """
-    law, found = _analyse(estimator, m, dist)
-    return law.unit**2 * found.variance
+    distribution, found = _analyse(estimator, m, dist)
+    return distribution.scale**2 * found.variance
 
 
 def efficiency(
@@ -107,10 +109,10 @@ def efficiency(
     """
     check_estimator(estimator)
     size = as_count(n if m is None else m, "m")
-    law = Law(dist)
+    distribution = Standardised(dist)
     if estimator == "bagged_median" and size <= 2:
         return 1.0  # it is the sample mean
-    variance = law.mean_and_variance()[1]
+    variance = distribution.mean_and_variance()[1]
     if math.isinf(variance):
         return math.inf
     if n is None:
@@ -119,15 +121,15 @@ def efficiency(
     if as_count(n_repeats, "n_repeats") < 2:
         raise ValueError("n_repeats must be at least 2, to give a variance")
     estimate = bagged_median if estimator == "bagged_median" else bragged_mean
-    samples = (law.sample(n, rng) for _ in range(int(n_repeats)))
+    samples = (distribution.sample(n, rng) for _ in range(int(n_repeats)))
     # Both on the same samples, so that most of the noise cancels in the ratio.
     of_mean, of_estimate = np.var([(x.mean(), estimate(x, size)) for x in samples], axis=0)
     return float(of_mean / of_estimate)
 
 
 @functools.lru_cache(maxsize=32)
-def _analyse(estimator: Estimator, m: int, dist: Any) -> tuple[Law, Influence]:
+def _analyse(estimator: Estimator, m: int, dist: Any) -> tuple[Standardised, InfluenceFunction]:
     check_estimator(estimator)
-    law = Law(dist)
+    distribution = Standardised(dist)
     derive = bagged_median_influence if estimator == "bagged_median" else bragged_mean_influence
-    return law, derive(law, as_count(m, "m"))
+    return distribution, derive(distribution, as_count(m, "m"))

@@ -93,6 +93,7 @@ def breakdown_point(
 
 
 def _any_of(trials: int, chance: Any) -> Any:
+    """The chance that at least one of so many independent trials goes wrong."""
     with np.errstate(divide="ignore"):
         return -np.expm1(trials * np.log1p(-chance))
 

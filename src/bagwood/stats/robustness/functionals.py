@@ -1,4 +1,4 @@
-"""The two estimators as functionals of a law: their influence, in the law's standard units."""
+"""The influence functions of the two estimators, on a standardised distribution."""
 
 import functools
 import math
@@ -9,12 +9,12 @@ import numpy as np
 from scipy import stats
 
 from ..arguments import Floats
-from ..weights import median_shape
-from .laws import Law, Sum
+from ..beta_weights import median_shape
+from .distributions import Standardised, SumDistribution
 from .piecewise import approximate, integrate
 
 
-class Influence(NamedTuple):
+class InfluenceFunction(NamedTuple):
     """An influence function, its largest size on the real line, and its variance."""
 
     curve: Callable[[Floats], Floats]
@@ -22,17 +22,19 @@ class Influence(NamedTuple):
     variance: float
 
 
-def bragged_mean_influence(law: Law, m: int) -> Influence:
+def bragged_mean_influence(distribution: Standardised, m: int) -> InfluenceFunction:
     """(1 - 2 F(s - x)) / (2 f(s)).
 
     Here s and f are the median and the density of a sum of m draws, and F is the distribution
     function of a sum of m - 1.
     """
     if m == 1:
-        bound = float(0.5 / law.pdf(law.median))
-        return Influence(lambda z: bound * np.sign(z - law.median), bound, bound**2)
-    one = Sum.of(approximate(law.pdf, law.edges))
-    others = one.times(m - 1)
+        bound = float(0.5 / distribution.pdf(distribution.median))
+        return InfluenceFunction(
+            lambda z: bound * np.sign(z - distribution.median), bound, bound**2
+        )
+    one = SumDistribution.of(approximate(distribution.pdf, distribution.edges))
+    others = one.of_copies(m - 1)
     total = others.plus(one)
     median = total.quantile(0.5)
     bound = float(0.5 / total.pdf(median))
@@ -41,41 +43,48 @@ def bragged_mean_influence(law: Law, m: int) -> Influence:
         return bound * (1 - 2 * others.cdf(median - z))
 
     edges = np.union1d(one.pdf.edges, median - others.cdf.edges)
-    return Influence(curve, bound, integrate(lambda z: curve(z) ** 2 * one.pdf(z), edges))
+    return InfluenceFunction(curve, bound, integrate(lambda z: curve(z) ** 2 * one.pdf(z), edges))
 
 
-def bagged_median_influence(law: Law, m: int) -> Influence:
-    """That of an L-estimate: a curve with mean 0 and slope w(F(x)), for the beta weights w."""
+def bagged_median_influence(distribution: Standardised, m: int) -> InfluenceFunction:
+    """A curve with mean 0 and slope w(F(x)), for the beta density w that weighs the ranks."""
     weight = stats.beta(*median_shape(m))
     if m <= 2:
-        mean, variance = law.mean_and_variance()
+        mean, variance = distribution.mean_and_variance()
         _check_finite(mean, m)
-        return Influence(lambda z: z - mean, math.inf, variance)
+        return InfluenceFunction(lambda z: z - mean, math.inf, variance)
 
     def slope(z: Floats) -> Floats:
-        return np.asarray(weight.pdf(np.minimum(law.cdf(z), law.sf(z))))
+        return np.asarray(weight.pdf(np.minimum(distribution.cdf(z), distribution.sf(z))))
 
     # A large m puts all the weight in a sliver around the median, which the edges must find.
-    sliver = law.median + np.outer([-1, 1], 2.0 ** np.arange(-0.5 * math.log2(m), 0)).ravel()
-    edges = np.union1d(law.edges, sliver.clip(law.edges[0], law.edges[-1]))
+    sliver = (
+        distribution.median + np.outer([-1, 1], 2.0 ** np.arange(-0.5 * math.log2(m), 0)).ravel()
+    )
+    edges = np.union1d(
+        distribution.edges, sliver.clip(distribution.edges[0], distribution.edges[-1])
+    )
     slopes = approximate(slope, edges)
-    edges = np.union1d(slopes.edges, approximate(law.pdf, law.edges).edges)
-    halves = functools.partial(_half_integrals, law, edges)
+    edges = np.union1d(slopes.edges, approximate(distribution.pdf, distribution.edges).edges)
+    halves = functools.partial(_half_integrals, distribution, edges)
     rise = slopes.antiderivative()
-    at_median = float(rise(law.median))
-    offset = halves(lambda z: slope(z) * law.cdf(z))[0] - halves(lambda z: slope(z) * law.sf(z))[1]
+    at_median = float(rise(distribution.median))
+    offset = (
+        halves(lambda z: slope(z) * distribution.cdf(z))[0]
+        - halves(lambda z: slope(z) * distribution.sf(z))[1]
+    )
     _check_finite(offset, m)
 
     def curve(z: Floats) -> Floats:
         return rise(z) - at_median + offset
 
     fall, climb = halves(slope)
-    variance = sum(halves(lambda z: curve(z) ** 2 * np.nan_to_num(law.pdf(z), posinf=0)))
-    return Influence(curve, max(fall - offset, climb + offset), variance)
+    variance = sum(halves(lambda z: curve(z) ** 2 * np.nan_to_num(distribution.pdf(z), posinf=0)))
+    return InfluenceFunction(curve, max(fall - offset, climb + offset), variance)
 
 
 def _half_integrals(
-    law: Law, edges: Floats, function: Callable[[Floats], Floats]
+    distribution: Standardised, edges: Floats, function: Callable[[Floats], Floats]
 ) -> tuple[float, float]:
     """The integrals of a positive function below and above the median. They may be infinite."""
 
@@ -83,7 +92,7 @@ def _half_integrals(
         return integrate(function, edges[(edges >= min(a, b)) & (edges <= max(a, b))])
 
     def half(end: float, tail: Floats, bounded: bool) -> float:
-        body = between(end, law.median)
+        body = between(end, distribution.median)
         last, before = between(tail[0], tail[1]), between(tail[1], tail[2])
         if bounded or last < 1e-13 * body:
             return body
@@ -91,8 +100,8 @@ def _half_integrals(
         # law their integrals form a geometric series.
         return body + last**2 / (before - last) if last < 0.99 * before else math.inf
 
-    below = half(edges[0], law.quantiles, law.bounded[0])
-    return below, half(edges[-1], law.quantiles[::-1], law.bounded[1])
+    below = half(edges[0], distribution.quantiles, distribution.bounded[0])
+    return below, half(edges[-1], distribution.quantiles[::-1], distribution.bounded[1])
 
 
 def _check_finite(value: float, m: int) -> None:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..arguments import Floats, as_count, as_proportions
-from ..weights import (
-    Method,
-    Shape,
+from ..beta_weights import (
+    BetaShape,
+    WeightMethod,
     median_shape,
     order_statistic_shape,
     quantile_shape,
@@ -13,12 +13,12 @@ from ..weights import (
 )
 
 
-def _all_weights(n: int, shape: Shape, method: Method) -> Floats:
+def _all_weights(n: int, shape: BetaShape, method: WeightMethod) -> Floats:
     first, window = weight_window(as_count(n, "n"), shape, method)
     return np.pad(window, (first, int(n) - first - len(window)))
 
 
-def median_weights(n: int, m: int | None = None, *, method: Method = "exact") -> Floats:
+def median_weights(n: int, m: int | None = None, *, method: WeightMethod = "exact") -> Floats:
     """The weight of each of n sorted values in :func:`bagwood.bagged_median`.
 
     Examples
@@ -31,7 +31,7 @@ def median_weights(n: int, m: int | None = None, *, method: Method = "exact") ->
 
 
 def order_statistic_weights(
-    n: int, k: int, m: int | None = None, *, method: Method = "exact"
+    n: int, k: int, m: int | None = None, *, method: WeightMethod = "exact"
 ) -> Floats:
     """The weight of each of n sorted values in :func:`bagwood.bagged_order_statistic`.
 
@@ -44,7 +44,9 @@ def order_statistic_weights(
     return _all_weights(n, order_statistic_shape(k, n if m is None else m), method)
 
 
-def quantile_weights(n: int, q: float, m: int | None = None, *, method: Method = "exact") -> Floats:
+def quantile_weights(
+    n: int, q: float, m: int | None = None, *, method: WeightMethod = "exact"
+) -> Floats:
     """The weight of each of n sorted values in :func:`bagwood.bagged_quantile`.
 
     Examples

@@ -12,10 +12,11 @@ from .piecewise import Piecewise, approximate, convolve
 TAILS = np.array([1e-15, 1e-12, 1e-9, 1e-6, 1e-3, 0.05, 0.25])
 
 
-class Law:
-    """The law of (X - origin) / unit, whose interquartile range is 1.
+class Standardised:
+    """The distribution of (X - origin) / scale, whose interquartile range is 1.
 
-    Takes SciPy's frozen distributions and its newer random variables alike.
+    Integrals then need no tolerances that depend on the user's units. It takes SciPy's frozen
+    distributions and its newer random variables alike.
     """
 
     def __init__(self, dist: Any) -> None:
@@ -31,8 +32,8 @@ class Law:
         self._sf = dist.sf if classic else dist.ccdf
         lowest, highest = map(float, dist.support())
         self.bounded = math.isfinite(lowest), math.isfinite(highest)
-        self.unit = float(isf(0.25) - ppf(0.25))
-        if not self.unit > 0:
+        self.scale = float(isf(0.25) - ppf(0.25))
+        if not self.scale > 0:
             raise ValueError("dist has invalid parameters: SciPy gives NaN for its quartiles")
         # A density's pole is nearly always at an end, and floats are finest around 0.
         self.origin = next(filter(math.isfinite, [lowest, highest, float(ppf(0.5))]))
@@ -42,29 +43,29 @@ class Law:
         ends = self.standardise(np.array([lowest, highest]))
         edges = np.append(self.quantiles, ends)
         edges = edges[np.isfinite(edges)]
-        self.edges = np.union1d(edges, _ladder(self.median, 1.0, edges.min(), edges.max()))
+        self.edges = np.union1d(edges, _doubling_edges(self.median, 1.0, edges.min(), edges.max()))
 
     def standardise(self, x: Floats) -> Floats:
         """Points in standard units."""
-        return np.asarray((x - self.origin) / self.unit)
+        return np.asarray((x - self.origin) / self.scale)
 
     def pdf(self, z: Floats | float) -> Floats:
         """The density."""
-        return np.asarray(self._dist.pdf(self.origin + self.unit * z) * self.unit)
+        return np.asarray(self._dist.pdf(self.origin + self.scale * z) * self.scale)
 
     def cdf(self, z: Floats) -> Floats:
         """The mass on the left."""
-        return np.asarray(self._dist.cdf(self.origin + self.unit * z))
+        return np.asarray(self._dist.cdf(self.origin + self.scale * z))
 
     def sf(self, z: Floats) -> Floats:
         """The mass on the right, with its own digits."""
-        return np.asarray(self._sf(self.origin + self.unit * z))
+        return np.asarray(self._sf(self.origin + self.scale * z))
 
     def mean_and_variance(self) -> tuple[float, float]:
         """In standard units. A variance that does not exist is infinite."""
         variance = self._dist.var() if hasattr(self._dist, "var") else self._dist.variance()
-        mean = float(self._dist.mean() - self.origin) / self.unit
-        return mean, math.inf if math.isnan(variance) else float(variance) / self.unit**2
+        mean = float(self._dist.mean() - self.origin) / self.scale
+        return mean, math.inf if math.isnan(variance) else float(variance) / self.scale**2
 
     def sample(self, size: int, rng: np.random.Generator) -> Floats:
         """Random draws."""
@@ -80,14 +81,14 @@ def _is_discrete_or_unfinished(dist: Any) -> bool:
     return bool(np.ndim(median) or (hasattr(dist, "pmf") and dist.pmf(median) > 0))
 
 
-class Sum(NamedTuple):
-    """The law of a sum of draws."""
+class SumDistribution(NamedTuple):
+    """The distribution of a sum of draws."""
 
     pdf: Piecewise
     cdf: Piecewise
 
     @classmethod
-    def of(cls, pdf: Piecewise) -> "Sum":
+    def of(cls, pdf: Piecewise) -> "SumDistribution":
         """Normalise a density, since any lost mass would double with each convolution."""
         pdf = Piecewise(pdf.edges, pdf.series / pdf.antiderivative().beyond)
         return cls(pdf, pdf.antiderivative())
@@ -101,24 +102,27 @@ class Sum(NamedTuple):
             optimize.brentq(lambda s: self.cdf(s) - level, *ends, xtol=1e-300, maxiter=999)
         )
 
-    def plus(self, other: "Sum") -> "Sum":
-        """The law of the sum of both."""
+    def plus(self, other: "SumDistribution") -> "SumDistribution":
+        """The distribution of the sum of both."""
         f, g = self.pdf, other.pdf
         low, high = f.edges[0] + g.edges[0], f.edges[-1] + g.edges[-1]
         centre = self.quantile(0.5) + other.quantile(0.5)
-        spread = max(law.quantile(0.75) - law.quantile(0.25) for law in (self, other))
-        edges = np.append(_ladder(centre, spread, low, high), [low, high])
-        return Sum.of(approximate(np.vectorize(lambda s: convolve(f, g, s)), edges))
+        spread = max(
+            distribution.quantile(0.75) - distribution.quantile(0.25)
+            for distribution in (self, other)
+        )
+        edges = np.append(_doubling_edges(centre, spread, low, high), [low, high])
+        return SumDistribution.of(approximate(np.vectorize(lambda s: convolve(f, g, s)), edges))
 
-    def times(self, k: int) -> "Sum":
-        """The law of the sum of k independent copies."""
+    def of_copies(self, k: int) -> "SumDistribution":
+        """The distribution of the sum of k independent copies."""
         if k == 1:
             return self
-        half = self.times(k // 2)
+        half = self.of_copies(k // 2)
         return half.plus(half).plus(self) if k % 2 else half.plus(half)
 
 
-def _ladder(centre: float, spread: float, low: float, high: float) -> Floats:
+def _doubling_edges(centre: float, spread: float, low: float, high: float) -> Floats:
     """Edges at doubling distances from a centre, strictly between two bounds."""
     steps = spread * 2.0 ** np.arange(math.log2(high - low) - math.log2(spread))
     edges: Floats = centre + np.concatenate([-steps, [0], steps])

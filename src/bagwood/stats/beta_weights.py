@@ -1,7 +1,7 @@
 """The weights that a bagged order statistic gives to the sorted sample.
 
-The k-th smallest of m uniform draws has the law Beta(k, m - k + 1). A value's weight is the
-mass that this law puts on the value's n-th of the unit interval.
+The k-th smallest of m uniform draws follows Beta(k, m - k + 1). The weight of the i-th smallest
+value is the probability that this distribution gives to the interval from (i - 1)/n to i/n.
 """
 
 import functools
@@ -13,35 +13,35 @@ from scipy.special import betainc
 
 from .arguments import Floats, as_count, check_choice
 
-Method = Literal["exact", "kernel"]
-Shape = tuple[float, float]  # of a beta law
+WeightMethod = Literal["exact", "kernel"]
+BetaShape = tuple[float, float]  # of a beta distribution
 
 _UNDERFLOW = 745  # exp(-745) is the smallest float
-_LARGEST_REMEMBERED = 10_000
+_LARGEST_CACHED = 10_000
 _GAUSS_RULE = np.polynomial.legendre.leggauss(5)
 
 
-def median_shape(m: int) -> Shape:
-    """An even m averages two order statistics, which comes to the same as m - 1."""
+def median_shape(m: int) -> BetaShape:
+    """The distribution for a median. An even m averages two, which comes to the same as m - 1."""
     half = (as_count(m, "m") + 1) // 2
     return half, half
 
 
-def order_statistic_shape(k: int, m: int) -> Shape:
-    """The law of the k-th smallest of m."""
+def order_statistic_shape(k: int, m: int) -> BetaShape:
+    """The distribution of the k-th smallest of m."""
     k, m = as_count(k, "k"), as_count(m, "m")
     if k > m:
         raise ValueError(f"k must lie between 1 and the resample size m = {m}: got {k}")
     return k, m - k + 1
 
 
-def quantile_shape(q: float, m: int) -> Shape:
-    """The law at k = q(m + 1), which need not be whole."""
+def quantile_shape(q: float, m: int) -> BetaShape:
+    """The distribution at k = q(m + 1), which need not be whole."""
     size = as_count(m, "m") + 1
     return q * size, (1 - q) * size
 
 
-def weight_window(n: int, shape: Shape, method: Method) -> tuple[int, Floats]:
+def weight_window(n: int, shape: BetaShape, method: WeightMethod) -> tuple[int, Floats]:
     """The first rank that has any weight, and the weights from there to the last such rank."""
     check_choice(method, "method", ("exact", "kernel"))
     a, b = shape
@@ -49,7 +49,7 @@ def weight_window(n: int, shape: Shape, method: Method) -> tuple[int, Floats]:
         return (0 if a == 0 else n - 1), np.ones(1)
     if method == "kernel":
         return 0, _kernel_weights(n, a, b)
-    return (_remembered_window if n <= _LARGEST_REMEMBERED else _beta_window)(n, a, b)
+    return (_cached_window if n <= _LARGEST_CACHED else _beta_window)(n, a, b)
 
 
 def _beta_window(n: int, a: float, b: float) -> tuple[int, Floats]:
@@ -59,9 +59,9 @@ def _beta_window(n: int, a: float, b: float) -> tuple[int, Floats]:
     reach += 4 / 3 * _UNDERFLOW * abs(1 - 2 * centre) / (size + 2)
     first = max(math.floor(n * (centre - reach)), 0)
     last = min(math.ceil(n * (centre + reach)), n)
-    # The density is gentle if it changes by less than a factor e from each rank to the next.
-    gentle = all(0 < i < n and abs((a - 1) / i - (b - 1) / (n - i)) < 1 for i in (first, last))
-    return first, (_integrate_density if gentle else _subtract_tails)(n, a, b, first, last)
+    # The density is smooth if it changes by less than a factor e from each rank to the next.
+    smooth = all(0 < i < n and abs((a - 1) / i - (b - 1) / (n - i)) < 1 for i in (first, last))
+    return first, (_integrate_density if smooth else _subtract_tails)(n, a, b, first, last)
 
 
 def _integrate_density(n: int, a: float, b: float, first: int, last: int) -> Floats:
@@ -89,7 +89,7 @@ def _subtract_tails(n: int, a: float, b: float, first: int, last: int) -> Floats
 
 
 # Columns and groups of one size share their weights.
-_remembered_window = functools.lru_cache(maxsize=128)(_beta_window)
+_cached_window = functools.lru_cache(maxsize=128)(_beta_window)
 
 
 def _kernel_weights(n: int, a: float, b: float) -> Floats:
