@@ -86,19 +86,21 @@ def _count_blocks(sampler: samplers.Block, m: int, n: int) -> Units:
 
 def _count_within_strata(sampler: samplers.Stratified, resampling: Resampling) -> Units:
     sizes = np.bincount(np.asarray(resampling.population.strata))
-    if resampling.group_of_row is not None:  # Groups are drawn in proportion, even to balance rows.
-        sampler = samplers.Stratified()
-    drawn = sampler.sizes(resampling.population, resampling.m)
-    if drawn[sizes == 1].sum() > _MOST_LONE_DRAWS * drawn.sum():
+    # Each stratum's part in a resample. Groups are drawn in proportion, and rows balanced after.
+    parts = drawn = sampler.sizes(resampling.population, resampling.m)
+    if resampling.group_of_row is not None:
+        drawn = samplers.Stratified().sizes(resampling.population, resampling.m)
+    varies = sizes > 1
+    if parts[~varies].sum() > _MOST_LONE_DRAWS * parts.sum():
         raise NoIntervalError(
             "A stratum of one row or group never varies, so the interval would be too narrow. "
             "Merge such strata, or draw resamples that are not stratified."
         )
-    variances = drawn**2 / sizes  # each stratum's part in the variance of a mean
-    shares, freedoms = variances[sizes > 1] / variances[sizes > 1].sum(), sizes[sizes > 1] - 1
+    variances, freedoms = (parts**2 / sizes)[varies], sizes[varies] - 1  # of the parts of a mean
+    shares = variances / variances.sum()
     freedom = 1 / float((shares**2 / freedoms).sum())  # Welch and Satterthwaite's
     size = freedom * float((shares * (1 + 1 / freedoms)).sum())
-    return Units(size, freedom, float(variances.sum() / drawn.sum()))
+    return Units(size, freedom, float((parts**2 / sizes).sum() / (parts**2 / drawn).sum()))
 
 
 def check_tail(n: int, q: float, level: float) -> None:
