@@ -10,14 +10,15 @@ import pytest
 
 import bagwood as bw
 from bagwood.cli import extras
-from bagwood.io.tables import delimited
+from bagwood.io.tables import text
 
 
 @pytest.mark.usefixtures("models")
 class TestFruit:
-    @pytest.mark.parametrize("limit", [(delimited, "_BLOCK_BYTES"), (extras, "_FIGURES_AT_ONCE")])
+    @pytest.mark.parametrize("limit", [(text, "_BLOCK_SIZE"), (extras, "_FIGURES_AT_ONCE")])
     def test_blocks_give_the_library_s_predictions_in_order(self, run, fruit, monkeypatch, limit):
         monkeypatch.setattr(*limit, 128)
+        monkeypatch.setattr(text, "_SAMPLE_SIZE", 128)
         frame = run("predict price.bagwood fruit.csv --keep id").frame()
         assert frame["id"].tolist() == fruit["id"].tolist()
         assert frame["prediction"].tolist() == pytest.approx(

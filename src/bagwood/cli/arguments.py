@@ -21,7 +21,8 @@ def option(panel: str | None, text: str, *names: str, **settings: Any) -> Any:
 TableArgument = Annotated[
     str,
     typer.Argument(
-        metavar="TABLE", help="A CSV, TSV, Parquet, xlsx or DuckDB file, or - for standard input."
+        metavar="TABLE",
+        help="CSV, xlsx, Parquet, DuckDB, Stata, SAS, SPSS, R and more; - for standard input.",
     ),
 ]
 ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from fit -o.")]
@@ -36,7 +37,8 @@ class Reading:
     """The options of `read_table`, as a command takes them."""
 
     table: Annotated[
-        str | None, _reading("Table of a DuckDB file, or sheet of a workbook.", metavar="NAME")
+        str | None,
+        _reading("Sheet of a workbook, or table of a DuckDB, RData or zip file.", metavar="NAME"),
     ] = None
     query: Annotated[str | None, _reading("SELECT to run on a DuckDB file.", metavar="SQL")] = None
     types: Annotated[
@@ -50,11 +52,11 @@ class Reading:
         list[str] | None, _reading("A mark, such as NA, that is a real value.", metavar="MARK")
     ] = None
     separator: Annotated[
-        str | None, _reading("Character between cells, or 'tab'.", metavar="CHAR")
+        str | None, _reading("Character between cells, 'tab' or 'space'.", metavar="CHAR")
     ] = None
     decimal: Annotated[str | None, _reading("Decimal mark: '.' or ','.", metavar="CHAR")] = None
     date_order: Annotated[
-        Literal["dmy", "mdy"] | None, _reading("Whether the day or the month comes first.")
+        Literal["dmy", "mdy", "ymd"] | None, _reading("Whether day, month or year comes first.")
     ] = None
     header_line: Annotated[
         int | None, _reading("Line of the column names; 0 if none.", min=0, metavar="N")

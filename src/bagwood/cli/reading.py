@@ -2,7 +2,7 @@
 
 import dataclasses
 import shlex
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import Any
 
 import pyarrow as pa
@@ -15,13 +15,13 @@ from ..io.tables import (
     TableError,
     Wanted,
     names_like,
-    open_table,
     suggestion,
 )
 from . import console
 from .arguments import Reading
 
 _MARKS = ("missing", "not_missing")
+_SEPARATORS = {"tab": "\t", r"\t": "\t", "space": " "}
 _KINDS: dict[str, Kind] = {"number": "number", "boolean": "boolean", "datetime": "date"}
 
 
@@ -49,8 +49,7 @@ def table_options(reading: Reading, model: Any = None) -> Options:
     remembered = getattr(model, "metadata_", {}).get("reading", {})
     given |= {name: [*remembered.get(name, []), *given.get(name, [])] for name in _MARKS}
     given["precedent"] = remembered.get("conventions", {})
-    if given.get("separator") in ("tab", r"\t"):
-        given["separator"] = "\t"
+    given["separator"] = _SEPARATORS.get(reading.separator or "", reading.separator)
     for pair in reading.types or []:
         if "=" not in pair:
             raise ValueError(
@@ -119,13 +118,6 @@ def count_unseen(table: pa.Table, inputs: list[Wanted]) -> dict[str, int]:
     }
 
 
-def note_unseen(counts: Mapping[str, int]) -> None:
-    """Tell of labels that the model has not seen."""
-    unseen = [f"{name!r} ({console.counted(n, 'row')})" for name, n in counts.items() if n]
-    if unseen:
-        console.note(f"Labels that the model has not seen count as missing: {', '.join(unseen)}.")
-
-
 def with_target(table: pa.Table, target: str, source: str) -> pa.Table:
     """The rows whose target is known."""
     missing = pc.is_null(table[target], nan_is_null=True)
@@ -139,23 +131,6 @@ def with_target(table: pa.Table, target: str, source: str) -> pa.Table:
     if count:
         console.note(f"Dropped {console.counted(count, 'row')} of {source} with no {target!r}.")
     return table.filter(pc.invert(missing)) if count else table
-
-
-def read_test(source: str, reading: Reading, model: Any, target: str) -> tuple[pa.Table, Any]:
-    """The inputs and the true targets on which to judge a model."""
-    options = table_options(reading, model)
-    with open_table(source, options) as reader:
-        column = reader.find(target)
-        if column in (model.schema_.names or []):
-            raise TableError(f"{column!r} is an input of the model, so it cannot be the target.")
-        inputs = model_inputs(model, [name for name in reader.names if name != column])
-        classes = getattr(model, "classes_", None)
-        truth = Wanted(target, "number") if classes is None else _labelled(target, classes.tolist())
-        table = reader.read([*inputs, truth])
-        console.note(*(f"{source}: {text}" for text in reader.notes()))
-    note_unseen(count_unseen(table, inputs))
-    table = with_target(table, target, source)
-    return table.drop_columns(target), table[target]
 
 
 def for_test_table(reading: Reading, table: str | None, query: str | None) -> Reading:

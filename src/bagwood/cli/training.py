@@ -49,9 +49,6 @@ class FitArguments(NamedTuple):
         )
 
 
-Training = FitArguments  # For partitions.py.
-
-
 class _Names(NamedTuple):
     """The columns that the user named, as the table spells them."""
 

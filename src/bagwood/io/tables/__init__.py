@@ -1,31 +1,17 @@
 """Reading tables as people save them, and writing them safely.
 
-A table passes through `sources` (which format?), `header` and `body` (which rows are data?) and
-`values` (what does each column hold?). `reader` joins the stages.
+`sources` tells the format, and opens it through `text`, `workbooks` or `typed`. `layout` finds the
+table among the cells, `values` decides what each column holds, and `reader` joins these stages.
 """
 
-from .frames import read_table, to_frame, without_blank_columns
-from .names import distinct, names_like, suggestion
-from .options import Kind, Options, TableError
-from .reader import Reader, Wanted, open_table
+from .options import Kind, Options, TableError, distinct, names_like, suggestion
+from .reader import Reader, open_table, read_table, to_frame, without_blank_columns
 from .sources import matching_files
-from .values import kind_of
-from .writing import WRITERS
+from .text import WRITERS
+from .values import Wanted, kind_of, plain_type
 
 __all__ = [
-    "WRITERS",
-    "Kind",
-    "Options",
-    "Reader",
-    "TableError",
-    "Wanted",
-    "distinct",
-    "kind_of",
-    "matching_files",
-    "names_like",
-    "open_table",
-    "read_table",
-    "suggestion",
-    "to_frame",
-    "without_blank_columns",
-]
+    "WRITERS", "Kind", "Options", "Reader", "TableError", "Wanted", "distinct", "kind_of",
+    "matching_files", "names_like", "open_table", "plain_type", "read_table", "suggestion",
+    "to_frame", "without_blank_columns",
+]  # fmt: skip

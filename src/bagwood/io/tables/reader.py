@@ -1,37 +1,31 @@
-"""Reading chosen columns of a table, whole or in blocks."""
+"""Reading chosen columns of a table: whole or in blocks, as Arrow or as pandas."""
 
 import os
+import re
 import sys
 import warnings
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from .cells import Cells
-from .column import Column
-from .names import find_name
-from .options import Kind, Options, TableError
+from .layout import Cells
+from .options import Kind, Options, TableError, find_name
 from .sources import Source, open_source
-from .values import AmbiguousError, Converter, kind_of
+from .values import AmbiguousError, Converter, Wanted, kind_of, plain_type
 
-
-class Wanted(NamedTuple):
-    """A column to read. Without a kind, it is taken for what it looks like."""
-
-    name: str
-    kind: Kind | None = None
-    labels: Collection[str] | None = None  # those known already, as to a fitted model
+_FIRST = {"dmy": "day", "mdy": "month", "ymd": "year"}
 
 
 class Reader:
     """An open table. It can be read once."""
 
     def __init__(self, source: Source, options: Options, notes: list[str]) -> None:
-        self.names = source.names
+        self.names, self._known = source.names, dict.fromkeys(source.names)
         self._source, self._options, self._notes = source, options, notes
-        self._known = dict.fromkeys(self.names)
         self._kinds = {self.find(name): kind for name, kind in options.types.items()}
         self._converter = Converter(options, source.separator, notes)
 
@@ -45,12 +39,14 @@ class Reader:
         names = list(dict.fromkeys(self.find(column.name) for column in wanted))
         cells = Cells.join(Cells(b.table.select(names), b.lines) for b in self.blocks())
         table = self.convert(cells, wanted)
-        for mark, names in self._converter.suspected_marks.items():
+        guessed = [n for n, kind, _ in wanted if not kind and self.find(n) not in self._kinds]
+        suspects = {name: mark for name in guessed if (mark := _suspected_mark(table[name]))}
+        for mark in set(suspects.values()).difference(self._options.not_missing):
+            first, *more = (name for name in suspects if suspects[name] == mark)
+            where = repr(first) + (f" and {len(more)} more columns" if more else "")
             warnings.warn(
-                f"{mark} recurs far below every other value of {names[0]!r}"
-                f"{f' and {len(names) - 1} more columns' if names[1:] else ''}. It is read as a"
-                " number; if it means missing, give"
-                f" {self._options.spell('missing', [str(mark)])}.",
+                f"{mark} recurs far below every other value of {where}. It is read as a number;"
+                f" if it means missing, give {self._options.spell('missing', [mark])}.",
                 stacklevel=2,
             )
         return table
@@ -74,7 +70,7 @@ class Reader:
             except AmbiguousError:
                 ambiguous.append(column)
         for column in ambiguous:  # by now, another column may have shown the convention
-            self._converter.start_assuming()
+            self._converter.assuming = True
             values[column.name] = self._values(cells, column)
         return pa.table({column.name: values[column.name] for column in wanted})
 
@@ -90,8 +86,8 @@ class Reader:
         if converter.decimal == "," and not self._options.decimal:
             notes.append(f"Read commas as decimal marks. Override with {spell('decimal', '.')}.")
         if converter.date_order and not self._options.date_order:
-            notes.append(f"Read dates {'day' if converter.date_order == 'dmy' else 'month'} first.")
-        if marks := converter.marks_seen:
+            notes.append(f"Read dates {_FIRST[converter.date_order]} first.")
+        if marks := +converter.marks_seen:
             listed = ", ".join(f"{mark!r} ({count:,})" for mark, count in marks.most_common())
             assumed = [mark for mark in marks if mark not in self._options.missing]
             remedy = f" Keep one with {spell('not_missing', assumed[:1])}." if assumed else ""
@@ -101,30 +97,157 @@ class Reader:
     def _values(self, cells: Cells, wanted: Wanted) -> pa.ChunkedArray:
         name = self.find(wanted.name)
         kind, values = wanted.kind or self._kinds.get(name), cells.table[name]
-        if self._source.typed:
-            if pa.types.is_decimal(values.type):
-                values = values.cast(pa.float64())
-            elif pa.types.is_date(values.type):
-                values = values.cast(pa.timestamp("us"))
-            if kind in (None, kind_of(values.type)) and not self._options.missing:
-                return values
-            # Text is the way from any stored type to another, and past the user's marks.
-            kind, values = kind or kind_of(values.type), values.cast(pa.string())
-        return self._converter.convert(Column(name, values, cells.lines, kind, wanted.labels))
+        as_stored = name in self._source.typed
+        if as_stored:
+            stored = kind_of((values := plain_type(values)).type)
+            kind, as_stored = kind or stored, kind in (None, stored)
+            if (
+                as_stored
+                and self._options.missing
+                and re.match(".*=?string", str(values.type))
+                and not values.type.num_fields
+            ):
+                marked = pc.is_in(values.cast(pa.string()), pa.array(self._options.missing))
+                as_stored = wanted.labels is None and not pc.any(marked).as_py()
+        if not as_stored:
+            numbers = self._source.numbers.get(name)
+            numbers = numbers if numbers is None else numbers.take(cells.lines - 1)
+            column = Wanted(name, kind, wanted.labels)
+            values = self._converter.convert(column, values.cast(pa.string()), cells.lines, numbers)
+        for mark in self._options.missing if kind_of(values.type) == "number" else ():
+            if re.fullmatch(r"-?(\d+[.,]?\d*|[.,]\d+|inf)", mark):  # -200 also matches -200.0
+                marked = pc.equal(
+                    values.cast(pa.float64(), safe=False), float(mark.replace(",", "."))
+                )
+                self._converter.marks_seen[mark] += pc.sum(marked).as_py() or 0
+                values = pc.if_else(marked, None, values)
+        return values
+
+
+def _suspected_mark(column: pa.ChunkedArray) -> str | None:
+    """A value such as -999 that recurs far below all the others, which are not negative."""
+    if kind_of(column.type) != "number":
+        return None
+    values = column.to_numpy()
+    lowest = np.fmin.reduce(values)
+    if not re.fullmatch(r"-(99+|\d+00)", mark := str(lowest).removesuffix(".0")):
+        return None
+    return mark if np.sum(values < 0) == np.sum(values == lowest) > 1 else None
 
 
 @contextmanager
 def open_table(source: str | os.PathLike[str], options: Options) -> Iterator[Reader]:
     """Open a table. A `TableError` raised while it is open gets the name of the file."""
-    name = os.path.expanduser(source)  # noqa: PTH111
+    name, notes = os.path.expanduser(source), list[str]()  # noqa: PTH111
     shown = "standard input" if name == "-" else name
-    notes: list[str] = []
     try:
-        with open_source(name, options, notes) as opened:
-            yield Reader(opened, options, notes)
+        with ExitStack() as stack:
+            yield Reader(open_source(name, options, notes, stack), options, notes)
     except TableError as error:
         raise TableError(f"{shown}: {error}") from None
-    except pa.ArrowException as error:
+    except (pa.ArrowException, UnicodeError) as error:
         raise TableError(
-            f"{shown}: the file is damaged, or of an unsupported kind ({error})."
+            f"{shown}: the file is damaged, or of an unusual kind ({error})."
         ) from None
+
+
+def read_table(
+    source: str | os.PathLike[str],
+    *,
+    table: str | None = None,
+    query: str | None = None,
+    columns: Sequence[str] | None = None,
+    types: Mapping[str, Kind] | None = None,
+    missing: str | float | Sequence[str | float] = (),
+    not_missing: str | float | Sequence[str | float] = (),
+    separator: str | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
+    header_line: int | None = None,
+    encoding: str | None = None,
+) -> pd.DataFrame:
+    r"""Read a table as it was saved: text, a workbook, a database or a statistician's file.
+
+    Titles, blank rows and columns, padding, decimal commas and marks such as ``NA`` and ``?``
+    are dealt with. What could be read in two ways is refused, with the line and the remedy.
+
+    Parameters
+    ----------
+    source : str or path
+        A file, ``"-"`` for standard input, or a pattern that matches Parquet files.
+    table : str, optional
+        The sheet of a workbook, or the table of a DuckDB, RData or zip file.
+    query : str, optional
+        A ``SELECT`` to run on a DuckDB file, which is opened read-only.
+    columns : list of str, optional
+        The columns to read. By default, all but those with neither a name nor a value.
+    types : dict, optional
+        ``"number"``, ``"text"``, ``"date"`` or ``"boolean"``, by column name.
+    missing, not_missing : str, number or list of them
+        Further marks of a missing value, such as -999; and usual marks that are real values.
+    separator : str, optional
+        The character between cells. ``" "`` is any run of spaces.
+    decimal : {".", ","}, optional
+        The decimal mark.
+    date_order : {"dmy", "mdy", "ymd"}, optional
+        Whether 01/02/24 has its day, its month or its year first.
+    header_line : int, optional
+        The line that holds the column names, counting from 1; 0 if there is none.
+    encoding : str, optional
+        Needed for text that is not UTF-8, UTF-16 or Windows-1252.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Its ``attrs["notes"]`` lists what was assumed.
+
+    Raises
+    ------
+    ValueError
+        If the table is empty, ragged or ambiguous, or a word strays among numbers.
+
+    Examples
+    --------
+    >>> import bagwood as bw
+    >>> path = getfixture("tmp_path") / "harvest.csv"
+    >>> _ = path.write_text("Harvest\n\nplot;kg;grade\n007;1,5;good \n012;NA;bad\n")
+    >>> bw.read_table(path)
+      plot   kg grade
+    0  007  1.5  good
+    1  012  NaN   bad
+    """
+    options = Options(
+        table, query, types or {}, _texts(missing), _texts(not_missing),
+        separator, decimal, date_order, header_line, encoding,
+    )  # fmt: skip
+    with open_table(source, options) as reader:
+        values = reader.read(map(Wanted, _texts(columns) if columns else reader.names))
+        notes = reader.notes()
+    frame = to_frame(values if columns else without_blank_columns(values))
+    frame.attrs["notes"] = notes
+    return frame
+
+
+def without_blank_columns(table: pa.Table) -> pa.Table:
+    """The table without the columns that have neither a name nor a value."""
+    unnamed = (field for i, field in enumerate(table.schema, 1) if field.name == f"column{i}")
+    return table.drop_columns([field.name for field in unnamed if pa.types.is_null(field.type)])
+
+
+def to_frame(table: pa.Table) -> pd.DataFrame:
+    """An Arrow table as a frame. Gaps leave booleans booleans, and large integers exact."""
+    frame: pd.DataFrame = table.to_pandas(ignore_metadata=True)
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if not column.null_count:
+            continue
+        if pa.types.is_null(column.type):
+            frame[name] = float("nan")
+        elif pa.types.is_boolean(column.type):
+            frame[name] = frame[name].astype("boolean")
+        elif pa.types.is_int64(column.type) and frame[name].abs().max() >= 2**53:
+            frame[name] = pd.Int64Dtype().__from_arrow__(column)
+    return frame
+
+
+def _texts(values: str | float | Sequence[str | float]) -> list[str]:
+    return [str(values)] if isinstance(values, str | int | float) else list(map(str, values))

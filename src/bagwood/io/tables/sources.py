@@ -1,38 +1,79 @@
-"""Opening a table of any format as blocks of cells."""
+"""Telling a file's format from its first bytes, unpacking it, and opening it as blocks of cells."""
 
+import bz2
 import glob
 import gzip
+import json
+import lzma
+import re
 import shutil
 import sys
-import zlib
-from collections.abc import Iterable, Iterator
+import tarfile
+import zipfile
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
-from .body import data_rows
-from .cells import BLOCK_CELLS, Cells
-from .database import open_database
-from .delimited import DelimitedText
-from .header import find_header
-from .names import distinct
-from .options import Options, TableError
-from .workbook import Sheet
+from . import typed
+from .layout import Cells, find_table
+from .options import Options, TableError, distinct
+from .text import DelimitedText, open_text
+from .workbooks import read_sheet, split_cells
 
-_WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_MOST_GROWTH, _ALWAYS_UNPACKED = 200, 250_000_000  # times the packed size; bytes
+_SIGNATURES = {
+    "gzip": rb"\x1f\x8b", "bzip2": rb"BZh\d1AY", "xz": rb"\xfd7zXZ", "zstd": rb"\x28\xb5\x2f\xfd",
+    "zip": rb"PK\x03\x04", "tar": rb".{257}ustar[\0 ]", "workbook": rb"\xd0\xcf\x11\xe0",
+    "Parquet": rb"PAR1[^,;|\t\w]", "DuckDB": rb".{8}DUCK.{,7}\0", "Feather": rb"ARROW1\0|FEA1.*\0",
+    "Arrow": rb"\xff{4}", "ORC": rb"ORC.*\0", "Stata": rb"<stata_dta>|[h-s][\x01\x02]\x01",
+    "SAS": rb"\0{12}\xc2\xea\x81", "SAS transport": rb"HEADER RECORD\*", "SPSS": rb"\$FL[23]",
+    "R": rb"RD[XA][23]\n|X\n\0|A\n[23]\n\d{6}\n",
+    "ARFF": rb"(?i)(\xef\xbb\xbf)?(\s|%[^\n]*+)*+@relation\s",
+    "JSON": rb'(\xef\xbb\xbf)?\s*(\[\s*\{|\{\s*\n|\{"[^"]*":\{"0":)',
+    "JSON Lines": rb'(\xef\xbb\xbf)?\s*\{\s*"',
+    # These are known only to be refused by name.
+    "SQLite": rb"SQLite format 3", "Access": rb".{4}Standard (Jet|ACE)", "HDF5": rb"\x89HDF",
+    "NetCDF": rb"CDF[\x01-\x05]", "MATLAB": rb"MATLAB \d\.\d MAT", "NumPy": rb"\x93NUMPY",
+    "pickle": rb"\x80[\x02-\x05]", "Avro": rb"Obj\x01", "PDF": rb"%PDF-", "7-Zip": rb"7z\xbc\xaf",
+    "RAR": rb"Rar!\x1a", "HTML": rb"(?i)\W*<(!doctype html|html|table)\b", "XML": rb"\W*<\?xml",
+}  # fmt: skip
+_UNPACKERS: dict[str, Callable[[Any], Any]] = {
+    "gzip": gzip.open,
+    "bzip2": bz2.open,
+    "xz": lzma.open,
+    "zstd": partial(pa.CompressedInputStream, compression="zstd"),
+}
+_READ_WHOLE: dict[str, Callable[[Path, Options], Any]] = {
+    "Feather": lambda path, _: import_module("pyarrow.feather").read_table(path),
+    "Arrow": lambda path, _: pa.ipc.open_stream(path.read_bytes()).read_all(),
+    "ORC": lambda path, _: import_module("pyarrow.orc").read_table(path),
+    "JSON Lines": lambda path, _: import_module("pyarrow.json").read_json(path),
+    "JSON": lambda path, _: pd.DataFrame(json.loads(path.read_bytes())),
+    "Stata": partial(typed.read_statistical, function="read_dta"),
+    "SAS": partial(typed.read_statistical, function="read_sas7bdat"),
+    "SAS transport": partial(typed.read_statistical, function="read_xport"),
+    "SPSS": partial(typed.read_statistical, function="read_sav"),
+    "R": typed.read_r,
+}
 
 
 class Source(NamedTuple):
-    """An open table. Its cells are text, unless it is `typed`."""
+    """An open table. Its cells are text as someone wrote it, but for the `typed` columns."""
 
     names: list[str]
     blocks: Iterator[Cells]
-    typed: bool
+    typed: Collection[str] = ()
     separator: str | None = None
+    numbers: Mapping[str, pa.Array] = {}  # those that a workbook stores, by column and then line
 
 
 def matching_files(source: str) -> list[Path]:
@@ -41,104 +82,119 @@ def matching_files(source: str) -> list[Path]:
     return [Path(name) for name in matches or [source]]
 
 
-@contextmanager
-def open_source(source: str, options: Options, notes: list[str]) -> Iterator[Source]:
-    """Open a table by what its first bytes show it to be, whatever its name."""
-    with ExitStack() as stack:
-        scratch = Path(stack.enter_context(TemporaryDirectory(prefix="bagwood-")))
-        paths = matching_files(source)
-        path = _plain_file(paths[0], scratch)
-        magic = _magic(path)
-        is_database, is_workbook = magic[8:12] == b"DUCK", magic.startswith(_WORKBOOK_MAGIC)
-        if options.query is not None and not is_database:
-            raise TableError("a query needs a DuckDB file, and this is not one.")
-        if options.table is not None and not (is_database or is_workbook):
-            raise TableError("only a DuckDB file or a workbook holds tables to choose from.")
+def open_source(source: str, options: Options, notes: list[str], stack: ExitStack) -> Source:
+    """Open a table, whatever its name. `stack` closes all files, then the scratch folder."""
+    scratch = Path(stack.enter_context(TemporaryDirectory(prefix="bagwood-")))
+    path, *others = matching_files(source)
+    if source == "-" or not path.is_file():  # a pipe can be read only once; a missing file raises
+        pipe = sys.stdin.buffer if source == "-" else stack.enter_context(path.open("rb"))
+        with (path := scratch / "piped").open("wb") as copy:
+            shutil.copyfileobj(pipe, copy)
+    for packings in _UNPACKERS, ("zip", "tar"):
+        with _reading(form := _format(path)):
+            if form in packings:
+                path, options = _unpack(path, form, scratch / form, options)
+    form = _format(path)
+    if options.query is not None and form != "DuckDB":
+        raise TableError("a query needs a DuckDB file, and this is not one.")
+    if options.table is not None and form not in ("DuckDB", "workbook", "R"):
+        raise TableError(f"a {form} file holds no tables to choose from.")
+    if others and form != "Parquet":
+        raise TableError(f"{len(others) + 1} files match. Only Parquet files are read together.")
 
-        if magic.startswith(b"PAR1"):
-            yield _parquet([path, *paths[1:]])
-        elif len(paths) > 1:
-            raise TableError(f"{len(paths)} files match. Only Parquet files are read together.")
-        elif is_database:
-            reader = stack.enter_context(open_database(path, options))
-            yield _typed(distinct(reader.schema.names), map(pa.table, reader))
-        elif is_workbook:
-            yield _untyped(Sheet(path, options, notes), None, options, notes)
-        else:
-            text = DelimitedText(path, scratch, options, notes)
-            yield _untyped(text, text.separator, options, notes)
-
-
-def _magic(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(12)
-
-
-def _plain_file(path: Path, scratch: Path) -> Path:
-    """A file that can be read more than once: a copy, of a pipe or of what gzip packed."""
-
-    def copy(stream: IO[bytes] | gzip.GzipFile, name: str) -> Path:
-        with (scratch / name).open("wb") as file:
-            shutil.copyfileobj(stream, file)
-        return scratch / name
-
-    if str(path) == "-":
-        path = copy(sys.stdin.buffer, "piped")
-    elif not path.is_file():
-        with path.open("rb") as pipe:  # a missing file or a folder raises here
-            path = copy(pipe, "piped")
-    if not _magic(path).startswith(b"\x1f\x8b"):
-        return path
-    try:
-        with gzip.open(path) as packed:
-            return copy(packed, "unpacked")
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise TableError(f"the gzip file is cut short or damaged ({error}).") from None
-
-
-def _untyped(
-    text: DelimitedText | Sheet, separator: str | None, options: Options, notes: list[str]
-) -> Source:
-    header = find_header(text.rows(), options, notes)
-    blocks = data_rows(text.blocks(header.after, header.width), header, notes)
-    return Source(header.names, blocks, typed=False, separator=separator)
-
-
-def _typed(names: list[str], tables: Iterable[pa.Table]) -> Source:
-    def blocks() -> Iterator[Cells]:
-        done = 0
-        for table in tables:
-            yield Cells(
-                pa.table(list(map(_plain_type, table.columns)), names=names),
-                np.arange(len(table)) + done + 1,
+    if form == "Parquet":
+        return _typed(*typed.open_parquet([path, *others], stack))
+    if form == "DuckDB":
+        batches = stack.enter_context(typed.open_database(path, scratch, options))
+        return _typed(batches.schema.names, batches)
+    if form == "text":
+        text = DelimitedText(stack.enter_context(open_text(path, options, notes)), options)
+        return Source(*find_table(text.blocks(), options, notes, text.quoted), (), text.separator)
+    with _reading(form):
+        if form == "workbook":
+            cells, numbers = read_sheet(path, options, notes)
+            names, blocks = find_table(iter([cells]), options, notes)
+            return Source(names, blocks, numbers=dict(zip(names, numbers, strict=False)))
+        if form == "ARFF":
+            return _whole(
+                typed.read_arff(stack.enter_context(open_text(path, options, notes)).read())
             )
-            done += len(table)
-
-    return Source(names, blocks(), typed=True)
-
-
-def _plain_type(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Arrow can neither count nor print UUIDs and JSON, so they become text."""
-    if getattr(column.type, "extension_name", None) in ("arrow.uuid", "arrow.json"):
-        texts = [None if value is None else str(value) for value in column.to_pylist()]
-        return pa.chunked_array([texts], pa.string())
-    return column
+        if form in _READ_WHOLE:
+            return _whole(_READ_WHOLE[form](path, options))
+    raise TableError(f"{form} files are not read. Save the table as CSV or Parquet.")
 
 
-def _parquet(paths: list[Path]) -> Source:
-    import pyarrow.parquet as pq
+def _format(path: Path) -> str:
+    with path.open("rb") as file:
+        start = file.read(1 << 16)
+    form = next((name for name, mark in _SIGNATURES.items() if re.match(mark, start, re.S)), "text")
+    if form == "zip":
+        with _reading(form), zipfile.ZipFile(path) as archive:
+            _check_growth(sum(part.file_size for part in archive.filelist), path.stat().st_size)
+            if {"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & set(archive.namelist()):
+                return "workbook"
+    return form
 
-    schemas = [pq.read_schema(pa.OSFile(str(path))) for path in paths]
-    # pandas stores an unnamed index as a column of this name.
-    names = [name for name in schemas[0].names if not name.startswith("__index_level_")]
-    for path, schema in zip(paths, schemas, strict=True):
-        if absent := set(names).difference(schema.names):
-            raise TableError(f"{path} lacks the column {min(absent)!r}, which {paths[0]} has.")
 
-    def tables() -> Iterator[pa.Table]:
-        for path in paths:
-            with pq.ParquetFile(pa.OSFile(str(path)), pre_buffer=False) as file:
-                rows = max(BLOCK_CELLS // len(names), 1000)
-                yield from map(pa.table, file.iter_batches(rows, columns=names))
+@contextmanager
+def _reading(form: str) -> Iterator[None]:
+    """Each library has errors of its own for a file that it cannot read."""
+    try:
+        yield
+    except (TableError, MemoryError):
+        raise
+    except Exception as error:
+        raise TableError(f"this {form} file is cut short, damaged or unusual ({error}).") from None
 
-    return _typed(names, tables())
+
+def _unpack(path: Path, form: str, target: Path, options: Options) -> tuple[Path, Options]:
+    """A compressed file, or the chosen file of an archive, as a plain one."""
+    with ExitStack() as stack, path.open("rb") as packed, target.open("wb") as copy:
+        if form in _UNPACKERS:
+            stream = stack.enter_context(_UNPACKERS[form](packed))
+        else:
+            archive: Any = (
+                zipfile.ZipFile(packed) if form == "zip" else tarfile.TarFile(fileobj=packed)
+            )
+            names = archive.namelist() if form == "zip" else [m.name for m in archive if m.isfile()]
+            names = [name for name in names if not re.search(r"/$|(^|/)\.[^/]*$", name)]
+            if len(names) != 1:
+                names, options = [options.choose_table(names)], replace(options, table=None)
+            stream = archive.open(names[0]) if form == "zip" else archive.extractfile(names[0])
+        while block := stream.read(1 << 20):
+            copy.write(block)
+            _check_growth(copy.tell(), packed.tell())
+    return target, options
+
+
+def _check_growth(unpacked: int, packed: int) -> None:
+    if unpacked > max(_MOST_GROWTH * packed, _ALWAYS_UNPACKED):
+        raise TableError(
+            f"it unpacks to over {_ALWAYS_UNPACKED // 10**6} MB and {_MOST_GROWTH} times its size,"
+            " which is the limit. If you trust the file, unpack it first."
+        )
+
+
+def _whole(table: Any) -> Source:
+    """A frame or an Arrow table. Columns that mix numbers and words are judged as a sheet's are."""
+    numbers, written = {}, []
+    if isinstance(table, pd.DataFrame):
+        for name in table.columns[table.dtypes == "object"]:
+            cells = table[name].dropna()
+            if 0 < sum(type(cell) is str for cell in cells) < len(cells):
+                table[name], numbers[name] = split_cells(table[name].fillna(""))
+        written = [*numbers, *table.attrs.pop("written", ())]
+        table = pa.Table.from_pandas(table, preserve_index=False)
+    table = table.drop_columns([n for n in table.column_names if n.startswith("__index_level_")])
+    batches = table.to_batches(max(typed.BLOCK_CELLS // table.num_columns, 1000))
+    return _typed(table.column_names, batches, written)._replace(numbers=numbers)
+
+
+def _typed(names: list[str], batches: Iterable[Any], written: Collection[str] = ()) -> Source:
+    def blocks(done: int = 0) -> Iterator[Cells]:
+        for batch in batches:
+            yield Cells(pa.table(batch.columns, names=unique), np.arange(len(batch)) + done + 1)
+            done += len(batch)
+
+    unique = distinct(names)
+    return Source(unique, blocks(), set(unique).difference(written))

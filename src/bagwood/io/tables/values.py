@@ -1,229 +1,38 @@
-"""Deciding whether a column of text holds numbers, dates, booleans or labels."""
+"""Deciding whether a column holds numbers, dates, booleans or labels."""
 
+import re
 import unicodedata
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection
+from contextlib import suppress
+from functools import reduce
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from . import missing
-from .column import Column, Distinct
-from .dates import look_like_dates, parse_dates
-from .labels import known_spellings, usual_spellings
-from .numbers import EITHER_MARK, are_codes, parse_numbers, parse_plain
-from .options import Kind, Options, TableError
+from . import figures
+from .figures import matches, missing_marks
+from .options import Kind, Options, TableError, fold
 
-_NO_NUMBER = pa.scalar(None, pa.float64())
 _FALSE_TRUE = ["false", "true", "0", "1", "no", "yes", "n", "y", "f", "t"]
 _NOUNS = {"number": "a number", "date": "a date", "boolean": "true or false"}
+_NO_WORD = re.compile(r"(?i)[\W\de]*(\d|inf)[\W\de]*")
+_MOST_RESPELT = 200  # beyond this, labels that differ in case are more likely codes than slips
+
+
+class Wanted(NamedTuple):
+    """A column to read. Without a kind, it is taken for what it looks like."""
+
+    name: str
+    kind: Kind | None = None
+    labels: Collection[str] | None = None  # those known already, as to a fitted model
 
 
 class AmbiguousError(TableError):
     """A column can be read in two ways. Another column of the table may yet settle which."""
-
-
-class Converter:
-    """Converts the columns of one table, and learns its decimal mark and date order on the way.
-
-    `separator` is the one between the cells, or None where the source is not a text file.
-    """
-
-    def __init__(self, options: Options, separator: str | None, notes: list[str]) -> None:
-        self._options, self._separator, self._notes = options, separator, notes
-        self.decimal, self.date_order = options.decimal, options.date_order
-        self._assuming = False
-        self._settled: dict[tuple[str, str], str] = {}
-        self.marks_seen: Counter[str] = Counter()
-        self.suspected_marks: dict[int, list[str]] = {}
-
-    def convert(self, column: Column) -> pa.ChunkedArray:
-        """The values of a column. One that is wholly missing, and of no given kind, is null."""
-        if column.kind in (None, "number") and (numbers := self._plain(column)) is not None:
-            return self._without_numeric_marks(numbers, column)
-
-        distinct = Distinct(column)
-        marks = missing.marks(self._options, among_figures=True)
-        texts = _without(distinct.texts, marks)
-        if column.kind is None and texts.null_count == len(texts):
-            return pa.chunked_array([pa.nulls(len(column.cells))])
-        parsers = {"boolean": self._booleans, "number": self._numbers, "date": self._dates}
-        for kind, parse in parsers.items():
-            values = parse(distinct, texts) if column.kind in (None, kind) else None
-            if values is not None and self._holds(kind, distinct, texts, values):
-                self._count_marks(distinct, texts)
-                return self._without_numeric_marks(distinct.spread(values), column)
-        return distinct.spread(self._labels(distinct))
-
-    def start_assuming(self) -> None:
-        """From now on, take the conventions that this table has not shown from an earlier one."""
-        self._assuming = True
-        self.date_order = self.date_order or self._options.precedent.get("date_order")
-
-    def _plain(self, column: Column) -> pa.ChunkedArray | None:
-        """The numbers, if they leave no doubt and need no tidying."""
-        numbers = parse_plain(column.cells)
-        if numbers is None or not pa.types.is_floating(numbers.type):
-            return numbers
-        if self._options.decimal == ",":
-            return None
-        if self.decimal != ".":
-            first = column.cells[:100].drop_null().to_pylist()
-            if not any("." in text and not EITHER_MARK.fullmatch(text) for text in first):
-                return None
-            self.decimal = self.decimal or "."
-        return pc.if_else(pc.is_nan(numbers), _NO_NUMBER, numbers)
-
-    def _booleans(self, distinct: Distinct, texts: pa.Array) -> pa.Array:
-        # Yes and 1 are a label and a number, except where a boolean is expected.
-        words = _FALSE_TRUE if distinct.column.kind else _FALSE_TRUE[:2]
-        return pc.equal(pc.bit_wise_and(pc.index_in(pc.utf8_lower(texts), pa.array(words)), 1), 1)
-
-    def _numbers(self, distinct: Distinct, texts: pa.Array) -> pa.Array | None:
-        if distinct.column.kind is None and are_codes(texts):
-            return None
-        if self._options.decimal:
-            return parse_numbers(texts, self._options.decimal)
-        readings = {mark: parse_numbers(texts, mark) for mark in ".,"}
-        default = self._likely_decimal(texts)
-        mark, proven = self._choose(readings, default, distinct, texts, "decimal")
-        if proven or (mark == default == "," and not readings["."].equals(readings[","])):
-            self.decimal = self.decimal or mark
-        return readings[mark]
-
-    def _likely_decimal(self, texts: pa.Array) -> str | None:
-        """The mark by which to read 1.234 or 1,234, where their own column does not show it."""
-        has_comma = pc.any(pc.match_substring(texts, ",")).as_py()
-        if not has_comma and self._separator is None:  # a stored number
-            return "."
-        if not has_comma and self._separator == self.decimal == ",":
-            # Between commas, "1,2" may as well be a list, and says little about 1.234.
-            return self._options.precedent.get("decimal")
-        if self.decimal or not self._assuming:
-            return self.decimal
-        if not has_comma and self._separator == ",":
-            return "."
-        usual = None if has_comma or self._separator == ";" else "."
-        return self._options.precedent.get("decimal", usual)
-
-    def _dates(self, distinct: Distinct, texts: pa.Array) -> pa.Array | None:
-        if distinct.column.kind is None and not look_like_dates(texts):
-            return None
-        if self._options.date_order:
-            return parse_dates(texts, self._options.date_order)
-        readings = {order: parse_dates(texts, order) for order in ("dmy", "mdy")}
-        dotted = pc.all(pc.match_substring_regex(texts, r"^\d\d?\.")).as_py()
-        default = self.date_order or ("dmy" if dotted else None)
-        order, proven = self._choose(readings, default, distinct, texts, "date_order")
-        self.date_order = self.date_order or (order if proven else None)
-        return readings[order]
-
-    def _choose(
-        self,
-        readings: dict[str, pa.Array],
-        default: str | None,
-        distinct: Distinct,
-        texts: pa.Array,
-        option: str,
-    ) -> tuple[str, bool]:
-        """The one of two conventions that reads more cells, and whether this column proves it."""
-        (first, one), (second, other) = readings.items()
-        if settled := self._settled.get((distinct.column.name, option)):  # by an earlier block
-            return settled, False
-        read = distinct.rows(one.is_valid()), distinct.rows(other.is_valid())
-        if 2 * max(read) < distinct.rows(texts.is_valid()):
-            return first, False
-        if read[0] != read[1]:
-            proven = first if read[0] > read[1] else second
-            return self._settled.setdefault((distinct.column.name, option), proven), True
-        differ = pc.fill_null(pc.not_equal(one, other), False) if not one.equals(other) else None
-        if differ is None or not differ.true_count:
-            return first, False
-        if default:  # later blocks must agree
-            return self._settled.setdefault((distinct.column.name, option), default), False
-        spell = self._options.spell
-        raise AmbiguousError(
-            f"{distinct.locate(differ)} could be {one.filter(differ)[0]} or"
-            f" {other.filter(differ)[0]}. Say which with {spell(option, first)} or"
-            f" {spell(option, second)}.".replace(" 00:00:00", "")
-        )
-
-    def _holds(self, kind: str, distinct: Distinct, texts: pa.Array, values: pa.Array) -> bool:
-        """Whether the column is of this kind. If it is but for stray cells, name the first."""
-        stray = pc.and_(texts.is_valid(), values.is_null())
-        if not stray.true_count:
-            return True
-        strays, read = distinct.rows(stray), distinct.rows(values.is_valid())
-        # One or two words among many different figures are no set of labels, however frequent.
-        few_words = stray.true_count <= 2 and len(values) - values.null_count > 20
-        required = distinct.column.kind is not None
-        # Measurements that are mostly below a limit, as in <0.5, still have the most values.
-        mostly = strays <= read or len(values) - values.null_count > max(stray.true_count, 20)
-        if not required and (kind == "boolean" or not mostly):
-            return False
-
-        name, spell = distinct.column.name, self._options.spell
-        cause = f"{distinct.locate(stray)} is not {_NOUNS[kind]}"
-        cause += f", one of {strays:,} such cells" if strays > 1 else ""
-        if required or few_words or 10 * strays <= read or (strays <= 2 and strays < read):
-            as_missing = spell("missing", [texts.filter(stray)[0].as_py()])
-            as_text = f", or read the column as labels with {spell('types', {name: 'text'})}"
-            raise TableError(
-                f"{cause}. Correct it, or treat it as missing with {as_missing}"
-                f"{'' if required else as_text}."
-            )
-        warnings.warn(f"{cause}, so the whole column is read as labels.", stacklevel=2)
-        return False
-
-    def _labels(self, distinct: Distinct) -> pa.Array:
-        column = distinct.column
-        marks = missing.marks(self._options, among_figures=False)
-        if column.labels is not None:
-            marks = marks.difference(column.labels).union(self._options.missing)
-        elif "NA" not in self._options.missing and _are_letter_pairs(
-            _without(distinct.texts, marks)
-        ):
-            marks.discard("NA")  # Namibia, or North America
-        texts = _without(distinct.texts, marks)
-        self._count_marks(distinct, texts)
-
-        counts: Counter[str] = Counter()
-        # Not Arrow's utf8_normalize, which up to version 25 only takes accents apart.
-        labels = [text and unicodedata.normalize("NFC", text) for text in texts.to_pylist()]
-        for label, count in zip(labels, distinct.counts.tolist(), strict=True):
-            if label is not None:
-                counts[label] += count
-        if column.labels is not None:
-            respelt = known_spellings(counts, column.labels)
-        else:
-            respelt = usual_spellings(counts) if column.kind is None else {}
-        if not respelt:
-            return pa.array(labels, pa.string())
-        pairs = ", ".join(f"{old!r} as {new!r}" for old, new in list(respelt.items())[:5])
-        apart = self._options.spell("types", {column.name: "text"})
-        remedy = f" Keep them apart with {apart}." if column.kind is None else ""
-        self._notes.append(f"In {column.name!r}, read {pairs}.{remedy}")
-        return pa.array([respelt.get(label, label) for label in labels], pa.string())
-
-    def _count_marks(self, distinct: Distinct, texts: pa.Array) -> None:
-        marked = texts.is_null()
-        counts = distinct.counts[marked.to_numpy(zero_copy_only=False)].tolist()
-        for mark, count in zip(distinct.texts.filter(marked).to_pylist(), counts, strict=True):
-            if mark:
-                self.marks_seen[mark] += count
-
-    def _without_numeric_marks(self, values: pa.ChunkedArray, column: Column) -> pa.ChunkedArray:
-        if kind_of(values.type) != "number":
-            return values
-        for mark in missing.numeric_marks(self._options):
-            marked = pc.equal(values.cast(pa.float64(), safe=False), mark)
-            self.marks_seen += Counter({f"{mark:g}": pc.sum(marked).as_py() or 0})
-            values = pc.if_else(marked, None, values)
-        suspect = missing.suspected_mark(values) if column.kind is None else None
-        if suspect and str(suspect) not in self._options.not_missing:
-            self.suspected_marks.setdefault(suspect, []).append(column.name)
-        return values
 
 
 def kind_of(dtype: pa.DataType) -> Kind:
@@ -235,10 +44,312 @@ def kind_of(dtype: pa.DataType) -> Kind:
     return "date" if pa.types.is_timestamp(dtype) or pa.types.is_date(dtype) else "text"
 
 
+def plain_type(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A stored column in the type that it is read as, whichever file or partition it is from."""
+    dtype = column.type
+    if pa.types.is_decimal(dtype):  # Arrow's own cast does not give the nearest float
+        texts = column.cast(pa.string())
+        with suppress(pa.ArrowInvalid):
+            return texts.cast(pa.float64() if dtype.scale else pa.int64())
+        return texts  # too many digits for a number
+    if pa.types.is_dictionary(dtype):
+        labelled = pa.dictionary(pa.int32(), dtype.value_type, dtype.ordered)
+        return column.cast(labelled if kind_of(dtype.value_type) == "text" else dtype.value_type)
+    if getattr(dtype, "extension_name", None) in ("arrow.uuid", "arrow.json"):
+        return pa.chunked_array(
+            [[value and str(value) for value in column.to_pylist()]], pa.string()
+        )
+    if pa.types.is_string_view(dtype):
+        return column.cast(pa.string())
+    return column.cast(pa.timestamp("us")) if pa.types.is_date(dtype) else column
+
+
+class _Column:
+    """The distinct texts of a column without their padding, so that each is parsed once."""
+
+    def __init__(self, wanted: Wanted, cells: Any, lines: Any, stored: pa.Array | None) -> None:
+        self.name, self.kind, self.labels = wanted
+        encoded = pc.dictionary_encode(cells.fill_null("")).combine_chunks()
+        texts, self.codes, self.lines = encoded.dictionary, encoded.indices.to_numpy(), lines
+        self.some: list[str] = []
+        self.stored = pa.nulls(len(texts), pa.float64())
+        if stored is not None:  # the number 1.234 and the text 1.234 may differ
+            keys = 2 * self.codes + np.asarray(stored.is_valid())
+            _, first, self.codes = np.unique(keys, return_index=True, return_inverse=True)
+            texts, self.stored = cells.take(first).combine_chunks(), stored.take(first)
+        self.written, self.counts = texts, np.bincount(self.codes, minlength=len(texts))
+        self.texts = pc.utf8_trim_whitespace(pc.replace_substring(texts, "\xa0", " "))
+
+    def rows(self, chosen: pa.Array) -> int:
+        """How many rows hold one of the chosen texts."""
+        return int(self.counts[np.asarray(chosen)].sum())
+
+    def locate(self, chosen: pa.Array) -> str:
+        """Where the first of the chosen texts stands, and what it is, to begin a message."""
+        row = np.argmax(np.asarray(chosen.fill_null(False))[self.codes])
+        text = self.texts[self.codes[row]].as_py()
+        return f"line {self.lines[row]}, column {self.name!r}: {text[:60]!r}"
+
+
+class Converter:
+    """Converts the columns of one table, and learns its decimal mark and date order on the way."""
+
+    def __init__(self, options: Options, separator: str | None, notes: list[str]) -> None:
+        self._options, self._separator, self._notes = options, separator, notes
+        self._marks = missing_marks(options, among_figures=True)
+        self._settled: dict[tuple[str, str], str] = {}  # by column, so that later blocks agree
+        self.decimal, self.date_order = options.decimal, options.date_order
+        self.assuming = False  # whether every column has had its chance to show the conventions
+        self.marks_seen: Counter[str] = Counter()
+
+    def convert(self, wanted: Wanted, cells: Any, lines: Any, stored: Any = None) -> Any:
+        """The values of a column of text. A workbook may have `stored` some of them as numbers."""
+        if stored is None and (values := self._plain(cells, wanted.kind)) is not None:
+            return values
+        column = _Column(wanted, cells, lines, stored)
+        texts = _without(column.texts, self._marks)
+        column.some = figures.sample(texts)
+        if column.kind is None and not column.some:
+            return pa.chunked_array([pa.nulls(len(cells))])
+        parsers = {"boolean": self._booleans, "number": self._numbers, "date": self._dates}
+        for kind, parse in parsers.items():
+            values = parse(column, texts) if column.kind in (None, kind) else None
+            if values is not None and self._holds(kind, column, texts, values):
+                break
+        else:
+            values = self._labels(column)
+            if column.kind is None and figures.are_measurements(column.some):
+                cell = column.locate(texts.is_valid())
+                warnings.warn(f"{cell} has a unit, so the column is read as labels.", stacklevel=2)
+        self._count_marks(column.texts, column.counts, values.is_null())
+        return (
+            cells
+            if values.equals(column.written)
+            else pa.chunked_array([values.take(column.codes)])
+        )
+
+    def _count_marks(self, texts: pa.Array, counts: Any, marked: pa.Array) -> None:
+        pairs = zip(
+            texts.filter(marked).to_pylist(), counts[np.asarray(marked)].tolist(), strict=True
+        )
+        self.marks_seen.update({mark: count for mark, count in pairs if mark})
+
+    def _plain(self, cells: Any, kind: Kind | None) -> Any:
+        """Numbers or dates as programs write them, the fast way; None if any cell is not."""
+        head = cells[:200].to_pylist()
+        top = "\n".join(text for text in head if text and text not in self._marks)
+        if kind in (None, "date") and re.match(r"\d{4}-\d\d-", top):
+            dtype = pa.timestamp("us")
+        elif kind not in (None, "number") or not top or re.search(r"[^-+.\deE\n]", top):
+            return None
+        elif "." not in top:
+            dtype = pa.int64()
+        # 1.234 is a fraction in one country and a thousand in another.
+        elif self.decimal == "." or (
+            not self.decimal and re.search(r"(?m)^-?0\.|\.(?!\d{3}$)", top)
+        ):
+            dtype = pa.float64()
+        else:
+            return None
+        for marks in self._marks.intersection(head), self._marks:  # those at the top may be all
+            marked = reduce(
+                pc.or_kleene, (pc.equal(cells, mark) for mark in marks), pc.is_null(cells)
+            )
+            values = _cast(pc.if_else(marked, None, cells) if marks else cells, dtype)
+            if values is not None:
+                texts, counts = cells.filter(marked).value_counts().flatten()
+                self._count_marks(texts, counts.to_numpy(), texts.is_valid())
+                self.decimal = "." if dtype == pa.float64() else self.decimal
+                return values
+        return None
+
+    def _booleans(self, column: _Column, texts: pa.Array) -> pa.Array | None:
+        if column.kind is None and len(column.some) > 20:
+            return None
+        # Yes and 1 are a label and a number, except where a boolean is expected.
+        words = pa.array(_FALSE_TRUE if column.kind else _FALSE_TRUE[:2])
+        return pc.equal(pc.bit_wise_and(pc.index_in(pc.ascii_lower(texts), words), 1), 1)
+
+    def _numbers(self, column: _Column, texts: pa.Array) -> pa.Array | None:
+        some = [unicodedata.normalize("NFKC", text) for text in column.some]
+        units = figures.find_units(some)
+        if not (column.kind or units or any(map(_NO_WORD.fullmatch, some))):
+            return None
+        stored = pc.if_else(texts.is_valid(), column.stored, None)
+        written = figures.plain_signs(pc.if_else(stored.is_null(), texts, None))
+        if column.kind is None and figures.are_codes(written):
+            return None
+        amounts = {unit: figures.without_unit(written, unit) for unit in units}
+        written = pc.coalesce(*amounts.values(), written)
+        marks = self._options.decimal or ".,"
+        readings = {mark: figures.parse_numbers(written, mark, "%" in amounts) for mark in marks}
+        default = self._likely_decimal(written)
+        mark, proven = self._choose(readings, default, column, written, "decimal")
+        if proven or (mark == default == "," and not readings[marks[0]].equals(readings[mark])):
+            self.decimal = self.decimal or mark
+        values = readings[mark]
+        if stored.null_count < len(stored):
+            whole = pc.all(
+                pc.and_(pc.equal(pc.floor(stored), stored), pc.less(pc.abs(stored), 2**53))
+            )
+            exact = whole.as_py() and values.type == pa.int64()
+            values = pc.coalesce(stored.cast(pa.int64()) if exact else stored, values)
+        if amounts and 2 * column.rows(values.is_valid()) > column.rows(texts.is_valid()):
+            self._check_units(column, amounts, values)
+        return values
+
+    def _check_units(self, column: _Column, amounts: dict[str, pa.Array], values: pa.Array) -> None:
+        """Refuse dollars beside euros, and 15 beside 12%."""
+        unit = self._settled.setdefault((column.name, "unit"), next(iter(amounts)))
+        odd = [cells.is_valid() for other, cells in amounts.items() if other != unit]
+        if unit == "%" and not odd:
+            odd = [pc.and_(amounts[unit].is_null(), pc.not_equal(values.cast(pa.float64()), 0))]
+        if odd and odd[0].true_count:
+            as_text = self._options.spell("types", {column.name: "text"})
+            raise TableError(
+                f"{column.locate(odd[0])} is not in {unit}, as other cells are. Give them all one"
+                f" unit, or read the column as labels with {as_text}."
+            )
+
+    def _likely_decimal(self, texts: pa.Array) -> str | None:
+        """The mark by which to read 1.234 or 1,234, where their own column does not show it."""
+        has_comma, precedent = matches(texts, ",").true_count, self._options.precedent
+        if not has_comma and self._separator == self.decimal == ",":
+            # Between commas, "1,2" may as well be a list, and says little about 1.234.
+            return precedent.get("decimal")
+        if self.decimal or not self.assuming:
+            return self.decimal
+        if not has_comma and self._separator == ",":
+            return "."
+        return precedent.get("decimal", None if has_comma or self._separator == ";" else ".")
+
+    def _dates(self, column: _Column, texts: pa.Array) -> pa.Array | None:
+        if column.kind is None and not figures.look_like_dates(column.some):
+            return None
+        if order := self._options.date_order:
+            return figures.parse_dates(texts, [order])[order]
+        short = matches(texts, r"^\d\d[-./]\d\d?[-./]\d\d\b").true_count
+        readings = figures.parse_dates(texts, ["dmy", "mdy", "ymd"] if short else ["dmy", "mdy"])
+        # The year is seldom first but in 24-01-31, or where that brings the dates closer together.
+        rank = {order: (dates.null_count, _span(dates)) for order, dates in readings.items()}
+        if (
+            short
+            and not matches(texts, r"^\d\d-").true_count
+            and min(rank, key=rank.__getitem__) != "ymd"
+        ):
+            del readings["ymd"]
+        default = self._options.precedent.get("date_order") if self.assuming else None
+        if "ymd" not in readings:
+            dotted = not matches(texts, r"^\d\d?\.").false_count
+            default = self.date_order or ("dmy" if dotted else default)
+        order, proven = self._choose(readings, default, column, texts, "date_order")
+        self.date_order = self.date_order or (order if proven else None)
+        return readings[order]
+
+    def _choose(
+        self,
+        readings: dict[str, Any],
+        default: str | None,
+        column: _Column,
+        texts: Any,
+        option: str,
+    ) -> tuple[str, bool]:
+        """The convention that reads the most cells, and whether this column proves it."""
+        if (settled := self._settled.get((column.name, option))) in readings:
+            return str(settled), False
+        read = {name: column.rows(values.is_valid()) for name, values in readings.items()}
+        best, *tied = (name for name in readings if read[name] == max(read.values()))
+        differing = ((name, pc.not_equal(readings[name], readings[best])) for name in tied)
+        rival, differ = next((pair for pair in differing if pair[1].true_count), (None, None))
+        if 2 * read[best] < column.rows(texts.is_valid()) or (tied and not rival):
+            return best, False
+        if rival and default not in (best, *tied):
+            one, other = (f"{readings[name].filter(differ)[0]}" for name in (best, rival))
+            ways = " or ".join(self._options.spell(option, name) for name in (best, *tied))
+            message = f"{column.locate(differ)} could be {one} or {other}. Say which with {ways}."
+            raise AmbiguousError(message.replace(" 00:00:00", ""))
+        self._settled[column.name, option] = chosen = str(default) if rival else best
+        return chosen, not rival
+
+    def _holds(self, kind: str, column: _Column, texts: pa.Array, values: pa.Array) -> bool:
+        """Whether the column is of this kind. If it is but for stray cells, name the first."""
+        stray = pc.and_(texts.is_valid(), values.is_null())
+        strays, read = column.rows(stray), column.rows(values.is_valid())
+        n_values = len(values) - values.null_count
+        # Measurements that are mostly below a limit, as in <0.5, still have the most values.
+        mostly = kind != "boolean" and (strays <= read or n_values > max(stray.true_count, 20))
+        if not strays or not (column.kind or mostly):
+            return not strays
+        cause = f"{column.locate(stray)} is not {_NOUNS[kind]}"
+        cause += f", one of {strays:,} such cells" if strays > 1 else ""
+        # One or two words among many different figures are no set of labels, however frequent.
+        few_words = stray.true_count <= 2 and n_values > 20
+        if column.kind or few_words or 10 * strays <= read or (strays <= 2 and strays < read):
+            as_missing = self._options.spell("missing", [texts.filter(stray)[0].as_py()])
+            as_text = self._options.spell("types", {column.name: "text"})
+            otherwise = "" if column.kind else f", or read the column as labels with {as_text}"
+            raise TableError(
+                f"{cause}. Correct it, or treat it as missing with {as_missing}{otherwise}."
+            )
+        warnings.warn(f"{cause}, so the whole column is read as labels.", stacklevel=2)
+        return False
+
+    def _labels(self, column: _Column) -> pa.Array:
+        marks = missing_marks(self._options, among_figures=False)
+        if column.labels is not None:
+            marks = marks.difference(column.labels)
+        elif len(column.some) > 2 and all(re.fullmatch("[A-Z]{2}", text) for text in column.some):
+            marks.discard("NA")  # Namibia, or North America
+        texts = _without(column.texts, marks.union(self._options.missing))
+        if pc.string_is_ascii(texts).false_count:
+            # Not Arrow's utf8_normalize, which up to version 25 only takes accents apart.
+            texts = pa.array(t and unicodedata.normalize("NFC", t) for t in texts.to_pylist())
+        if not (respelt := _respellings(column, texts)):
+            return texts
+        listed = ", ".join(f"{old!r} as {new!r}" for old, new in list(respelt.items())[:5])
+        apart = f" Keep them apart with {self._options.spell('types', {column.name: 'text'})}."
+        self._notes.append(f"In {column.name!r}, read {listed}.{'' if column.kind else apart}")
+        return pa.array([respelt.get(text, text) for text in texts.to_pylist()], pa.string())
+
+
+def _respellings(column: _Column, texts: pa.Array) -> dict[str, str]:
+    """For each label typed in another way, the known label, or else its commonest spelling."""
+    if column.labels is None and (column.kind or len(texts) > 10 * _MOST_RESPELT):
+        return {}
+    counts, spellings = Counter[str](), defaultdict(list)
+    for label, count in zip(texts.to_pylist(), column.counts.tolist(), strict=True):
+        counts[label] += count if label and label not in (column.labels or ()) else 0
+    counts = +counts
+    if column.labels is not None:
+        for label in column.labels if counts else ():
+            spellings[fold(label)].append(label)
+        return {old: new[0] for old in counts if len(new := spellings[fold(old)]) == 1}
+    for label, _ in counts.most_common() if len(counts) <= _MOST_RESPELT else ():
+        # Case may carry meaning in short codes (Aa, AA), and where it is irregular (hid, hId).
+        regular = label in (label.lower(), label.upper(), label.title(), label.capitalize())
+        if regular and (len(fold(label)) > 2 or fold(label) == "no"):
+            spellings[fold(label)].append(label)
+    return {old: usual for usual, *others in spellings.values() for old in others}
+
+
+def _cast(texts: Any, dtype: pa.DataType) -> Any:
+    """The values, unless a text is none, or is a mark such as NaN, or a code such as 007."""
+    try:
+        values = texts.cast(dtype)
+    except pa.ArrowInvalid:
+        return None
+    if dtype == pa.int64():
+        odd = pc.and_(pc.starts_with(texts, "0"), pc.greater(pc.binary_length(texts), 1))
+    return (
+        None
+        if pc.any(odd if dtype == pa.int64() else pc.not_equal(values, values)).as_py()
+        else values
+    )
+
+
 def _without(texts: pa.Array, marks: Collection[str]) -> pa.Array:
     return pc.if_else(pc.is_in(texts, pa.array(marks, pa.string())), None, texts)
 
 
-def _are_letter_pairs(texts: pa.Array) -> bool:
-    pairs = pc.match_substring_regex(texts, "^[A-Z]{2}$")
-    return bool(pairs.true_count > 2 and not pairs.false_count)
+def _span(dates: pa.Array) -> int:
+    return int(pc.subtract(pc.max(dates), pc.min(dates)).value or 0)

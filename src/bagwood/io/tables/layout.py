@@ -1,0 +1,309 @@
+"""Finding the table among the cells of a text file or a sheet: its header, and its rows of data."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from decimal import Decimal
+from itertools import chain, pairwise
+from statistics import median_high
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from .figures import matches, missing_marks
+from .options import Options, TableError, distinct
+
+_HEAD_ROWS, _FOOT_ROWS = 100, 20
+_BLANKS = " \t\xa0\x1a,;"  # padding, and the separators left by saving a file twice
+_FIGURE = re.compile(r"\W*\d[\d.,:/ T+-]*([eE][-+]?\d+|Z)?\W*")  # a number or a date
+_UNIT = re.compile(r"-?|\[[^\d\]][^\]]*\]|\([^\d)][^)]*\)")  # nothing, a dash, [kg] or (m/s)
+_SUMMARY = re.compile(r"(?i)((grand )?(totals?|sum|summe|gesamt))|mean|average|median|mittelwert")
+_SUBTOTAL = re.compile(r"(?i)\b(sub[- ]?totals?|zwischensumme)\b")
+_FOOTNOTE = re.compile(r"(?i)(sources?|notes?|quelle): ")
+
+
+class Cells(NamedTuple):
+    """A block of rows, and the line of each. In text, a cell that a short row lacks is null."""
+
+    table: pa.Table
+    lines: NDArray[np.int64]
+
+    @staticmethod
+    def join(blocks: Iterable["Cells"]) -> "Cells":
+        """The blocks, one below the other."""
+        tables, lines = zip(*blocks, strict=True)
+        return Cells(pa.concat_tables(tables, promote_options="permissive"), np.concatenate(lines))
+
+    def slice(self, start: int, stop: int | None = None) -> "Cells":
+        """The rows from `start` up to `stop`."""
+        return Cells(self.table[start:stop], self.lines[start:stop])
+
+    def without(self, rows: Any) -> "Cells":
+        """All but the rows at these positions."""
+        kept = ~np.isin(np.arange(len(self.lines)), rows)
+        return Cells(self.table.filter(kept), self.lines[kept]) if len(rows) else self
+
+
+def ragged(line: int, found: int, expected: int) -> TableError:
+    """The error for a row of the wrong length."""
+    remedy = "Complete the row, with empty cells for missing values, or remove it."
+    if found > expected:
+        remedy = "Put quotes around a value that holds the separator, or remove the extra cells."
+    cells = "1 cell" if found == 1 else f"{found} cells"
+    return TableError(f"line {line} has {cells} where the table has {expected}. {remedy}")
+
+
+def as_bytes(cells: pa.ChunkedArray) -> bytes:
+    """The texts of a column run together, and perhaps others: quick to rule a search out."""
+    return b"".join(chunk.buffers()[2] or b"" for chunk in cells.chunks)
+
+
+def find_table(
+    blocks: Iterator[Cells], options: Options, notes: list[str], quoted: bool = False
+) -> tuple[list[str], Iterator[Cells]]:
+    """The names of the columns, and the rows of data. `quoted` tells of the file's first cell."""
+    given, spell, top = options.header_line, options.spell, next(blocks)
+    while len(top.lines) < (given or 0) + _HEAD_ROWS and (block := next(blocks, None)):
+        top = Cells.join([top, block])
+    head = top.without(_rows_where(top, _is_blank))
+    head = head.slice(int(np.searchsorted(head.lines, given or 0))).slice(0, _HEAD_ROWS)
+    texts = zip(*(column.to_pylist() for column in head.table.columns), strict=True)
+    rows = [[_tidy(cell) for cell in row if cell is not None] for row in texts]
+    if not rows:
+        raise TableError("the table is empty.")
+
+    if given != 0 and _has_row_names(rows, quoted):
+        rows[0].insert(0, "row_names")
+        notes.append("The header is one cell short, so the first column holds the row names.")
+        start: int | None = 0
+    else:
+        start = _find_header(rows, head.lines, options) if given is None else 0 if given else None
+    first = 0 if start is None else start + 1
+    if 0 < first < len(rows) and all(map(_UNIT.fullmatch, rows[first])):
+        notes.append(f"Skipped the units on line {head.lines[first]}.")
+        first += 1
+    if first == len(rows):
+        raise TableError("the table has a header but no rows.")
+    override = spell("header_line", int(head.lines[0]))
+    if start is None and given is None:
+        notes.append(f"Found no header, so numbered the columns. If there is one, give {override}.")
+    elif start:
+        taken = f"Took line {head.lines[start]} as the header and skipped the text above it."
+        notes.append(f"{taken} Choose another with {override}.")
+
+    header = [""] * median_high(map(len, rows)) if start is None else rows[start]
+    if start is not None:
+        header = header[: max(_extent(header), median_high(map(_extent, rows[first:])))]
+    written = [cell if cell.strip(_BLANKS) else f"column{i}" for i, cell in enumerate(header, 1)]
+    names = distinct([re.sub(r"\s*\n\s*", " ", name) for name in written])
+    if len(set(written)) < len(written):
+        notes.append("Numbered the column names that are repeated, as in 'a', 'a_2'.")
+    top = top.slice(int(np.searchsorted(top.lines, head.lines[first])))
+    body = _data_rows(chain([top], blocks), header, notes)
+    return names, (_within(names, block, notes) for block in body if len(block.lines))
+
+
+def _tidy(cell: str) -> str:
+    return unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip()
+
+
+def _extent(row: list[str]) -> int:
+    """The number of cells up to the last that holds something."""
+    return next((i for i in range(len(row), 0, -1) if row[i - 1].strip(_BLANKS)), 0)
+
+
+def _has_row_names(rows: list[list[str]], quoted: bool) -> bool:
+    """Whether every row has a name of its own for which the header has no cell, as R writes."""
+    header, *body = rows
+    labels = {row[0] for row in body if len(row) == len(header) + 1}
+    if not body or len(labels) < len(body) or not any(row[-1] for row in body):
+        return False
+    # Unquoted, 12,5 below one name is rather a number than a row name and a value.
+    named = quoted or (len(header) > 1 and (body[0][0] == "1" or not body[0][0].isdigit()))
+    has_figures = [any(map(_FIGURE.fullmatch, row)) for row in body]
+    return named and (has_figures[0] or (quoted and not any(has_figures)))
+
+
+def _find_header(rows: list[list[str]], lines: NDArray[np.int64], options: Options) -> int | None:
+    """The position of the row that names the columns, if one does."""
+    extent, marks = median_high(map(_extent, rows)), missing_marks(options, among_figures=True)
+
+    def evidence(start: int) -> tuple[list[int], int, int, int]:
+        """A row's figures; and its words: all, those that recur below, those above figures."""
+        below = [row for row in rows[start + 1 :] if row != rows[start]]
+        figures, words, recurring, above_figures = [], 0, 0, 0
+        for index, cell in enumerate(rows[start]):
+            if _FIGURE.fullmatch(cell):
+                figures.append(index)
+            elif cell not in marks:
+                column = [
+                    row[index] for row in below if len(row) > index and row[index] not in marks
+                ]
+                words += 1
+                recurring += cell in column
+                above_figures += 2 * sum(bool(_FIGURE.fullmatch(v)) for v in column) > len(column)
+        return figures, words, recurring, above_figures
+
+    def is_title(start: int) -> bool:
+        filled = sum(bool(cell.strip(_BLANKS)) for cell in rows[start])
+        if 2 * filled <= extent or (filled <= 2 and _extent(rows[start]) < extent):
+            return True
+        # A fuller title, or group names: set apart or with gaps, above a word for each column.
+        below = start + 1
+        apart = below < len(rows) and (filled != extent or lines[below] > lines[start] + 1)
+        if not apart or any(map(_UNIT.fullmatch, rows[below][:extent])):
+            return False
+        _, words, recurring, above_figures = evidence(below)
+        return words == extent and above_figures > recurring
+
+    for start in next((i for i in range(len(rows)) if not is_title(i)), 0), 0:
+        figures, words, recurring, above_figures = evidence(start)
+        if above_figures >= max(len(figures), 1) or (not figures and 2 * recurring <= words):
+            return start
+        series = [_is_series(row, figures) for row in rows[start : start + 2]]
+        if series[0] and not recurring:
+            return None if any(series[1:]) else start
+        if above_figures:
+            raise TableError(
+                f"line {lines[start]} has both words and numbers above columns of numbers. If it"
+                f" is the header, give {options.spell('header_line', int(lines[start]))}; if there"
+                f" is none, {options.spell('header_line', 0)}."
+            )
+    return None
+
+
+def _is_series(row: list[str], positions: list[int]) -> bool:
+    """Whether these cells rise as years, wavelengths and column numbers do: evenly, or for long."""
+    cells = [row[i].replace(",", ".") for i in positions if i < len(row)]
+    if len(cells) < 2 or not all(re.fullmatch(r"\d+(\.\d+)?", cell) for cell in cells):
+        return False
+    numbers = list(map(Decimal, cells))
+    steps = {after - before for before, after in pairwise(numbers)}
+    years = numbers[0] > 1900 and numbers[-1] < 2100 and cells[0].isdecimal()
+    even = len(steps) == 1 and (len(numbers) > 2 or row == ["0", "1"])
+    return min(steps) > 0 and (years or even or len(numbers) >= 12)
+
+
+def _data_rows(blocks: Iterator[Cells], header: list[str], notes: list[str]) -> Iterator[Cells]:
+    """The blocks without blank rows, repeated headers and their titles, totals or footnotes."""
+    held, first_blank = None, None  # a block waits for the next, to see if the table ends in it
+    for block in blocks:
+        blank = _rows_where(block, _is_blank)
+        first_blank = first_blank or next(iter(block.lines[blank]), None)
+        if len(blank) == len(block.lines):
+            continue
+        block = block.without(blank)
+        if held:
+            yield held.slice(0, -_FOOT_ROWS)
+            block = Cells.join([held.slice(-_FOOT_ROWS), block])
+        held = block
+        for what, find in ("repeated header", _repeated_headers), ("subtotals", _subtotals):
+            if len(header) > 1 and (rows := find(held, header)):
+                notes.append(f"Skipped the {what}, first on line {held.lines[min(rows)]}.")
+                held = held.without(rows)
+    if held:
+        end = _end_of_data(held) if len(header) > 1 else len(held.lines)
+        if end < len(held.lines):
+            notes.append(
+                f"Skipped the totals or text below the table, from line {held.lines[end]}."
+            )
+        if first_blank and np.any(first_blank < held.lines[:end]):  # results no longer line up
+            notes.append(f"Skipped blank rows within the table, first on line {first_blank}.")
+        yield held.slice(0, end)
+
+
+def _is_blank(cells: pa.ChunkedArray, _: int = 0) -> pa.ChunkedArray:
+    return pc.fill_null(pc.equal(pc.utf8_trim(cells, _BLANKS), ""), True)
+
+
+def _rows_where(block: Cells, test: Callable[[Any, int], Any], width: int | None = None) -> Any:
+    """The rows whose first `width` cells all pass. Most are ruled out by the first column."""
+    rows = np.arange(len(block.lines))
+    for index, cells in enumerate(block.table.columns[:width]):
+        if len(rows):
+            passed = test(cells.take(rows) if index else cells, index)
+            rows = rows[pc.fill_null(passed, False).to_numpy()]
+    return rows
+
+
+def _filled(columns: list[pa.ChunkedArray], row: int) -> list[str]:
+    cells = (column[row].as_py() or "" for column in columns)
+    return [cell.strip() for cell in cells if cell.strip(_BLANKS)]
+
+
+def _repeated_headers(block: Cells, header: list[str]) -> list[int]:
+    """Tables pasted one below another repeat the header, often under a title of one cell."""
+    rows = _rows_where(
+        block, lambda c, i: pc.equal(pc.utf8_trim(c, _BLANKS), header[i]), len(header)
+    )
+    return [
+        *rows,
+        *(row - 1 for row in rows if row and len(_filled(block.table.columns, row - 1)) == 1),
+    ]
+
+
+def _subtotals(block: Cells, _: list[str]) -> list[int]:
+    """Rows of figures labelled Subtotal, or North Total right below North."""
+    found = []
+    for index, cells in enumerate(block.table.columns[:3]):
+        data = as_bytes(cells)  # a single letter is quick to find, and rules out most columns
+        if (
+            not any(letter in data for letter in b"tTmM")
+            or not matches(cells.unique(), "(?i)total|summe").true_count
+        ):
+            continue
+        labels, beside = cells.fill_null("").to_pylist(), block.table.columns[index + 1 :]
+        rows = [
+            row
+            for row, (above, label) in enumerate(pairwise(["", *labels]))
+            if _SUBTOTAL.search(label) or label == f"{above} Total"
+        ]
+        if np.all(
+            np.diff(rows, prepend=-1) > 1
+        ):  # in the first row or twice running, it is a class
+            found += [row for row in rows if _are_figures(_filled(beside, row), labels[row])]
+    return found
+
+
+def _are_figures(cells: list[str], label: str) -> bool:
+    """Whether a label has amounts beside it and no words, unless itself in a merged cell."""
+    return bool(cells) and all(cell == label or re.search(r"\d|^\W+$", cell) for cell in cells)
+
+
+def _end_of_data(block: Cells) -> int:
+    """Where the footnotes begin, or the totals under a label that no other row has."""
+    end = len(block.lines)
+    for row in range(end - 1, max(end - 1 - _FOOT_ROWS, 0), -1):
+        label, *others = _filled(block.table.columns, row)
+        apart = block.lines[row] > block.lines[row - 1] + 1
+        summary = (
+            _SUMMARY.fullmatch(label.removesuffix(":")) if _are_figures(others, label) else None
+        )
+        if not others and " " in label and not _FIGURE.fullmatch(label):
+            end = row if apart or _FOOTNOTE.match(label) else end
+        elif summary and all(pc.index(cells[:row], label).as_py() < 0 for cells in block.table):
+            # In a few rows, Average may be a grade that occurs once.
+            end = row if summary[1] or apart or row >= _FOOT_ROWS else end
+        else:
+            break
+    return end
+
+
+def _within(names: list[str], block: Cells, notes: list[str]) -> Cells:
+    """The named columns, once every row is seen to fill them and to end with them."""
+    columns, width = block.table.columns, len(names)
+    if len(columns) < width or columns[width - 1].null_count:
+        counts = sum(column.is_valid().to_numpy().astype(int) for column in columns)
+        row = np.argmax(counts < width)
+        raise ragged(block.lines[row], counts[row], width)
+    for index, column in enumerate(columns[width:], width):
+        row = pc.index(_is_blank(column), False).as_py()
+        if row >= 0 and index == width:  # touching the table: the row may have shifted
+            raise ragged(block.lines[row], _extent([c[row].as_py() or "" for c in columns]), width)
+        if row >= 0:
+            cell = f"{column[row].as_py()!r} on line {block.lines[row]}"
+            notes.append(f"Ignored {cell}, in the unnamed column {index + 1} beside the table.")
+    return Cells(pa.table(columns[:width], names=names), block.lines)
