@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from .._results import Result, Table
 from ..bagging import Threads
 from ..trees import (
+    CRITERIA,
     Forest,
     Nodes,
     WeakestLinks,
@@ -100,7 +101,9 @@ class PruningPath(Result):
 
 def trace(tree: Forest, loss: str) -> tuple[PruningPath, Nodes, WeakestLinks]:
     """A tree's pruning path, and what it was worked out from."""
-    nodes = Nodes(tree)
+    nodes, own = Nodes(tree), CRITERIA[tree.criterion].loss
+    if own and loss != "impurity":  # A regression tree is pruned on the loss that it was grown on.
+        loss = own.name
     links = weakest_links(nodes, node_risks(nodes, loss))
     return PruningPath(loss, links.n_leaves, links.penalties, links.risks), nodes, links
 
@@ -157,12 +160,12 @@ def _held_out_errors(
     y, weights, values = data.y[rows], weights[rows], nodes.statistics.value
     likeliest, as_leaf = values.argmax(axis=1), np.zeros(len(values))
     for at, reached in nodes.ancestry(tree.apply(np.ascontiguousarray(data.X[rows]))[0]):
-        if loss == "misclassification":
+        if own := CRITERIA[tree.criterion].loss:
+            losses = own.of_rows(y[at], values[reached]).mean(axis=1)
+        elif loss == "misclassification":
             losses = likeliest[reached] != y[at]
-        elif loss == "deviance":
-            losses = -2 * np.log(np.maximum(values[reached, y[at]], _LEAST_SHARE))
         else:
-            losses = ((values[reached] - y[at]) ** 2).mean(axis=1)
+            losses = -2 * np.log(np.maximum(values[reached, y[at]], _LEAST_SHARE))
         np.add.at(as_leaf, reached, weights[at] * losses)
     # A node is a leaf from the penalty at which it collapses until its parent does.
     starts = np.searchsorted(penalties, links.collapse_at)

@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 from scipy import special
+from sklearn.base import is_classifier
 
 from .._results import Table, Verbatim
+from ..trees import CRITERIA
 from .wording import format_list, format_number
 
 _MOST_LEAVES_PRINTED = 32
@@ -24,11 +26,12 @@ class TreeFacts:
     inputs_used : list of str
     leaves : int
     deviance : float
-        -2 times the log-likelihood for classes, or the residual sum of squares.
+        -2 times the log-likelihood for classes, or else the total of `training_loss`.
     residual_mean_deviance : float
         The deviance over the rows less the leaves; NaN if each row has its own leaf.
     training_error : float
-        The misclassified share, or the mean squared error. Several targets are averaged.
+        The mean of `training_loss`. Several targets are averaged.
+    training_loss : {"misclassification", "squared_error", "deviance"}
     rules : str or None
         The tree as text, if it has at most 32 leaves.
     """
@@ -38,6 +41,7 @@ class TreeFacts:
     deviance: float
     residual_mean_deviance: float
     training_error: float
+    training_loss: str
     rules: str | None
 
     @classmethod
@@ -46,13 +50,16 @@ class TreeFacts:
         tree = model.tree_
         is_leaf, n_rows = tree.children_left < 0, int(tree.n_node_samples[0])
         weights = tree.weighted_n_node_samples[is_leaf] / tree.weighted_n_node_samples[0]
-        if model.fitted_.classes:
+        if is_classifier(model):
             shares = tree.value[is_leaf]
             deviance = 2 * n_rows * weights @ special.entr(shares).sum(axis=2).mean(axis=1)
             error = weights @ (1 - shares.max(axis=2)).mean(axis=1)
+            loss_name = "misclassification"
         else:
-            error = weights @ tree.impurity[is_leaf]
-            deviance = n_rows * error
+            loss = CRITERIA[model.criterion].loss
+            assert loss is not None
+            error = loss.per_impurity * weights @ tree.impurity[is_leaf]
+            deviance, loss_name = n_rows * error, loss.name
         spare = n_rows - tree.n_leaves
         return cls(
             [model.schema_.labels[j] for j in np.unique(tree.feature[~is_leaf])],
@@ -60,6 +67,7 @@ class TreeFacts:
             float(deviance),
             float(deviance / spare) if spare else math.nan,
             float(error),
+            loss_name,
             model.rules() if tree.n_leaves <= _MOST_LEAVES_PRINTED else None,
         )
 
@@ -71,7 +79,10 @@ class TreeFacts:
             ("Residual mean deviance", format_number(self.residual_mean_deviance)),
             ("Training error rate", f"{self.training_error:.3%}")
             if classifies
-            else ("Training mean squared error", format_number(self.training_error)),
+            else (
+                f"Training mean {self.training_loss.replace('_', ' ')}",
+                format_number(self.training_error),
+            ),
         ]
         return [
             f"Inputs used: {format_list(self.inputs_used, 20) or 'none'}",

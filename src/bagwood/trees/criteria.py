@@ -4,7 +4,10 @@ Every criterion is a sum over a node's classes or targets, and the formulas give
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
 
 from .._compiled.jit import inline
 from .._compiled.lanes import Lanes, log, where
@@ -15,18 +18,27 @@ SQUARES, ENTROPY = range(2)
 _BITS_PER_NAT = 1 / math.log(2)
 
 
+class Loss(NamedTuple):
+    """What a regression tree is pruned on and judged by."""
+
+    name: str
+    per_impurity: float  # The mean loss in a node, over its impurity.
+    of_rows: Callable[[NDArray[Any], NDArray[Any]], Any]  # From targets and predictions.
+
+
 class Criterion(NamedTuple):
     """A measure of impurity."""
 
     name: str  # As it is stored.
     formula: int
-    for_classes: bool
-    description: str
+    loss: Loss | None = None  # None if it is for classes.
 
 
-_GINI = Criterion("gini", SQUARES, True, "the Gini index")
-_ENTROPY = Criterion("entropy", ENTROPY, True, "entropy")
-_SQUARED_ERROR = Criterion("squared_error", SQUARES, False, "squared error")
+_GINI = Criterion("gini", SQUARES)
+_ENTROPY = Criterion("entropy", ENTROPY)
+_SQUARED_ERROR = Criterion(
+    "squared_error", SQUARES, Loss("squared_error", 1, lambda y, mean: (y - mean) ** 2)
+)
 
 #: By every name that a user may give.
 CRITERIA = {
@@ -40,7 +52,7 @@ CRITERIA = {
 
 def criterion_names(*, for_classes: bool) -> list[str]:
     """The criteria that suit classes, or else numbers."""
-    return [name for name, criterion in CRITERIA.items() if criterion.for_classes == for_classes]
+    return [name for name, each in CRITERIA.items() if (each.loss is None) == for_classes]
 
 
 @inline

@@ -186,7 +186,7 @@ class Forest:
 
 
 class _Appender:
-    """Bytes that grow at the end, in place."""
+    """Bytes that grow at the end, in place. Concatenating would take twice the memory."""
 
     def __init__(self) -> None:
         self.data, self.size = np.empty(0, np.uint8), 0

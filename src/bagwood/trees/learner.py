@@ -66,7 +66,6 @@ class TreeLearner:
 
     def __init__(self, training: TrainingSet, growth: Growth) -> None:
         self.training, self.growth = training, growth
-        self.criterion = CRITERIA[growth.criterion]
         self.batch_size = 1 if growth.output_noise else max(1, _ROWS_PER_BATCH // len(training.X))
         training.ranks(stretched=growth.random_cuts)  # Now, before threads or workers need them.
         self._scales = training.scales(needed=growth.n_combined > 1)
@@ -138,7 +137,7 @@ class TreeLearner:
             n_classes=self.training.n_classes,
             n_outputs=self.training.n_classes or data.n_targets,
             n_orders=self._count_orders(),
-            criterion=self.criterion.name,
+            criterion=CRITERIA[self.growth.criterion].name,
         )
         self._idle.append((work, self._output()._replace(pool=out.pool) if large else out))
         return forest
@@ -157,7 +156,7 @@ class TreeLearner:
         limited = growth.max_leaf_nodes is not None and growth.max_leaf_nodes < n_rows
         recipes = RECIPE_SIZE * (np.count_nonzero(levels) + 2) + 2 * levels.sum()
         return Params(
-            formula=self.criterion.formula,
+            formula=CRITERIA[growth.criterion].formula,
             max_features=int(growth.max_features),
             max_depth=int(min(growth.max_depth or n_rows, n_rows)),
             min_rows_to_split=int(

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from .._compiled.jit import kernel, subroutine
 from .._compiled.spans import Span
+from .criteria import CRITERIA
 from .decoding import Nodes
 from .forest import Forest
 from .notes import LeafNotes
@@ -20,16 +21,18 @@ _SAME = 1e-9  # Penalties this close, relatively, are one: they differ by roundi
 def node_risks(tree: Nodes, loss: str) -> Floats:
     """Each node's total loss on its training rows, were it a leaf.
 
-    ``loss`` is ``"impurity"``, ``"misclassification"``, ``"deviance"`` or ``"squared_error"``.
+    ``loss`` is ``"impurity"``, the name of a regression criterion's own loss, or for classes
+    ``"misclassification"`` or ``"deviance"``.
     """
-    statistics = tree.statistics
-    shares = statistics.value
+    weight, shares = tree.statistics.weight, tree.statistics.value
+    if loss == "impurity":
+        return weight * tree.statistics.impurity
+    if own := CRITERIA[tree.forest.criterion].loss:
+        return own.per_impurity * weight * tree.statistics.impurity
     if loss == "misclassification":
-        return np.asarray(statistics.weight * (1 - shares.max(axis=1)))
-    if loss == "deviance" and tree.forest.n_classes:
-        logs = np.log(shares, where=shares > 0, out=np.zeros_like(shares))
-        return np.asarray(-2 * statistics.weight * (shares * logs).sum(axis=1))
-    return statistics.weight * statistics.impurity
+        return np.asarray(weight * (1 - shares.max(axis=1)))
+    logs = np.log(shares, where=shares > 0, out=np.zeros_like(shares))
+    return np.asarray(-2 * weight * (shares * logs).sum(axis=1))
 
 
 class WeakestLinks(NamedTuple):

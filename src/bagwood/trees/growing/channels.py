@@ -20,7 +20,6 @@ from ..._compiled.lanes import (
     count,
     fill,
     gather,
-    lane_numbers,
     largest,
     load,
     maximum,
@@ -30,13 +29,7 @@ from ..._compiled.lanes import (
 )
 from ..criteria import class_impurity
 from ..preparing.training import RankedData
-from .workspace import MOMENTS, ONES, Node, Params, Scratch
-
-
-@inline
-def within(at: int, stop: int) -> Lanes:
-    """Which of the sixteen positions from ``at`` lie before ``stop``."""
-    return lane_numbers() < stop - at
+from .workspace import MOMENTS, ONES, Node, Params, Scratch, within
 
 
 @inline

@@ -36,8 +36,7 @@ from ..recipes import (
     write_recipe,
 )
 from .categories import next_recipe, order_for_node
-from .channels import within
-from .workspace import NO_KEY, Node, Output, Params, Scratch
+from .workspace import NO_KEY, Node, Output, Params, Scratch, within
 
 _ROW_WISE_SHARE = 32  # Nodes with under 1/32 of the rows read the row-by-row copy.
 _STEPS = 2**24  # Keys over the range of a combination.

@@ -20,8 +20,7 @@ from ..._compiled.lanes import (
     where,
 )
 from ..._compiled.spans import Span
-from .channels import within
-from .workspace import NO_KEY, Node, Scratch, Split
+from .workspace import NO_KEY, Node, Scratch, Split, within
 
 
 class Sides(NamedTuple):

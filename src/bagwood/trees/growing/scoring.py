@@ -33,10 +33,8 @@ def score_cuts(
         if least_weight > 0:
             better &= (weight >= least_weight) & (rest >= least_weight)
         if params.min_rows_in_leaf > 1:
-            n_left, least = (
-                load(work.left, node.n_channels * MAX_CUTS + at),
-                params.min_rows_in_leaf,
-            )
+            n_left = load(work.left, node.n_channels * MAX_CUTS + at)
+            least = params.min_rows_in_leaf
             better &= (n_left >= least) & (node.n_rows - n_left >= least)
         best_gain, best_cut = where(better, gain, best_gain), where(better, cut, best_cut)
     return best_gain, best_cut

@@ -29,10 +29,9 @@ from ..._compiled.lanes import (
 )
 from ..._compiled.random import random_below
 from ..._compiled.spans import Span
-from .channels import within
 from .scoring import score_cuts
 from .sorting import INDEX_BITS, INDEX_MASK, sort_by_key
-from .workspace import COPIES, MAX_CUTS, NO_KEY, SORTED_ROWS, Node, Params, Scratch
+from .workspace import COPIES, MAX_CUTS, NO_KEY, SORTED_ROWS, Node, Params, Scratch, within
 
 FEW_ROWS = 64
 _STRIP = 2**14  # Rows summed on their own, so that a float32 sum never dwarfs its terms.

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._compiled.lanes import LANES
+from ..._compiled.jit import inline
+from ..._compiled.lanes import LANES, Lanes, lane_numbers
 from ..._compiled.spans import Span
 from ..layout import NODE
 from ..preparing.training import RankedData
@@ -129,6 +130,12 @@ class Split(NamedTuple):
     feature: int
     cut: int  # Keys up to this go left.
     missing_left: bool
+
+
+@inline
+def within(at: int, stop: int) -> Lanes:
+    """Which of the sixteen positions from ``at`` lie before ``stop``."""
+    return lane_numbers() < stop - at
 
 
 def allocate_scratch(data: RankedData, params: Params, dtype: Any) -> Scratch:
