@@ -14,6 +14,7 @@ from llvmlite import binding
 from numba.core import event
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.types import unliteral
 
 from .cache import KernelCache
 from .stopping import abandonable
@@ -45,12 +46,20 @@ def kernel(function: F) -> F:
 
 def inline(function: F) -> F:
     """Compile a function that only kernels call, and merge it into them."""
-    return cast(F, numba.njit(**_HELPER_OPTIONS, forceinline=True)(function))
+    return _helper(function, forceinline=True)
 
 
 def subroutine(function: F) -> F:
     """Compile a function that only kernels call, and that is too long or rare to merge."""
-    return cast(F, numba.njit(**_HELPER_OPTIONS)(function))
+    return _helper(function)
+
+
+def _helper(function: F, **options: Any) -> F:
+    dispatcher = numba.njit(**_HELPER_OPTIONS, **options)(function)
+    template = dispatcher.get_call_template
+    # Numba would compile a helper again for each constant that it is called with.
+    dispatcher.get_call_template = lambda args, named: template([*map(unliteral, args)], named)
+    return cast(F, dispatcher)
 
 
 def compiled_for(function: F, *examples: Any) -> F:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..._compiled.bits import bit_length
-from ..._compiled.jit import inline, subroutine
+from ..._compiled.jit import inline, int64, subroutine
 from ..._compiled.random import random_below, random_unit
 from ..._compiled.spans import Span
 from ..recipes import LISTED, MAX_LEVELS, ORDERED, RECIPE_SIZE, SHUFFLED, write_recipe
@@ -36,13 +36,13 @@ def order_for_tree(
     root: Node, work: Scratch, keys: Span, feature: int, column: Any, seed: int, tree: Output
 ) -> None:
     """Write a category's recipe for a whole tree. ``keys`` are its codes plus one."""
-    n_levels, start = column.n_levels, tree.ends[POOL_END]
+    recipe, n_levels, start = int64(column.recipe), int64(column.n_levels), tree.ends[POOL_END]
     n_present = _list_levels(root, work, keys, n_levels)
     if root.n_rows < _ROWS_PER_LEVEL * n_present or not n_present:
         shuffle = random_below(seed, 0, MAX_LEVELS)
-        write_recipe(tree.pool, column.recipe, SHUFFLED, feature, shuffle, n_levels)
+        write_recipe(tree.pool, recipe, SHUFFLED, feature, shuffle, n_levels)
         return
-    write_recipe(tree.pool, column.recipe, ORDERED, feature, start, n_levels)
+    write_recipe(tree.pool, recipe, ORDERED, feature, start, n_levels)
     tree.ends[POOL_END] += n_levels
     # For many classes the direction is random, and so differs from tree to tree.
     ordered = _sort_levels(root, work, keys, n_present, _RARE, 0, seed)

@@ -66,7 +66,7 @@ def read_keys(
     if params.exact:
         order_for_node(node, work, keys, feature, column, tree)
     else:
-        _place_levels(tree.pool, column.recipe, keys, node.n_rows)
+        _place_levels(tree.pool, int64(column.recipe), keys, node.n_rows)
     return _range_of(keys, node.n_rows)
 
 

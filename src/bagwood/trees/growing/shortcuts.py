@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._compiled.jit import inline
+from ..._compiled.jit import inline, int64
 from ..layout import input_of
 from ..preparing.training import RankedData
 from .keys import read_ranks
@@ -30,7 +30,7 @@ def grow_tiny_node(
         write_leaf(work, tree, entry.node, _target(data, work, start), start, 1, weights[0], 0.0)
         return True
     features, drawn = work.features, draw_feature(data, seed, entry.n_constant, 0)
-    feature, last = features[drawn], data.n_features - 1
+    feature, last = int64(features[drawn]), data.n_features - 1
     plain = _has_no_limits(params, entry.depth) and not data.ranks.columns[feature].n_levels
     if not plain or _target(data, work, start) == _target(data, work, start + 1):
         return False
