@@ -2,7 +2,8 @@ import numba
 import numpy as np
 import pytest
 
-from bagwood._compiled.lanes import load, log, running_sum, store, store_chosen
+from bagwood._compiled.lanes import load, running_sum, store, store_chosen
+from bagwood._compiled.logarithms import log, log_ratio_parts
 from bagwood._compiled.spans import spans
 
 both_widths = pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -22,6 +23,21 @@ def test_logarithms_and_running_sums_match_numpy(dtype):
     logs_and_sums(values, logs, sums)
     np.testing.assert_allclose(logs, np.log(values), rounding)
     np.testing.assert_allclose(sums, values.reshape(-1, 16).cumsum(axis=1).ravel(), rounding)
+
+
+@both_widths
+def test_the_parts_of_a_log_ratio_add_up(dtype):
+    @numba.njit
+    def log_ratios(x, y, out):
+        for at in range(0, len(x), 16):
+            a, b = load(spans(x), at), load(spans(y), at)
+            twos, s, rest = log_ratio_parts(a, b, a - b)
+            store(spans(out), at, twos + 2 * s + rest)
+
+    x, y = np.exp(np.random.default_rng(0).normal(0, 3, (2, 4096))).astype(dtype)
+    out, rounding = np.empty_like(x), 16 * np.finfo(dtype).eps
+    log_ratios(x, y, out)
+    np.testing.assert_allclose(out, np.log(x / y), rounding, rounding)
 
 
 @both_widths

@@ -1,6 +1,8 @@
 """What only a fresh process can show: the disk cache, Ctrl-C and the terminal."""
 
+import importlib
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -193,3 +195,13 @@ for table in X, X.astype("f4"), np.asfortranarray(X), frozen, frame:
 print(len(grower.grow_trees.signatures), len(traversal.traverse.signatures))
 """
     assert python(code).stdout == "1 1\n"
+
+
+def test_kernels_call_only_helpers_that_their_cache_watches():
+    """A cache goes stale with the kernel's own top-level package and with ``_compiled``."""
+    for path in PACKAGE.rglob("*.py"):
+        if re.search(r"^@(kernel|inline|subroutine)$", path.read_text("utf-8"), re.MULTILINE):
+            parts = path.relative_to(PACKAGE.parent).with_suffix("").parts
+            for value in vars(importlib.import_module(".".join(parts))).values():
+                if getattr(value, "targetoptions", {}).get("no_cpython_wrapper"):
+                    assert value.__module__.split(".")[1] in (parts[1], "_compiled"), path

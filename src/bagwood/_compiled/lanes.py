@@ -5,7 +5,6 @@ Arithmetic and comparisons use Python's operators. A scalar beside lanes stands 
 copies of itself, in the lanes' type. The functions here work only inside kernels.
 """
 
-import math
 import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -195,7 +194,7 @@ def store_chosen(_: Any, span: Any, index: Any, lanes: Any, chosen: Any) -> Any:
     """Write only the chosen lanes, next to each other, from ``span[index]`` on."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        at, size = address(context, builder, *args[:2], LANES), 512 // span.dtype.bitwidth
+        at, size = address(context, builder, args[0], args[1], LANES), 512 // span.dtype.bitwidth
         for first in range(0, LANES, size):  # By register: LLVM miscompiles a longer vector.
             vector, mask = (_part(builder, whole, first, size) for whole in args[2:])
             _store_packed(builder, at, vector, mask)
@@ -308,28 +307,3 @@ def last(_: Any, lanes: Any) -> Any:
     """The last lane's value, in every lane."""
     lane = _ints([LANES - 1] * LANES)
     return lanes(lanes), lambda c, builder, s, args: builder.shuffle_vector(args[0], args[0], lane)
-
-
-@_intrinsic
-def log(_: Any, lanes: Any) -> Any:
-    """The natural logarithm of positive numbers, to the precision of their type."""
-    bits = lanes.dtype.bitwidth
-    fraction_bits, n_terms = {32: (23, 4), 64: (52, 10)}[bits]
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        floats, ints = args[0].type, ir.VectorType(ir.IntType(bits), LANES)
-        one, shift = floats([1.0] * LANES), ints([fraction_bits] * LANES)
-        # x = 2**e * m with m between √½ and √2, and log m = 2 atanh((m - 1) / (m + 1)).
-        x, root_half = (builder.bitcast(v, ints) for v in (args[0], floats([0.5**0.5] * LANES)))
-        e = builder.ashr(builder.sub(x, root_half), shift)
-        m = builder.bitcast(builder.sub(x, builder.shl(e, shift)), floats)
-        s = builder.fdiv(builder.fsub(m, one), builder.fadd(m, one))
-        series, square = floats(None), builder.fmul(s, s)
-        for k in reversed(range(n_terms)):
-            series = builder.fadd(builder.fmul(series, square), floats([2 / (2 * k + 1)] * LANES))
-        whole = builder.sitofp(builder.trunc(e, ir.VectorType(_I32, LANES)), floats)
-        return builder.fadd(
-            builder.fmul(whole, floats([math.log(2)] * LANES)), builder.fmul(s, series)
-        )
-
-    return lanes(lanes), emit

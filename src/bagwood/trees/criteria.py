@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from .._compiled.jit import inline
-from .._compiled.lanes import Lanes, log, where
+from .._compiled.lanes import Lanes, where
+from .._compiled.logarithms import log
 
 # Kernels know a criterion by its formula. Gini impurity is the squared error of class indicators.
 SQUARES, ENTROPY = range(2)
