@@ -97,8 +97,8 @@ def to_frame(state: Fitted, predictions: Callable[[Floats], NDArray[Any]]) -> pd
     others = np.flatnonzero(np.isnan(cuts) & ~nodes.is_leaf)
     examples, kinds = nodes.alike(others)
     described = [_describe(condition(nodes.forest, at), schema) for at in examples.tolist()]
-    for at, kind in zip(others.tolist(), kinds.tolist(), strict=True):
-        names[at], threshold[at], sides[0, at], sides[1, at] = described[kind]
+    for node, like in zip(others.tolist(), kinds.tolist(), strict=True):
+        names[node], threshold[node], sides[0, node], sides[1, node] = described[like]
     for j, kind in enumerate(schema.kinds):
         if j in schema.rulers or kind in ("datetime", "duration"):
             at = np.flatnonzero((nodes.feature == j) & np.isfinite(cuts))
@@ -145,7 +145,7 @@ def outcome(node: Record) -> str:
     rows = f"{node['rows']:,} row{'s' * (node['rows'] != 1)}"
     share = node.get(f"value_{node['prediction']}")
     purity = "" if share is None else f"{share:.1%} of "
-    return f"{_show(node['prediction'])} ({purity}{rows})"
+    return f"{show_value(node['prediction'])} ({purity}{rows})"
 
 
 def branches(node: Record, records: list[Record], schema: Schema) -> list[tuple[Record, str]]:
@@ -172,12 +172,13 @@ def _conditions(node: Record, boolean: bool) -> list[str] | None:
         return None
     if boolean:
         return [f"{name} is False", f"{name} is True"]
-    return [f"{name} {sign} {_show(threshold)}" for sign in ("<=", ">")]
+    return [f"{name} {sign} {show_value(threshold)}" for sign in ("<=", ">")]
 
 
-def _show(value: Any) -> str:
+def show_value(value: Any) -> str:
+    """A prediction or a threshold, as rules print it."""
     if isinstance(value, tuple):
-        return f"({', '.join(map(_show, value))})"
+        return f"({', '.join(map(show_value, value))})"
     if isinstance(value, float):  # Six digits, but never rounded before the decimal point.
         return f"{value:.1f}".removesuffix(".0") if 1e5 <= abs(value) < 1e16 else f"{value:.6g}"
     return str(value).removesuffix(" 00:00:00")

@@ -9,16 +9,23 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
+from matplotlib.patches import Patch
+from sklearn.base import is_classifier
 
-from ..estimators.nodes import Record, branches, outcome
+from ..estimators.nodes import Record, branches, outcome, show_value
 from .models import check_single_tree
-from .style import BLUE, GREY, INK, canvas, caption, colour, plain
+from .style import BLUE, COLOURS, GREY, INK, canvas, caption, colour, legend, legend_inches, plain
+
+Colouring = tuple[
+    dict[int, Any], dict[str, Any], str
+]  # By node, by label in the key, and in words.
 
 MAX_LEAVES, MAX_DEPTH = 16, 6
 _LETTERS = 18  # In a line of a box.
 _FONT_SIZE = 8.5
 _COLUMN_INCHES, _ROW_INCHES = 1.35, 0.46
 _OUTCOME_COLUMNS = 1.5
+_KEY_WIDTH, _KEY_HEIGHT = 4.5, 0.75  # In inches.
 
 
 def tree(
@@ -51,7 +58,10 @@ def tree(
     room = np.divide(ax.bbox.size, needed).min() / ax.figure.dpi
     style: dict[str, Any] = {"va": "center", "color": INK, "parse_math": False}
     style["fontsize"] = _FONT_SIZE * min(1.35 * room, 1)
-    fills, free_rows = _fills(model, records), iter(range(n_ends))
+    shown = [0, *(records[node][side] for node in opened for side in ("left", "right"))]
+    colouring = _class_colours if is_classifier(model) else _value_colours
+    fills, key, meaning = colouring(model, shown)
+    free_rows = iter(range(n_ends))
 
     def draw(node: Record, text: str) -> float:
         """Draw a node and all that follows it; returns its row."""
@@ -77,13 +87,17 @@ def tree(
     ax.set(xlim=(-0.5, depth + 0.5 + _OUTCOME_COLUMNS), ylim=(n_ends - 0.5, -0.5))
     ax.set_axis_off()
     n_leaves = model.get_n_leaves()
+    signs = ["→ a leaf's prediction"] * any(records[node]["left"] < 0 for node in shown)
+    signs += ["… splits further; its prediction so far"] * (n_ends < n_leaves)
+    _add_key(ax, key, f"{'     '.join(signs)}\n{meaning}")
     part = "The top of a" if n_ends < n_leaves else "A"
     return caption(ax, f"{part} tree with {n_leaves:,} {'leaf' if n_leaves == 1 else 'leaves'}")
 
 
 def natural_size(n_leaves: int, depth: int) -> tuple[float, float]:
     """The inches that a diagram needs for its text to be full size."""
-    return _COLUMN_INCHES * (depth + 1 + _OUTCOME_COLUMNS), _ROW_INCHES * n_leaves + 0.6
+    width = max(_COLUMN_INCHES * (depth + 1 + _OUTCOME_COLUMNS), _KEY_WIDTH)
+    return width, _ROW_INCHES * n_leaves + 0.6 + _KEY_HEIGHT
 
 
 def _wrapped(condition: str, name: str) -> str:
@@ -105,16 +119,45 @@ def _heaviest_splits(records: list[Record], max_leaves: int, max_depth: int) -> 
     return opened
 
 
-def _fills(model: Any, records: list[Record]) -> Any:
-    """Each node's colour: its class's, deeper if it is purer; or deeper for a higher value."""
-    values = model.tree_.value[:, 0]
-    if model.fitted_.classes:
-        hues = np.array([to_rgb(colour(k)) for k in range(values.shape[1])])[values.argmax(axis=1)]
-        depth = values.max(axis=1) ** 3
-    else:
-        hues = np.array(to_rgb(BLUE))
-        by_value = np.argsort(values[:, 0], kind="stable")
-        weights = np.array([node["weight"] * (node["left"] < 0) for node in records])[by_value]
-        depth = np.empty(len(values))
-        depth[by_value] = weights.cumsum() / weights.sum()
-    return 1 - (0.1 + 0.4 * depth[:, None]) * (1 - hues)
+def _add_key(ax: Axes, key: dict[str, Any], heading: str) -> None:
+    """Say under the tree what its signs and colours mean."""
+    letters = 14 * ax.bbox.width / ax.figure.dpi
+    n_columns = max(int(letters // (max(map(len, key)) + 5)), 1)
+    place = {"loc": "lower center", "borderaxespad": 0, "ncols": n_columns}
+    title = {"title": heading, "title_fontsize": "small", "columnspacing": 1, "handlelength": 1.4}
+    legend(ax, [Patch(color=fill) for fill in key.values()], key, **place, **title)
+    if box := ax.get_legend():
+        box.get_title().set_multialignment("center")
+    # Inside the Axes, because not every figure makes room outside them.
+    (bottom, top), share = ax.get_ylim(), legend_inches(ax) * ax.figure.dpi / ax.bbox.height
+    ax.set_ylim(top + (bottom - top) / max(1 - share, 0.5), top)
+
+
+def _class_colours(model: Any, shown: list[int]) -> Colouring:
+    """A hue for each class, deeper where it is purer. Of several outputs, the first is shown."""
+    shares, several = model.tree_.value[shown, 0], model.n_outputs_ > 1
+    labels, likeliest = model.classes_[0] if several else model.classes_, shares.argmax(axis=1)
+    present = np.unique(likeliest).tolist()
+    # A class keeps the colour that other plots give it, unless that would give two the same.
+    slots = present if len(labels) <= len(COLOURS) else range(len(COLOURS))
+    hues = {k: colour(slot) for k, slot in zip(present, slots, strict=False)}
+    fills = {
+        node: _tint(hues.get(k, GREY), share**3)
+        for node, k, share in zip(shown, likeliest.tolist(), shares.max(axis=1), strict=True)
+    }
+    key = {str(labels[k]): _tint(hue, 1) for k, hue in hues.items()}
+    key |= {"other classes": _tint(GREY, 1)} if len(present) > len(hues) else {}
+    return fills, key, f"Colour: the likeliest class{' of output 0' * several}, paler if less pure"
+
+
+def _value_colours(model: Any, shown: list[int]) -> Colouring:
+    """Deeper for a higher value, by its rank among those shown. Of several targets, the first."""
+    values, ranks = np.unique(model.tree_.value[shown, 0, 0], return_inverse=True)
+    tints = [_tint(BLUE, depth) for depth in np.linspace(0, 1, len(values))]
+    key = {show_value(float(values[i])): tints[i] for i in (0, len(values) // 2, -1)}
+    fills = {node: tints[rank] for node, rank in zip(shown, ranks, strict=True)}
+    return fills, key, f"Colour: the predicted value{' of target 0' * (model.n_outputs_ > 1)}"
+
+
+def _tint(hue: str, depth: float) -> Any:
+    return 1 - (0.1 + 0.4 * depth) * (1 - np.array(to_rgb(hue)))
