@@ -86,7 +86,7 @@ def overhead():
             ("same out-of-bag bits", same),
             ("ranking, sending the data and two trees, s", start),
             ("returned for each tree, kB", sum(sizes) / n_trees / 1e3),
-            ("of which the tree's nodes, kB", remote.fitted_.members.nodes.nbytes / n_trees / 1e3),
+            ("of which the tree's nodes, kB", remote.fitted_.forest.nodes.nbytes / n_trees / 1e3),
             ("batches", len(sizes)),
             ("scheduler and client, processor ms for an empty batch", 1e3 * empty),
             ("the same for a real batch, with its tally", 1e3 * serial / len(sizes)),

@@ -75,7 +75,7 @@ def shap_speed():
                     "shap's set-up": partial(shap.TreeExplainer, theirs),
                 }
             )
-            size = len(ours.fitted_.members.nodes) / sum(t.tree_.node_count for t in theirs)
+            size = len(ours.fitted_.forest.nodes) / sum(t.tree_.node_count for t in theirs)
             ratio = seconds["shap"] / seconds["bagwood"]
             yield name, n_trees, n_rows, size, *seconds.values(), ratio
 

@@ -28,6 +28,6 @@ def peak_growth(run):
 
 def size_of_trees(model):
     """The bytes in a bagwood forest's arrays."""
-    forest = model.fitted_.members
+    forest = model.fitted_.forest
     arrays = forest.nodes, forest.node_starts, forest.pool, forest.pool_starts, *forest.notes
     return sum(array.nbytes for array in arrays)

@@ -58,7 +58,7 @@ matrix = bw.confusion(y_test, bagged.predict(X_test))
 importance = bw.oob_importance(bagged, X, y)
 show("Bagged trees", bw.summary(bagged, X_test, y_test), matrix, importance)
 keep("confusion", bw.plot.confusion(matrix))
-keep("importance_permutation", bw.plot.importance(importance))
+keep("importance_permutation", bw.plot.importance(importance, measure="permutation"))
 keep("importance_gini", bw.plot.importance(importance, measure="impurity"))
 
 forest = bw.RandomForestClassifier(random_state=0).fit(X, y)

@@ -2,6 +2,7 @@ from . import plot as plot
 from .bagging import aggregators as aggregators
 from .bagging import samplers as samplers
 from .cluster import distributed as distributed
+from .data import InputWarning as InputWarning
 from .estimators import BaggingClassifier as BaggingClassifier
 from .estimators import BaggingRegressor as BaggingRegressor
 from .estimators import DecisionTreeClassifier as DecisionTreeClassifier

@@ -7,10 +7,11 @@ from joblib import Parallel, delayed
 from scipy.stats import trim_mean
 
 from bagwood.bagging import (
+    Labels,
+    Numbers,
     Outputs,
     Resampling,
     Threads,
-    Truth,
     aggregators,
     as_aggregator,
     count_threads,
@@ -60,7 +61,7 @@ def fit(truth, aggregate, n_members, **options):
 @pytest.mark.parametrize("aggregate", NAIVE)
 @pytest.mark.parametrize("n_members", [2, 25])
 def test_out_of_bag_results_match_a_naive_loop(aggregate, n_members):
-    truth = Truth(np.arange(37) % 3, 3, np.linspace(1, 2, 37))
+    truth = Labels(np.arange(37) % 3, 3, np.linspace(1, 2, 37))
     members, oob = fit(truth, aggregate, n_members)
     mask = RESAMPLING.draws(range(n_members)).out_of_bag
     seen = mask.any(axis=0)
@@ -72,7 +73,9 @@ def test_out_of_bag_results_match_a_naive_loop(aggregate, n_members):
     assert oob.curve[-1] == pytest.approx(np.average(wrong, weights=truth.weights[seen]))
 
 
-@pytest.mark.parametrize("truth", [Truth(np.linspace(0, 1, 37)), Truth(np.arange(37) % 3, 3)])
+@pytest.mark.parametrize(
+    "truth", [Numbers(np.linspace(0, 1, 37)[:, None], 1), Labels(np.arange(37) % 3, 3)]
+)
 def test_running_sums_equal_the_masked_pass(truth):
     class GeneralMean(aggregators.Mean):
         pass
@@ -86,7 +89,7 @@ def test_running_sums_equal_the_masked_pass(truth):
 
 @pytest.mark.parametrize("aggregate", ["mean", "median"])
 def test_warm_start_and_threads_change_no_bit(aggregate):
-    truth = Truth(np.linspace(0, 1, 37))
+    truth = Numbers(np.linspace(0, 1, 37)[:, None], 1)
     whole, expected = fit(truth, aggregate, 20)
     grown, oob = fit(truth, aggregate, 20, fitted=fit(truth, aggregate, 7)[0], executor=Threads(5))
     assert np.array_equal(whole, grown)

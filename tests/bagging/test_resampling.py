@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bagwood.bagging import Resampling, as_sampler, samplers
+from bagwood.bagging import Adjustments, Resampling, as_sampler, samplers
 
 SAMPLERS = [
     *map(as_sampler, samplers.BY_NAME),
@@ -46,7 +46,8 @@ def test_rows_of_weight_zero_are_never_drawn_and_no_drawn_row_is_held_out(sample
 def test_groups_are_drawn_and_held_out_whole(sampler):
     groups = np.array([f"g{i % 20}" for i in range(60)])
     draws = Resampling(sampler, 60, seed=0, strata=STRATA, groups=groups).draws(range(10))
-    for view in draws.counts, draws.out_of_bag:
+    # A stratifying sampler may drop or repeat rows of a drawn group, to meet its shares.
+    for view in [draws.out_of_bag] + [draws.counts] * (not sampler.stratifies):
         assert np.array_equal(view[:, :20], view[:, 20:40])
     assert not (draws.out_of_bag & (draws.counts > 0)).any()
 
@@ -98,3 +99,35 @@ def test_resample_size(m, expected):
 def test_bad_requests_name_their_cause(sampler, options, message):
     with pytest.raises(ValueError, match=message):
         Resampling(as_sampler(sampler), 10, seed=0, **options).draws(range(1))
+
+
+@pytest.mark.parametrize("sampler", [samplers.Bootstrap(), samplers.Stratified()])
+@pytest.mark.parametrize(("m", "least"), [(None, 0.2), (0.35, 0.7)])
+def test_heavy_rows_sit_out_and_keep_their_expected_count(sampler, m, least):
+    weights, strata = np.random.default_rng(0).lognormal(size=900), np.arange(900) % 2
+    options = {"weights": weights, "strata": strata, "adjustments": Adjustments(least)}
+    resampling = Resampling(sampler, 900, m, seed=0, **options)
+    counts = resampling.draws(range(4000)).counts
+    assert (counts.sum(axis=1) == resampling.m).all()
+    assert (counts == 0).mean(axis=0).min() > least - 0.04
+    expected = weights / weights.sum() * resampling.m
+    assert counts.mean(axis=0) == pytest.approx(expected, rel=0.12, abs=0.04)
+    assert np.array_equal(resampling.draws(range(7, 8)).counts[0], counts[7])
+
+
+@given(st.integers(2, 50), st.sampled_from([None, 0.3, 3.0]))
+def test_no_row_sits_out_among_equals(n, m):
+    plain, adjusted = (
+        Resampling(samplers.Bootstrap(), n, m, seed=0, weights=np.full(n, 0.1), adjustments=each)
+        for each in (Adjustments(), Adjustments(0.7))
+    )
+    assert np.array_equal(plain.draws(range(3)).drawn.rows, adjusted.draws(range(3)).drawn.rows)
+
+
+@given(st.lists(st.sampled_from([0, 1e-30, 1, 1e30]), min_size=1, max_size=6).filter(any))
+def test_a_bag_is_full_whoever_sits_out(weights):
+    options = {"weights": np.array(weights), "adjustments": Adjustments(0.2)}
+    resampling = Resampling(samplers.Bootstrap(), len(weights), seed=0, **options)
+    counts = resampling.draws(range(50)).counts
+    assert (counts.sum(axis=1) == resampling.m).all()
+    assert not counts[:, np.equal(weights, 0)].any()

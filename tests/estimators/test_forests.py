@@ -12,7 +12,7 @@ from sklearn.datasets import load_wine, make_classification, make_friedman1
 from sklearn.exceptions import NotFittedError
 
 import bagwood as bw
-from bagwood.estimators import fitted_state, recall_training
+from bagwood.fitting import fitted_state, recall_training
 from benchmarks import datasets
 
 X_WINE, Y_WINE = load_wine(return_X_y=True)

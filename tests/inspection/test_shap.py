@@ -77,7 +77,7 @@ def test_values_are_shapley_values(seed, model, several):
     weights = np.random.default_rng(seed).exponential(size=len(X))
     model.set_params(categorical_features=[2], random_state=seed).fit(X, y, weights)
     found = bw.shap_values(model, table(seed + 1, 19)[0])
-    forest, votes = model.fitted_.members, getattr(model, "aggregate", None) == "vote"
+    forest, votes = model.fitted_.forest, getattr(model, "aggregate", None) == "vote"
     for i in 0, 7, 18:
         trees = (forest[b : b + 1] for b in range(len(forest)))
         values, bases = zip(

@@ -17,14 +17,15 @@ from sklearn.metrics import (
 from sklearn.model_selection import train_test_split
 
 import bagwood as bw
-from bagwood.estimators import tree_models
+from bagwood.fitting import Fitted
+from bagwood.members import trees
 
 X, Y = make_friedman1(300, 12, noise=1, random_state=0)
 
 
 def test_the_data_are_ranked_once_and_the_winner_is_a_plain_fit():
     forest = bw.RandomForestRegressor(30, random_state=0)
-    with mock.patch.object(tree_models, "TrainingSet", wraps=tree_models.TrainingSet) as ranking:
+    with mock.patch.object(trees, "TrainingSet", wraps=trees.TrainingSet) as ranking:
         tuned = bw.tune(forest, X, Y)
     assert ranking.call_count == 1
     assert len(tuned.to_frame()) == 36
@@ -116,7 +117,7 @@ def test_scorers_see_out_of_bag_predictions_and_sample_weights(name):
     y, weights = (Y > 20) * 1, 1 + np.arange(len(Y)) % 2
     model = bw.RandomForestClassifier(60, class_weight="balanced")
     tuned, fit = searched(model, X, y, scoring=name, sample_weight=weights)
-    with mock.patch.object(type(fit), "_outputs", lambda self, X: self.oob_decision_function_):
+    with mock.patch.object(Fitted, "outputs", return_value=fit.oob_decision_function_):
         expected = get_scorer(name)(fit, X, y, sample_weight=weights)
     assert tuned.search_errors == pytest.approx([-expected])
 

@@ -18,11 +18,11 @@ def verdict(kind, signal, seed):
     y = (signal * X[:, 0] + noise) / np.hypot(signal, 1)
     if kind in ("numbers", "skew"):
         y = np.exp(y / 2) if kind == "skew" else y
-        model, target = bw.RandomForestRegressor(40), read_numbers(y)
+        model, target = bw.RandomForestRegressor(40), read_numbers(y).values
     else:
         y = np.digitize(y, {"rare": [1.5], "many": [-1, 0, 1]}.get(kind, [0]))
         y[0] = 9 if kind == "a lone class" else y[0]
-        model, target = bw.RandomForestClassifier(40), read_classes(y)
+        model, target = bw.RandomForestClassifier(40), read_classes(y).values
     model.set_params(random_state=seed, n_jobs=1).fit(X, y, weights, groups=groups)
     return beats_luck(bw.summary(model).oob, target, weights, groups, out_of_bag=True)
 

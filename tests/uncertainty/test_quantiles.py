@@ -34,7 +34,7 @@ def test_untuned_quantiles_are_meinshausens(n, leaf, weighted, q):
     below = mass @ (y[:, None] <= targets)
     expected = [targets[(below >= max(level - 1e-9, 1e-12)).argmax(axis=1)] for level in q]
     kept = replace(model.fitted_.leaf_targets, tuning=Tuning())
-    found = predict_quantiles(model.fitted_.members, kept, X_new, q, 1)
+    found = predict_quantiles(model.fitted_.forest, kept, X_new, q, 1)
     np.testing.assert_array_equal(found.T, expected)
 
 
@@ -72,7 +72,7 @@ def test_quantiles_name_the_cause_of_a_refusal():
 def test_a_pool_holds_its_leaf_and_lies_in_the_first_ancestor_large_enough(n, pool_size, share):
     (X, y), (X_new, _) = fan(n, seed=n), fan(5)
     model = bw.RandomForestRegressor(3, random_state=n).fit(X, y)
-    forest, kept = model.fitted_.members, np.arange(n) < share * n
+    forest, kept = model.fitted_.forest, np.arange(n) < share * n
     index = LeafIndex.of(forest, X, np.arange(n), Threads(1)).subset(kept, 3)
     found = index.neighbours(forest.apply(X_new), pool_size)
     (paths, starts), new_paths = model.decision_path(X), model.decision_path(X_new)[0].toarray()
@@ -113,7 +113,7 @@ def test_tuning_lowers_the_pinball_loss(name):
     state = bw.RandomForestRegressor(100, quantiles=True, random_state=0).fit(X, y).fitted_
     q, losses = np.array([0.05, 0.5, 0.95]), []
     for kept in state.leaf_targets, replace(state.leaf_targets, tuning=Tuning()):
-        errors = y_new[:, None] - predict_quantiles(state.members, kept, X_new, q, 1)
+        errors = y_new[:, None] - predict_quantiles(state.forest, kept, X_new, q, 1)
         losses.append(np.maximum(q * errors, (q - 1) * errors).mean())
     assert losses[0] < losses[1]
 

@@ -5,19 +5,24 @@
 """
 
 from .._compiled.stopping import stop_flag
+from .adjustments import Adjustments
 from .aggregators import Aggregator, as_aggregator
 from .draws import Draws, RowLists
-from .ensemble import Learner, fit_ensemble, run_members
+from .ensemble import Learner, fit_ensemble, map_row_blocks, run_members
 from .executors import Executor, Processes, Threads, count_threads, use_executor
-from .out_of_bag import OutOfBag, Outputs, Truth
+from .out_of_bag import OutOfBag, Outputs
 from .resampling import Resampling
 from .samplers import Sampler, as_sampler
+from .truth import Labels, Numbers, Truth
 
 __all__ = [
+    "Adjustments",
     "Aggregator",
     "Draws",
     "Executor",
+    "Labels",
     "Learner",
+    "Numbers",
     "OutOfBag",
     "Outputs",
     "Processes",
@@ -30,6 +35,7 @@ __all__ = [
     "as_sampler",
     "count_threads",
     "fit_ensemble",
+    "map_row_blocks",
     "run_members",
     "stop_flag",
     "use_executor",

@@ -13,14 +13,16 @@ from numpy.typing import NDArray
 
 from .aggregators import Aggregator, Mean
 from .draws import Draws, RowLists
-from .executors import Executor, Threads, plugged_in
-from .out_of_bag import MaskedPass, OutOfBag, Outputs, RunningTally, Truth, start_tally
+from .executors import Executor, Threads, count_threads, plugged_in
+from .out_of_bag import MaskedPass, OutOfBag, Outputs, RunningTally, start_tally
 from .resampling import Resampling
+from .truth import Truth
 
 T = TypeVar("T")
-Members = TypeVar("Members")
+Batch = TypeVar("Batch")
 
 _PROGRESS_DELAY = 2.0  # Seconds before a bar appears.
+_CELLS_PER_BLOCK = 2**19  # Members by rows by outputs that a thread aggregates at once.
 
 
 def run_members(
@@ -63,6 +65,23 @@ def with_progress(results: Iterator[T], batches: Sequence[range], unit: str) -> 
             yield result
 
 
+def map_row_blocks(
+    task: Callable[[slice], NDArray[Any]],
+    shape: tuple[int, int, int],
+    n_jobs: int | None,
+    cells: int = _CELLS_PER_BLOCK,
+) -> NDArray[Any]:
+    """A task's results on blocks of rows, joined.
+
+    All members' predictions have this shape: members by rows by outputs. A block's part of them
+    is small enough to hold.
+    """
+    n_members, n_rows, n_outputs = shape
+    size = max(64, cells // (n_members * n_outputs))
+    threads = Threads(count_threads(n_jobs) if n_rows > size else 1)
+    return np.concatenate(threads.map_blocks(task, max(n_rows, 1), size))
+
+
 @dataclass(frozen=True)
 class _OnDraws(Generic[T]):
     """Draws are made where the task runs: only a range of members travels with each call."""
@@ -74,31 +93,31 @@ class _OnDraws(Generic[T]):
         return self.task(self.resampling.draws(members))
 
 
-class Learner(Protocol[Members]):
+class Learner(Protocol[Batch]):
     """Fits members to resamples of the training data, which it holds.
 
-    ``Members`` is any collection of fitted members that has a length and can be sliced.
+    ``Batch`` is any collection of fitted members that has a length and can be sliced.
     """
 
     @property
     def batch_size(self) -> int:
         """The most members worth fitting in one call."""
 
-    def fit(self, draws: Draws) -> Members:
+    def fit(self, draws: Draws) -> Batch:
         """One member for each draw."""
 
-    def join(self, parts: Iterator[Members]) -> Members:
+    def join(self, parts: Iterator[Batch]) -> Batch:
         """Consecutive batches as one collection."""
 
-    def predict_held_out(self, members: Members, held_out: RowLists) -> Outputs:
+    def predict_held_out(self, members: Batch, held_out: RowLists) -> Outputs:
         """Each member's predictions for its own list of training rows."""
 
-    def predict_training(self, members: Members, rows: slice) -> NDArray[np.float64]:
+    def predict_training(self, members: Batch, rows: slice) -> NDArray[np.float64]:
         """All members' predictions for a block of training rows: members by rows by outputs."""
 
 
 def fit_ensemble(
-    learner: Learner[Members],
+    learner: Learner[Batch],
     resampling: Resampling,
     n_members: int,
     *,
@@ -107,7 +126,7 @@ def fit_ensemble(
     aggregator: Aggregator = Mean(),  # noqa: B008
     fitted: Any = None,
     unit: str = "members",
-) -> tuple[Members, OutOfBag | None]:
+) -> tuple[Batch, OutOfBag | None]:
     """Fit members up to ``n_members``, after those already ``fitted``, if any.
 
     Given the ``truth``, all members, old and new, are also judged on the rows they left out.
@@ -115,7 +134,7 @@ def fit_ensemble(
     tally = None if truth is None else start_tally(truth, aggregator, n_members)
     n_fitted = 0 if fitted is None else len(fitted)
 
-    def run(members: range, existing: Any) -> Iterator[Members]:
+    def run(members: range, existing: Any) -> Iterator[Batch]:
         task = _FitBatch(learner, existing, type(tally))
         batches = run_members(
             task, resampling, members, batch_size=learner.batch_size, executor=executor, unit=unit
@@ -125,7 +144,7 @@ def fit_ensemble(
                 tally.add(*evidence)
             yield batch
 
-    def parts() -> Iterator[Members]:
+    def parts() -> Iterator[Batch]:
         if n_fitted:
             yield from [fitted] if tally is None else run(range(n_fitted), fitted)
         yield from run(range(n_fitted, n_members), None)
@@ -135,7 +154,7 @@ def fit_ensemble(
 
 
 def gather_evidence(
-    tally: type, learner: Learner[Members], batch: Members, draws: Draws
+    tally: type, learner: Learner[Batch], batch: Batch, draws: Draws
 ) -> tuple[Any, ...]:
     """What this kind of tally takes in of a batch, judged on the learner's rows."""
     if tally is RunningTally:
@@ -147,8 +166,8 @@ def gather_evidence(
 
 def finish_tally(
     tally: RunningTally | MaskedPass | None,
-    learner: Learner[Members],
-    ensemble: Members,
+    learner: Learner[Batch],
+    ensemble: Batch,
     executor: Executor,
 ) -> OutOfBag | None:
     """The out-of-bag results, once a tally has taken in every member."""
@@ -159,14 +178,14 @@ def finish_tally(
 
 
 @dataclass(frozen=True)
-class _FitBatch(Generic[Members]):
+class _FitBatch(Generic[Batch]):
     """Fits a batch, and gathers what the out-of-bag tally needs while the draws are at hand."""
 
-    learner: Learner[Members]
+    learner: Learner[Batch]
     existing: Any
     tally: type
 
-    def __call__(self, draws: Draws) -> tuple[Members, tuple[Any, ...]]:
+    def __call__(self, draws: Draws) -> tuple[Batch, tuple[Any, ...]]:
         if self.existing is None:
             batch = self.learner.fit(draws)
         else:

@@ -12,43 +12,10 @@ from .._compiled.jit import inline, kernel
 from .aggregators import Aggregator, Floats, Mean, Vote
 from .draws import RowLists
 from .executors import Executor
+from .truth import Numbers, Truth
 
 _CELLS_PER_BLOCK = 2**21  # Members by rows by outputs that a thread holds at once.
 _CURVE_POINTS = 12
-
-
-@dataclass(frozen=True)
-class Truth:
-    """What the members try to predict.
-
-    Attributes
-    ----------
-    y : array
-        Class numbers from 0, or regression targets as rows or as rows by targets.
-    n_classes : int
-        0 for regression.
-    weights : array or None
-        The rows' weights in the error.
-    """
-
-    y: NDArray[Any]
-    n_classes: int = 0
-    weights: Floats | None = None
-
-    @property
-    def n_outputs(self) -> int:
-        """The numbers in one prediction."""
-        return self.n_classes or self.y.size // len(self.y)
-
-    def error_terms(self, predictions: Floats, rows: slice) -> tuple[float, float]:
-        """The weighted loss and the weight of those of these rows that have a prediction."""
-        if self.n_classes:
-            loss = predictions.argmax(axis=1) != self.y[rows]
-        else:
-            loss = ((predictions - self.y[rows].reshape(predictions.shape)) ** 2).mean(axis=1)
-        seen = ~np.isnan(predictions[:, 0])
-        weights = np.ones(seen.sum()) if self.weights is None else self.weights[rows][seen]
-        return float((loss[seen] * weights).sum()), float(weights.sum())
 
 
 class Outputs(NamedTuple):
@@ -162,7 +129,7 @@ class RunningTally:
         n_rows = len(truth.y)
         self.truth, self.votes = truth, votes
         self.curves: list[Floats] = []
-        y = np.empty((0, 0)) if truth.n_classes else truth.y.reshape(n_rows, -1)
+        y = np.empty((0, 0)) if truth.n_classes else truth.y
         labels = truth.y if truth.n_classes else np.empty(0)
         self.sums = _Sums(
             y=np.require(y, np.float64, ["C", "W"]),
@@ -200,7 +167,7 @@ class RunningTally:
 
 
 def _has_spread(truth: Truth) -> bool:
-    return not truth.n_classes and truth.n_outputs == 1
+    return isinstance(truth, Numbers) and truth.n_outputs == 1
 
 
 @kernel

@@ -1,7 +1,6 @@
 """A sampler bound to one data set and one seed."""
 
-import math
-from dataclasses import dataclass
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,9 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._compiled.jit import kernel
 from .._compiled.random import random_bits
+from .adjustments import Adjustments, meet_shares, thin
 from .draws import Draws, RowLists
 from .population import Population
-from .samplers import Bootstrap, Keys, Picks, Sampler, Stratified
+from .samplers import Bootstrap, Sampler, Stratified
 
 MAX_ROWS = 2**31 - 2**10  # Row numbers are 32-bit, and vector code reads a little past the end.
 
@@ -34,13 +34,9 @@ class Resampling:
         Labels for a stratifying sampler that has none of its own.
     groups : array-like, optional
         Labels of rows that are drawn, and held out, together.
-    most_in_bag : float, optional
-        If `m` is None, it is chosen so that a unit is in this share of the resamples.
-    least_out_of_bag : float, default 0
-        The share of resamples that a row sits out if it is too heavy to be left out by chance.
-    stratify_rows : bool, default True
-        With groups, whether a stratifying sampler fixes the strata's shares of the drawn rows.
-        If not, as in models of format version 1, it fixes their shares of the drawn groups.
+    outliers : array of bool, optional
+        The rows to drop from most of the bags that draw them.
+    adjustments : Adjustments, optional
 
     Attributes
     ----------
@@ -48,7 +44,7 @@ class Resampling:
         The units on offer.
     m : int
         The resample size, in units.
-    weights, strata : array or None
+    weights, strata, outliers : array or None
         As given.
     group_of_row : array of int or None
         Groups numbered by first appearance, so that blocks of groups follow the rows' order.
@@ -66,45 +62,35 @@ class Resampling:
         weights: NDArray[np.float64] | None = None,
         strata: ArrayLike | None = None,
         groups: ArrayLike | None = None,
-        most_in_bag: float | None = None,
-        least_out_of_bag: float = 0.0,
-        stratify_rows: bool = True,
+        outliers: NDArray[np.bool_] | None = None,
+        adjustments: Adjustments = Adjustments(),  # noqa: B008
     ) -> None:
         if n_rows > MAX_ROWS:
             raise ValueError(f"{n_rows:,} rows are more than the limit, {MAX_ROWS:,}. Use Dask.")
         self.sampler, self.n_rows, self.seed = sampler, n_rows, seed
         self.group_of_row = None if groups is None else _number(groups, n_rows, "groups")
         self._root = np.random.SeedSequence(seed).generate_state(1, np.uint64)
-        self.weights, self.strata = weights, strata
-        rows = None if weights is None else np.flatnonzero(weights)
-        if self.group_of_row is not None:
-            rows = np.arange(n_rows) if rows is None else rows
-            rows = rows[np.argsort(self.group_of_row[rows], kind="stable")]
-            _, starts = np.unique(self.group_of_row[rows], return_index=True)
-            self._group_starts = np.append(starts, len(rows))
-            if len(starts) < 2:
-                raise ValueError(
-                    "All rows are in a single group, so every resample would be the same and "
-                    "none would leave rows out. Give at least two groups, or none."
-                )
-        self._rows = rows  # The rows on offer, group by group; None for all, in order.
-        drawn_by_weight = sampler.draws_by_weight and groups is None
-        self.carries_weights = weights is not None and not drawn_by_weight
-        row_strata = self._strata_of_rows(strata) if sampler.stratifies else None
-        self.population = Population(
-            len(starts) if groups is not None else n_rows if rows is None else len(rows),
-            self.weights[rows] if self.weights is not None and drawn_by_weight else None,
-            row_strata if groups is None or row_strata is None else self._group_strata(row_strata),
+        self.weights, self.strata, self.outliers = weights, strata, outliers
+        self.carries_weights = weights is not None and not (
+            sampler.draws_by_weight and groups is None
         )
-        self._unit_sampler, self._quota = sampler, None
-        if groups is not None and isinstance(sampler, Stratified) and stratify_rows:
-            row_weights = None if weights is None else weights[rows]
-            self._quota = _Quota(sampler, Population(len(rows), row_weights, row_strata))
-            self._unit_sampler = Stratified()
-        self.m = self._resample_size(m, most_in_bag)
-        if least_out_of_bag and groups is None and isinstance(sampler, Bootstrap):
-            sizes = sampler.sizes(self.population, self.m)
-            self.population = self.population.with_sit_outs(sizes, least_out_of_bag)
+        # The rows on offer, group by group; None for all, in order.
+        self._rows = None if weights is None else np.flatnonzero(weights)
+        if self.group_of_row is not None:
+            self._rows, self._group_starts = _sort_by_group(self._rows, self.group_of_row)
+        self._row_population = rows = self._describe_rows()
+        self.population = rows if groups is None else self._describe_groups()
+        if groups is None and self.carries_weights:
+            self.population = replace(rows, weights=None)
+        # Whole groups only come near the strata's shares, which `meet_shares` then makes exact.
+        self._meets_shares = (
+            groups is not None and isinstance(sampler, Stratified) and adjustments.stratify_rows
+        )
+        self._unit_sampler = Stratified() if self._meets_shares else sampler
+        self.m = self._resample_size(m)
+        if adjustments.least_out_of_bag and groups is None and isinstance(sampler, Bootstrap):
+            sizes = sampler.sizes(rows, self.m)
+            self.population = rows.with_sit_outs(sizes, adjustments.least_out_of_bag)
 
     @property
     def leaves_rows_out(self) -> bool:
@@ -121,10 +107,12 @@ class Resampling:
         if self.group_of_row is not None:
             drawn, sizes = self._spread_groups(units)
             weights = None if weights is None else weights.repeat(sizes)
-        if self._quota is not None:
-            drawn, weights = self._quota.meet(drawn, draw_keys)
+        if self._meets_shares:
+            drawn, weights = meet_shares(self.sampler, self._row_population, drawn, draw_keys)
         if self._rows is not None:
             drawn = RowLists(self._rows[drawn.rows].astype(np.int32), drawn.starts)
+        if self.outliers is not None:
+            drawn, weights = thin((drawn, weights), self.outliers, draw_keys)
         if self.weights is not None and self.carries_weights:
             weights = self.weights[drawn.rows] * (1 if weights is None else weights)
         return Draws(members, seeds, self.n_rows, drawn, weights, self._barred(drawn))
@@ -151,33 +139,36 @@ class Resampling:
             barred = maximum_filter1d(barred, 2 * margin + 1, mode="constant")
         return barred if group is None else np.take(barred, group, axis=1)
 
-    def _strata_of_rows(self, strata: ArrayLike | None) -> NDArray[np.intp]:
-        """The strata of the rows on offer, numbered from 0 with none empty."""
-        if isinstance(self.sampler, Stratified) and self.sampler.strata is not None:
-            strata = self.sampler.strata
-        if strata is None:
+    def _describe_rows(self) -> Population:
+        on_offer = slice(None) if self._rows is None else self._rows
+        strata = None
+        if self.sampler.stratifies:
+            strata = np.unique(self._number_strata()[on_offer], return_inverse=True)[1]
+        size = self.n_rows if self._rows is None else len(self._rows)
+        return Population(size, None if self.weights is None else self.weights[on_offer], strata)
+
+    def _describe_groups(self) -> Population:
+        """A mixed group counts as its rarest stratum, so that no bag lacks the rarest of all."""
+        strata, starts = self._row_population.strata, self._group_starts[:-1]
+        if strata is not None:
+            rarity = np.argsort(np.argsort(np.bincount(strata), kind="stable"))
+            strata = np.unique(np.minimum.reduceat(rarity[strata], starts), return_inverse=True)[1]
+        return Population(len(starts), None, strata)
+
+    def _number_strata(self) -> NDArray[np.intp]:
+        own = self.sampler.strata if isinstance(self.sampler, Stratified) else None
+        if (strata := self.strata if own is None else own) is None:
             name = type(self.sampler).__name__
             raise ValueError(
                 f"The {name.lower()} sampler needs classes, and there are none here. Give a "
                 f"label for each row: sampler=bw.samplers.{name}(labels)."
             )
-        codes = _number(strata, self.n_rows, "strata")
-        return np.unique(codes if self._rows is None else codes[self._rows], return_inverse=True)[1]
+        return _number(strata, self.n_rows, "strata")
 
-    def _group_strata(self, row_strata: NDArray[np.intp]) -> NDArray[np.intp]:
-        """A mixed group counts as its rarest stratum, so that no bag lacks the rarest of all."""
-        rarity = np.argsort(np.argsort(np.bincount(row_strata), kind="stable"))
-        rarest = np.minimum.reduceat(rarity[row_strata], self._group_starts[:-1])
-        return np.unique(rarest, return_inverse=True)[1]
-
-    def _resample_size(self, m: Any, most_in_bag: float | None) -> int:
+    def _resample_size(self, m: Any) -> int:
         n, name = self.population.size, type(self.sampler).__name__
         if m is None:
-            size = self._unit_sampler.default_size(self.population)
-            if most_in_bag is None or not self.sampler.leaves_rows_out:
-                return size
-            share = -math.log1p(-most_in_bag) if self.sampler.replaces else most_in_bag
-            return min(size, math.ceil(share * n))
+            return self._unit_sampler.default_size(self.population)
         size = resample_size(m, n)
         if size > (MAX_ROWS if self.sampler.replaces else n):
             limit = f"at most {MAX_ROWS:,}" if self.sampler.replaces else f"each of {n:,} once"
@@ -185,30 +176,6 @@ class Resampling:
                 f"A resample of {size:,} is too large: {name} draws {limit}. Lower m (max_samples)."
             )
         return size
-
-
-@dataclass(frozen=True)
-class _Quota:
-    """A stratifying sampler's shares of the `rows`, which whole groups would only come near."""
-
-    sampler: Stratified
-    rows: Population
-
-    def meet(self, drawn: RowLists, keys: Keys) -> Picks:
-        """Drop or repeat rows of each bag, at random, until each stratum has its share."""
-        strata, bags = np.asarray(self.rows.strata), []
-        for member, key in enumerate(keys):
-            bag = np.random.default_rng(key).permutation(drawn.of(member))
-            present, numbers = np.unique(strata[bag], return_inverse=True)
-            total = self.sampler.default_size(Population(len(bag), strata=numbers))
-            sizes = self.sampler.sizes(self.rows, total)
-            parts = [np.resize(bag[numbers == i], sizes[s]) for i, s in enumerate(present)]
-            bags.append(np.sort(np.concatenate(parts)))
-        met = RowLists.join(bags)
-        if self.rows.weights is None:
-            return met, None
-        # The sizes allow for the strata's weights, so rows carry only their weights within them.
-        return met, (np.bincount(strata) / np.bincount(strata, self.rows.weights))[strata[met.rows]]
 
 
 def resample_size(m: Any, n: int) -> int:
@@ -219,6 +186,21 @@ def resample_size(m: Any, n: int) -> int:
             f"positive share of the rows, not {m!r}."
         )
     return int(m) if isinstance(m, Integral) else max(1, round(float(m) * n))
+
+
+def _sort_by_group(
+    rows: NDArray[np.intp] | None, group_of_row: NDArray[np.intp]
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """These rows (None for all) group by group, and where each group starts and the last ends."""
+    rows = np.arange(len(group_of_row)) if rows is None else rows
+    rows = rows[np.argsort(group_of_row[rows], kind="stable")]
+    _, starts = np.unique(group_of_row[rows], return_index=True)
+    if len(starts) < 2:
+        raise ValueError(
+            "All rows are in a single group, so every resample would be the same and none would "
+            "leave rows out. Give at least two groups, or none."
+        )
+    return rows, np.append(starts, len(rows))
 
 
 @kernel

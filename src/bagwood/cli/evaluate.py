@@ -29,7 +29,7 @@ def evaluate(
     Example:
       bagwood evaluate fruit.bagwood test.csv
     """
-    from ..estimators.fitted import fitted_state
+    from ..fitting import fitted_state
     from .judging import positive_class, read_held_out
 
     model = bw.load(model_file)

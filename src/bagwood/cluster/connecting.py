@@ -1,13 +1,11 @@
-"""Reaching a cluster. This file alone can be imported without Dask."""
+"""Reaching a cluster. This file can be imported without Dask."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from ..bagging import use_executor
-
-PATIENCE = 30.0
-_SECONDS_TO_CONNECT = 10.0
+from .limits import PATIENCE, TO_CONNECT
 
 
 @contextmanager
@@ -54,7 +52,7 @@ def distributed(client: Any = None, *, timeout: float = PATIENCE) -> Iterator[An
             )
         if not isinstance(client, Client):
             try:
-                opened = Client(client, timeout=min(timeout, _SECONDS_TO_CONNECT))
+                opened = Client(client, timeout=min(timeout, TO_CONNECT))
             except OSError as error:
                 raise ConnectionError(
                     f"No Dask scheduler answers at {client}. Check the address and the port, and "

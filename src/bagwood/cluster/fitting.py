@@ -3,7 +3,6 @@
 import itertools
 import math
 import sys
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,48 +11,44 @@ import numpy as np
 import pyarrow as pa
 from dask import delayed
 from numpy.typing import NDArray
-from sklearn.base import clone
 
-from ..bagging import Draws, Learner, Resampling, Threads, Truth, count_threads, samplers
+from ..bagging import Draws, Learner, Resampling, Threads, count_threads, samplers
 from ..bagging.ensemble import finish_tally, gather_evidence, with_progress
 from ..bagging.out_of_bag import start_tally
-from ..estimators.fitted import Training
-from ..estimators.parameters import as_seed
-from ..estimators.tree_models import check_memory
+from ..bagging.resampling import resample_size
+from ..fitting import Fitted, Recipe, TrainingFacts, as_seed
+from ..fitting.draws import plan_draws, robust_share
+from ..fitting.fit import record, wants_out_of_bag
+from ..members.trees import check_memory
 from .parcels import Parcel
 from .partitions import Rows, line_up
 from .sampling import JUDGED, Sampling
-from .survey import Survey, mark
+from .survey import Survey, checksum
 from .workers import Cluster, ThisMachine, current_workers
 
 _ROWS_PER_TASK = 2**20  # Drawn or judged, over all of a task's members: it bounds the result.
 
 
 def fit_partitions(
-    model: Any, X: Any, y: Any, sample_weight: Any, groups: Any, **fit_params: Any
-) -> Any:
-    """The work of an ensemble's ``fit`` when X is a Dask DataFrame or Array."""
-    model._check_parameters()
-    started, sampler = time.perf_counter(), model._sampler()
-    _refuse_what_needs_all_rows(model, groups, fit_params)
-    seed, workers = as_seed(model.random_state), current_workers(model.n_jobs)
-    partitions, template = line_up(workers, X, y, sample_weight), clone(model)
-    survey = Survey.of(template, partitions, workers)
-    sampler_decides = isinstance(sampler, samplers.Everything | samplers.Balanced)
-    sampling = Sampling.plan(
-        survey, model.max_samples, sampler_decides, workers.bytes_per_thread, seed
+    recipe: Recipe, X: Any, y: Any, sample_weight: Any, groups: Any, earlier: Fitted | None
+) -> Fitted:
+    """What ``fitting.fit`` does, when X is a Dask DataFrame or Array."""
+    _refuse_what_needs_all_rows(recipe, groups, earlier)
+    workers = current_workers(recipe.n_jobs)
+    partitions = line_up(workers, X, y, sample_weight)
+    survey = Survey.of(recipe, partitions, workers)
+    aggregator = survey.task.adapt(recipe.aggregator)
+    sampling = _plan_samples(recipe, survey, workers.bytes_per_thread)
+    passes = _Passes(
+        _Job(replace(recipe, max_samples=sampling.m), survey, sampling), partitions, workers
     )
-    job = _Job(template, survey, sampling)
-    passes = _Passes(job, partitions, workers)
 
     # The client gets the judged rows, to add up their predictions in the members' order.
     judged_rows, sample = passes.begin()
-    data = survey.read(model, judged_rows)
-    aggregator, judge = model._aggregator(data), model._learner(data, 1)
-    tally = None
-    if model._wants_out_of_bag(sample.leaves_rows_out):
-        truth = Truth(data.y, data.n_classes, data.weights)
-        tally = start_tally(truth, aggregator, model.n_estimators)
+    data = survey.read(recipe, judged_rows)
+    judge, tally = recipe.members.learner(data), None
+    if wants_out_of_bag(recipe, sample.leaves_rows_out):
+        tally = start_tally(data.truth, aggregator, recipe.n_members)
 
     def parts() -> Iterator[Any]:
         for batch, evidence in passes.fit(type(tally)):
@@ -61,25 +56,34 @@ def fit_partitions(
                 tally.add(*evidence)
             yield batch
 
-    members = judge.join(parts())
-    oob = finish_tally(tally, judge, members, Threads(count_threads(model.n_jobs)))
+    joined = judge.join(parts())
+    oob = finish_tally(tally, judge, joined, Threads(count_threads(recipe.n_jobs)))
     facts = replace(
         sample.training,
         fingerprint=survey.fingerprint,
         repeatable=False,
         n_partitions=len(partitions),
     )
-    return model._finish(model._state(data, members, sampler, aggregator, facts, oob), started)
+    return record(recipe, data, recipe.members.members(joined, data.task), aggregator, facts, oob)
 
 
-def _refuse_what_needs_all_rows(model: Any, groups: Any, fit_params: dict[str, Any]) -> None:
-    sampler = model._sampler()
+def _plan_samples(recipe: Recipe, survey: Survey, room: float) -> Sampling:
+    sampler_decides = isinstance(recipe.sampler, samplers.Everything | samplers.Balanced)
+    seed = as_seed(recipe.random_state)
+    sampling = Sampling.plan(survey, recipe.max_samples, sampler_decides, room, seed)
+    if recipe.robust and sampling.m and (share := robust_share(recipe)):
+        return replace(sampling, m=min(sampling.m, resample_size(share, survey.fingerprint.n_rows)))
+    return sampling
+
+
+def _refuse_what_needs_all_rows(recipe: Recipe, groups: Any, earlier: Fitted | None) -> None:
+    fit_params = getattr(recipe.members, "fit_params", {})
     needs = {
         "groups": groups is not None,
-        "A warm start": model._continued() is not None,
-        "quantiles=True": getattr(model, "quantiles", False),
-        "A block sampler": isinstance(sampler, samplers.Block),
-        "A sampler with its own strata": getattr(sampler, "strata", None) is not None,
+        "A warm start": earlier is not None,
+        "quantiles=True": recipe.quantiles,
+        "A block sampler": isinstance(recipe.sampler, samplers.Block),
+        "A sampler with its own strata": getattr(recipe.sampler, "strata", None) is not None,
         f"The fit parameter {next(iter(fit_params), '')!r}": fit_params,
     }
     for name in (name for name, needed in needs.items() if needed):
@@ -90,10 +94,10 @@ def _refuse_what_needs_all_rows(model: Any, groups: Any, fit_params: dict[str, A
 
 
 @dataclass(frozen=True, eq=False)
-class _Facts:
+class _SampleFacts:
     """What the client needs to know of the draws from a sample."""
 
-    training: Training
+    training: TrainingFacts
     leaves_rows_out: bool
 
 
@@ -106,7 +110,7 @@ class _Sample:
 
     learner: Learner[Any]
     resampling: Resampling
-    facts: _Facts
+    facts: _SampleFacts
     shared: Sequence[NDArray[np.intp]]
 
 
@@ -114,13 +118,13 @@ class _Sample:
 class _Job:
     """The steps that run on the workers, and what they all need to know."""
 
-    model: Any
+    recipe: Recipe
     survey: Survey
     sampling: Sampling
 
     def cut(self, rows: Rows, partition: int, samples: Sequence[int]) -> list[Rows]:
         """Each sample's piece of one partition."""
-        if mark(self.model, rows) != self.survey.marks[partition]:
+        if checksum(self.recipe, rows) != self.survey.checksums[partition]:
             raise ValueError(
                 f"Partition {partition} changed its rows or their order between two readings, as "
                 "after a shuffle or a merge. Call .persist() on the data, or write it to Parquet."
@@ -133,23 +137,20 @@ class _Job:
 
     def prepare(self, number: int, rows: Parcel[Rows]) -> Parcel[_Sample]:
         """Encode and rank a sample, and bind the sampler to it."""
-        model, sampling = self.model, self.sampling
-        data = self.survey.read(model, rows.open())
-        resampling, training = data.resample(
-            model._sampler(), sampling.m, sampling.seed, model._class_weight()
-        )
-        facts = _Facts(training, resampling.leaves_rows_out or not sampling.is_whole)
+        data, sampling = self.survey.read(self.recipe, rows.open()), self.sampling
+        resampling, training = plan_draws(self.recipe, data, sampling.seed)
+        facts = _SampleFacts(training, resampling.leaves_rows_out or not sampling.is_whole)
         ours, judged = sampling.row_numbers(number), sampling.row_numbers(JUDGED)
         _, *shared = np.intersect1d(ours, judged, assume_unique=True, return_indices=True)
-        return Parcel(_Sample(model._learner(data, 1), resampling, facts, shared))
+        return Parcel(_Sample(self.recipe.members.learner(data), resampling, facts, shared))
 
-    def describe(self, sample: Parcel[_Sample]) -> Parcel[_Facts]:
+    def describe(self, sample: Parcel[_Sample]) -> Parcel[_SampleFacts]:
         """The facts alone, since a sample is too large for the client."""
         return Parcel(sample.open().facts)
 
-    def appoint(self, rows: Parcel[Rows]) -> Parcel[Learner[Any]]:
+    def prepare_judge(self, rows: Parcel[Rows]) -> Parcel[Learner[Any]]:
         """A learner that holds the judged rows, to predict them."""
-        return Parcel(self.model._learner(self.survey.read(self.model, rows.open()), 1))
+        return Parcel(self.recipe.members.learner(self.survey.read(self.recipe, rows.open())))
 
     def fit(
         self, sent: Parcel[_Sample], judge: Parcel[Learner[Any]], members: range, tally: type
@@ -175,16 +176,16 @@ class _Passes:
     ) -> None:
         self.job, self.partitions, self.workers = job, partitions, workers
         self.sent = delayed(Parcel(job), traverse=False)
-        self.batches = job.sampling.batches(job.model.n_estimators)
+        self.batches = job.sampling.batches(job.recipe.n_members)
         room = workers.n_workers * workers.bytes_per_thread / 3
         at_once = max(1, int(room / (job.sampling.size * job.survey.bytes_per_row)))
         self.passes = _divide(range(min(self.batches), max(self.batches) + 1), at_once)
 
-    def begin(self) -> tuple[Rows, _Facts]:
+    def begin(self) -> tuple[Rows, _SampleFacts]:
         """Make the first pass. Returns the judged rows, and the facts of the first sample."""
         first, *others = self.passes[0]
         judged, rows, *later = self._cut([JUDGED, first, *others])
-        judge, sample = self._step("appoint", judged), self._step("prepare", first, rows)
+        judge, sample = self._step("prepare_judge", judged), self._step("prepare", first, rows)
         judged, self.judge, sample, *later = self.workers.persist([judged, judge, sample, *later])
         self.samples = [sample, *self._prepare(others, later)]
         found = self.workers.compute([judged, self._step("describe", sample)])
@@ -193,7 +194,7 @@ class _Passes:
 
     def fit(self, tally: type) -> Iterator[tuple[Any, tuple[Any, ...]]]:
         """All batches of members in order, each with its evidence."""
-        sampling, n_members = self.job.sampling, self.job.model.n_estimators
+        sampling, n_members = self.job.sampling, self.job.recipe.n_members
         size = _ROWS_PER_TASK // max(sampling.m or sampling.size, sampling.judged_size)
         size = max(1, min(size, math.ceil(n_members / (4 * self.workers.n_workers))))
         shares = {number: _divide(members, size) for number, members in self.batches.items()}
@@ -210,7 +211,7 @@ class _Passes:
                 yield from self.workers.compute(tasks)
 
         everything = list(itertools.chain.from_iterable(shares.values()))
-        unit = "trees" if self.job.survey.members is None else "members"
+        unit = self.job.recipe.members.kind.unit
         for i, parcel in enumerate(with_progress(results(), everything, unit)):
             if i == 0:  # The model ends up on this machine.
                 first = parcel.open()[0][0]

@@ -9,7 +9,7 @@ import pandas as pd
 from dask import delayed
 
 from ..data import is_dask
-from ..estimators.learners import take
+from ..members.tables import take
 from .original_types import with_original_types
 from .workers import Cluster, ThisMachine
 

@@ -9,7 +9,7 @@ import pandas as pd
 from dask import delayed
 from numpy.typing import NDArray
 
-from ..estimators.fitted import fitted_state
+from ..fitting import fitted_state
 from .original_types import with_original_types
 from .parcels import Parcel
 from .partitions import by_rows, check_table
@@ -21,7 +21,7 @@ def predict_lazily(
     """A Dask Array for an Array; for a DataFrame, a Series or DataFrame with the same index."""
     state = fitted_state(model)
     check_table(X)
-    if len(state.classes) > 1 and method.endswith("proba"):
+    if state.task.n_columns > 1 and method.endswith("proba"):
         raise ValueError(
             f"With several outputs, {method} gives a list, which a Dask collection cannot hold. "
             "Use predict, or pass data in memory."
@@ -54,8 +54,9 @@ def predict_lazily(
 def _reads_text(state: Any) -> bool:
     """Whether the model knows what the text that Dask makes of objects stands for."""
     levels = state.schema.levels.values()
-    own_trees = not isinstance(state.members, list)
-    return own_trees and all(isinstance(level, str) for each in levels for level in each[:1])
+    return state.members.encodes and all(
+        isinstance(level, str) for each in levels for level in each[:1]
+    )
 
 
 def _for_no_rows(
@@ -63,12 +64,12 @@ def _for_no_rows(
 ) -> NDArray[Any]:
     """An empty result, which shows the type and the shape. Trees also check the columns now."""
     state = model.fitted_
-    if not isinstance(state.members, list):
+    if state.members.encodes:
         return np.asarray(getattr(model, method)(no_rows, *args, **options))
-    outputs = np.empty((0, len(state.classes[0]) if state.classes else state.n_outputs))
+    outputs = np.empty((0, state.task.n_outputs))
     if method == "predict_interval":
-        return np.empty((0, 2) if state.n_outputs == 1 else (*outputs.shape, 2))
-    return model._predictions(outputs, state.classes) if method == "predict" else outputs
+        return np.empty((*state.task.decode(outputs).shape, 2))
+    return state.task.decode(outputs) if method == "predict" else outputs
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +98,7 @@ class _Predictor:
 
     def _has_text_labels(self) -> bool:
         """Pandas cannot tell that from an empty partition."""
-        classes = self.model.fitted_.classes
+        classes = self.model.fitted_.task.classes
         return bool(classes) and all(isinstance(labels[0], str) for labels in classes)
 
 

@@ -20,7 +20,7 @@ import bagwood
 
 from ..bagging import count_threads
 from ..bagging.executors import plugged_in
-from .connecting import PATIENCE
+from .limits import PATIENCE
 from .parcels import Parcel, check_versions
 
 T = TypeVar("T")

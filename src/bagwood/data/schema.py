@@ -42,7 +42,7 @@ class Schema:
     kinds : tuple of {"number", "boolean", "category", "datetime", "duration"}
     levels : mapping from column position to tuple
         Each category's levels, in the order of `sort_levels` unless it is `ordered`.
-    rulers : mapping from column position to Rescaling
+    rescalings : mapping from column position to Rescaling
         For the rare columns whose values float64 would merge. The name is the stored field's.
     ordered : frozenset of column positions
         The categories whose levels have an order of their own, which splits keep to.
@@ -62,7 +62,7 @@ class Schema:
     names: tuple[str, ...] | None
     kinds: tuple[Kind, ...]
     levels: Mapping[int, tuple[Level, ...]] = field(default_factory=dict)
-    rulers: Mapping[int, Rescaling] = field(default_factory=dict)
+    rescalings: Mapping[int, Rescaling] = field(default_factory=dict)
     ordered: frozenset[int] = frozenset()
     level_counts: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
 
@@ -84,7 +84,7 @@ class Schema:
             return cls(table.names, (kind,) * table.shape[1]), as_floats(table.block)
         kinds: list[Kind] = []
         levels: dict[int, tuple[Level, ...]] = {}
-        rulers: dict[int, Rescaling] = {}
+        rescalings: dict[int, Rescaling] = {}
         ordered: set[int] = set()
         counts: dict[int, tuple[int, ...]] = {}
 
@@ -101,11 +101,13 @@ class Schema:
                 return codes
             kinds.append(column.kind)
             if rescaling := Rescaling.learn(column):
-                rulers[j] = rescaling
+                rescalings[j] = rescaling
             return encode_numbers(column, rescaling)
 
         matrix = stack_columns(learn_column, table.shape, table.names)
-        return cls(table.names, tuple(kinds), levels, rulers, frozenset(ordered), counts), matrix
+        return cls(
+            table.names, tuple(kinds), levels, rescalings, frozenset(ordered), counts
+        ), matrix
 
     @classmethod
     def merge(cls, parts: Sequence[Schema], filled: Sequence[NDArray[np.bool_]]) -> Schema:
@@ -118,7 +120,7 @@ class Schema:
         if any(part.labels != first.labels for part in parts):
             raise ValueError("The parts of X differ in their columns. Give all of them the same.")
         kinds: list[Kind] = []
-        levels, rulers, ordered, counts = {}, {}, set(), {}
+        levels, rescalings, ordered, counts = {}, {}, set(), {}
         for j, has_values in enumerate(np.transpose(filled).tolist()):
             informed = list(itertools.compress(parts, has_values)) or [first]
             found = {part.kinds[j] for part in informed}
@@ -134,14 +136,14 @@ class Schema:
                 levels[j] = order
             elif kinds[j] == "category":
                 levels[j] = sort_levels(set().union(*(part.levels[j] for part in informed)))
-            elif own := [part.rulers[j] for part in informed if j in part.rulers]:
-                rulers[j] = Rescaling.merge(own)
+            elif own := [part.rescalings[j] for part in informed if j in part.rescalings]:
+                rescalings[j] = Rescaling.merge(own)
             if j in levels:
                 total = Counter[Level]()
                 for part in informed:
                     total.update(dict(zip(part.levels[j], part.level_counts[j], strict=True)))
                 counts[j] = tuple(total[level] for level in levels[j])
-        return cls(first.names, tuple(kinds), levels, rulers, frozenset(ordered), counts)
+        return cls(first.names, tuple(kinds), levels, rescalings, frozenset(ordered), counts)
 
     @cached_property
     def labels(self) -> tuple[str, ...]:
@@ -209,7 +211,7 @@ class Schema:
         if kind == "category":
             levels = np.array([*self.levels[j], None], object)
             return np.asarray(levels[np.where(np.isnan(values), -1, values).astype(np.intp)])
-        rescaling = self.rulers.get(j)
+        rescaling = self.rescalings.get(j)
         origin, offsets = (
             (rescaling.origin, rescaling.offsets(values)) if rescaling else (0.0, values)
         )
@@ -226,7 +228,9 @@ class Schema:
             "names": None if self.names is None else list(self.names),
             "kinds": list(self.kinds),
             "levels": [[j, list(levels)] for j, levels in self.levels.items()],
-            "rulers": [[j, r.origin, r.step, r.crowded.tolist()] for j, r in self.rulers.items()],
+            "rulers": [
+                [j, r.origin, r.step, r.crowded.tolist()] for j, r in self.rescalings.items()
+            ],
             "ordered": sorted(self.ordered),
             "level_counts": [[j, list(counts)] for j, counts in self.level_counts.items()],
         }
@@ -249,7 +253,7 @@ class Schema:
     @cached_property
     def _float_row_shape(self) -> tuple[int] | None:
         """The shape of a row, if rows of floats need no encoding."""
-        plain = not self.rulers and set(self.kinds) <= {"number", "boolean"}
+        plain = not self.rescalings and set(self.kinds) <= {"number", "boolean"}
         return (len(self.kinds),) if plain else None
 
     @cached_property
@@ -266,7 +270,7 @@ class Schema:
             values = table.column(sources[j] if sources else j)
             if self.kinds[j] != "category":
                 column = as_fitted_kind(read_column(values), self.kinds[j])
-                return encode_numbers(column, self.rulers.get(j))
+                return encode_numbers(column, self.rescalings.get(j))
             category = self._categories[j]
             codes, found = category.encode(read_labels(values, category.is_text))
             if found:

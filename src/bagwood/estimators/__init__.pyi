@@ -1,11 +1,8 @@
 from .bagging import BaggingClassifier as BaggingClassifier
 from .bagging import BaggingRegressor as BaggingRegressor
-from .fitted import Fitted as Fitted
-from .fitted import fitted_state as fitted_state
 from .forests import ExtraTreesClassifier as ExtraTreesClassifier
 from .forests import ExtraTreesRegressor as ExtraTreesRegressor
 from .forests import RandomForestClassifier as RandomForestClassifier
 from .forests import RandomForestRegressor as RandomForestRegressor
-from .recall import recall_training as recall_training
 from .single_trees import DecisionTreeClassifier as DecisionTreeClassifier
 from .single_trees import DecisionTreeRegressor as DecisionTreeRegressor

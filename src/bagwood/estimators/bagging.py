@@ -15,29 +15,26 @@ from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.metaestimators import available_if
 
-from ..bagging import (
-    Aggregator,
-    OutOfBag,
-    aggregators,
-    as_aggregator,
-    count_threads,
+from ..bagging import aggregators
+from ..fitting import Recipe, fitted_state
+from ..members import LearnerRecipe, Learners, MemberRecipe, TreeRecipe
+from ..members.outside_learner import Member
+from ..members.tables import take
+from ..tasks import TrainingData
+from .base import Classifier, Floats, Model, Regressor, lazy_on_dask
+from .ensemble import Ensemble
+from .parameters import check_parameters
+from .read_only import ReadOnlyList
+from .single_trees import (
+    DecisionTree,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    as_single_trees,
 )
-from ..data import Schema, Target, is_dask, pick_columns, read_any
-from .base import Floats
-from .class_weights import look_up
-from .dask_inputs import fit_partitions, lazy_on_dask
-from .ensemble import Ensemble, EnsembleClassifier, EnsembleRegressor, Plan
-from .fitted import Fitted, fitted_state
-from .learners import Member, OutsideLearner, as_indexable, describe, take
-from .members import aligned, ask_outputs, fit_members, over_members
-from .parameters import count_features
-from .single_trees import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor, split_off
-from .training import TrainingData
-from .tree_models import predict_forest, predict_trees
 
 
 @dataclass(eq=False, repr=False)
-class Bagging(Ensemble):
+class Bagging(Ensemble, Model):
     """Copies of one estimator, each fitted to a resample of rows and perhaps of columns."""
 
     estimator: Any = None
@@ -50,10 +47,27 @@ class Bagging(Ensemble):
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, **fit_params: Any
     ) -> Self:
         """Fit the members. With `groups`, whole groups are drawn. `fit_params` go to each."""
-        fit_params = self._routed("fit", fit_params)
-        if is_dask(X):
-            return fit_partitions(self, X, y, sample_weight, groups, **fit_params)  # type: ignore[no-any-return]
-        return self.fit_prepared(self.prepare(X, y, sample_weight, groups), **fit_params)
+        if isinstance(self, Classifier) and getattr(y, "shape", ())[1:] == (1,):
+            message = "A column-vector y was passed when a 1d array was expected."
+            warnings.warn(message, DataConversionWarning, stacklevel=2)
+        recipe = self.recipe(**self._routed("fit", fit_params))
+        return self._fit(recipe, X, y, sample_weight, groups)
+
+    @lazy_on_dask
+    def predict(self, X: Any, **params: Any) -> NDArray[Any]:
+        """Each row's number, or its likeliest class: in a tie, the first in ``classes_``."""
+        return fitted_state(self).task.decode(self._outputs(X, "predict", params))
+
+    def recipe(self, **fit_params: Any) -> Recipe:
+        """The parameters, checked, as the parts that a fit puts together."""
+        check_parameters(self, self._rules)
+        self._check_estimator()
+        categorical = self.categorical_features
+        if isinstance(categorical, str):  # Columns may be named on the estimator instead.
+            named = getattr(self._template(), "categorical_features", None)
+            categorical = "auto" if named is None or isinstance(named, str) else named
+        members = self._member_recipe(categorical, fit_params)
+        return self._recipe_for(members, categorical_features=categorical)
 
     @property
     def estimator_(self) -> Any:
@@ -65,17 +79,14 @@ class Bagging(Ensemble):
     def estimators_(self) -> list[Any]:
         """The members. Each takes its ``estimators_features_``."""
         state = fitted_state(self)
-        if isinstance(state.members, list):
-            return [member.estimator for member in state.members]
-        return split_off(self._template(), state)
+        if isinstance(state.members, Learners):
+            return ReadOnlyList(member.estimator for member in state.members.each)
+        return as_single_trees(self._template(), state)
 
     @property
     def estimators_features_(self) -> list[NDArray[np.intp]]:
         """The positions of each member's inputs."""
-        members, everything = fitted_state(self).members, np.arange(self.n_features_in_)
-        if not isinstance(members, list):
-            return [everything] * len(members)
-        return [everything if each.features is None else each.features for each in members]
+        return ReadOnlyList(fitted_state(self).members.features_read(self.n_features_in_))
 
     def get_metadata_routing(self) -> Any:
         """Weights and groups shape the draws; other metadata goes to the members."""
@@ -104,17 +115,36 @@ class Bagging(Ensemble):
         callee = self._member_method() if method.startswith("predict") else method
         return dict(process_routing(self, method, **params)["estimator"][callee])
 
-    def _grows_forest(self) -> bool:
-        """Whether the members can be grown together from one ranked table."""
-        tree = self._template()
-        if type(tree) not in (DecisionTreeClassifier, DecisionTreeRegressor):
-            return False
-        all_columns = isinstance(self.max_features, float) and self.max_features == 1
-        plain = tree.prune is None and getattr(tree, "class_weight", None) is None
-        return plain and all_columns and not self.bootstrap_features
+    def _outputs(self, X: Any, method: str, params: dict[str, Any]) -> Floats:
+        return fitted_state(self).outputs(X, self.n_jobs, **self._routed(method, params))
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def _member_recipe(self, categorical: Any, fit_params: dict[str, Any]) -> MemberRecipe:
+        """A forest, if the members can be grown together from one ranked table."""
+        template = self._template()
+        if (
+            type(template) in (DecisionTreeClassifier, DecisionTreeRegressor)
+            and template.prune is None
+            and getattr(template, "class_weight", None) is None
+            and isinstance(self.max_features, float)
+            and self.max_features == 1
+            and not self.bootstrap_features
+        ):
+            if fit_params:
+                raise TypeError(f"Trees take no argument {next(iter(fit_params))!r} in fit.")
+            return TreeRecipe(template._growth())
+        # scikit-learn's trees release the GIL for most of a fit, which does by default.
+        theirs = type(template).__module__.startswith("sklearn.tree") and self.n_jobs is None
+        return LearnerRecipe(
+            template,
+            self.max_features,
+            self.bootstrap_features,
+            categorical,
+            takes_one_class=isinstance(template, Model),
+            suits_threads=isinstance(template, DecisionTree) or theirs,
+            fit_params=fit_params,
+        )
+
+    def _check_estimator(self) -> None:
         template = self._template()
         if hasattr(template, "__sklearn_tags__") and (
             is_regressor(template) if is_classifier(self) else is_classifier(template)
@@ -129,81 +159,7 @@ class Bagging(Ensemble):
                 f"matrix. Let {type(template).__name__} work it out from the inputs."
             )
         if isinstance(template, DecisionTree):
-            template._check_parameters()
-        earlier = self._continued()
-        if earlier and isinstance(earlier.members, list) == self._grows_forest():
-            raise ValueError(
-                "A warm start cannot mix trees on all inputs with members of another kind. "
-                "Set warm_start=False."
-            )
-
-    def _categorical(self) -> Any:
-        """The columns named as categories, here or else on the estimator."""
-        if not isinstance(self.categorical_features, str):
-            return self.categorical_features
-        inherited = getattr(self._template(), "categorical_features", None)
-        return "auto" if inherited is None or isinstance(inherited, str) else inherited
-
-    def _read_inputs(self, X: Any, earlier: Fitted | None) -> tuple[Schema, Any, NDArray[Any]]:
-        if self._grows_forest() if earlier is None else not isinstance(earlier.members, list):
-            return super()._read_inputs(X, earlier)
-        X = as_indexable(X) if earlier is None else aligned(earlier.schema, X)
-        schema, hashes = describe(X)
-        return schema if earlier is None else earlier.schema, X, hashes
-
-    def _count_features(self, n_features: int) -> int:
-        return count_features(self.max_features, n_features)
-
-    def _check_aggregator(self, aggregator: Aggregator, data: TrainingData) -> None:
-        if isinstance(aggregator, aggregators.Vote) and not data.n_classes:
-            raise ValueError("aggregate='vote' is for classes. For numbers, use 'median'.")
-
-    def _learner(self, data: TrainingData, n_threads: int, **fit_params: Any) -> Any:
-        if self._grows_forest():
-            return self._template()._learner(data, n_threads, **fit_params)
-        return OutsideLearner(
-            _with_class_numbers(self._template(), data.target),
-            data.X,
-            data.y if data.y.shape[1:] != (1,) else data.y[:, 0],
-            data.n_classes,
-            self._count_features(data.X.shape[1]),
-            self.bootstrap_features,
-            self._categorical_mask(data.X),
-            fit_params,
-        )
-
-    def _fit_members(
-        self, data: TrainingData, plan: Plan, **fit_params: Any
-    ) -> tuple[Any, OutOfBag | None]:
-        template, n_workers = self._template(), count_threads(self.n_jobs)
-        if self._grows_forest():
-            return template._grow(data, plan, n_workers, **fit_params)  # type: ignore[no-any-return]
-        learner = self._learner(data, n_workers, **fit_params)
-        return fit_members(learner, plan, self.n_jobs)
-
-    def _categorical_mask(self, X: Any) -> NDArray[np.bool_] | None:
-        if isinstance(chosen := self._categorical(), str):
-            return None
-        if not hasattr(self._template(), "categorical_features"):
-            raise ValueError(
-                f"categorical_features means nothing to {type(self.estimator).__name__}. Leave it "
-                "at 'auto', and encode those columns in a Pipeline."
-            )
-        table = read_any(take(X, slice(1)))
-        return np.isin(np.arange(X.shape[1]), list(pick_columns(chosen, table)))
-
-    def _outputs(self, X: Any, **params: Any) -> Floats:
-        state = fitted_state(self)
-        if not isinstance(state.members, list):
-            return predict_forest(state, X, self.n_jobs, **params)
-        return over_members(state, X, ask_outputs(state), params, self.n_jobs)
-
-    def _member_outputs(self, X: Any) -> Floats:
-        state = fitted_state(self)
-        if not isinstance(state.members, list):
-            return predict_trees(state, X, self.n_jobs)
-        X, ask = aligned(state.schema, X), ask_outputs(state)
-        return np.stack([ask(member, X, {}) for member in state.members])
+            template.recipe()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -212,10 +168,11 @@ class Bagging(Ensemble):
             tags.input_tags.sparse = inner.input_tags.sparse
             tags.input_tags.allow_nan = inner.input_tags.allow_nan
             tags.target_tags.multi_output = inner.target_tags.multi_output
+        tags.target_tags.multi_output &= not isinstance(self, Classifier)
         return tags
 
 
-class BaggingClassifier(EnsembleClassifier, Bagging):
+class BaggingClassifier(Classifier, Bagging):
     """Bagging for any classifier or Pipeline.
 
     Parameters
@@ -255,27 +212,22 @@ random_state, verbose
     """
 
     @lazy_on_dask
-    def predict(self, X: Any, **params: Any) -> NDArray[Any]:
-        """The likeliest class of each row; in a tie, the first in ``classes_``."""
-        shares = self._outputs(X, **self._routed("predict", params))
-        return self._predictions(shares, self.fitted_.classes)
-
-    @lazy_on_dask
     def predict_proba(self, X: Any, **params: Any) -> Floats:
         """Rows by classes, in the order of ``classes_``."""
-        return self._outputs(X, **self._routed("predict_proba", params))
+        return self._outputs(X, "predict_proba", params)
 
     @lazy_on_dask
     def predict_log_proba(self, X: Any, **params: Any) -> Floats:
         """The logarithm of ``predict_proba``."""
         with np.errstate(divide="ignore"):
-            return np.log(self._outputs(X, **self._routed("predict_log_proba", params)))
+            return np.log(self._outputs(X, "predict_log_proba", params))
 
     @available_if(lambda self: hasattr(self.estimator, "decision_function"))  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any, **params: Any) -> Floats:
         """The aggregated decision functions of the members whose bags held every class."""
         state = fitted_state(self)
-        complete = [m for m in state.members if len(m.estimator.classes_) == self.n_classes_]
+        assert isinstance(state.members, Learners)  # Trees have no decision function.
+        complete = [m for m in state.members.each if len(m.estimator.classes_) == self.n_classes_]
         if not complete or self.n_classes_ < 2:
             raise ValueError(
                 "No bag held every class, so the members' decision functions do not line up. "
@@ -286,32 +238,27 @@ random_state, verbose
             X = take(X, columns=member.features)
             return np.asarray(member.estimator.decision_function(X, **params))
 
-        aggregator = as_aggregator(self.aggregate)
+        aggregator = getattr(state.aggregator, "inner", state.aggregator)
         if isinstance(aggregator, aggregators.Vote):
             aggregator = aggregators.Mean()
-        params = self._routed("decision_function", params)
-        asked = replace(state, members=complete, aggregator=aggregator)
-        return over_members(asked, X, ask, params, self.n_jobs)
+        members, params = (
+            replace(state.members, each=complete),
+            self._routed("decision_function", params),
+        )
+        table = members.encode(X, state.schema)
+        return members.aggregate(ask, table, aggregator, self.n_jobs, params)
 
-    def _read_target(self, y: Any, n_rows: int) -> Target:
-        target = super()._read_target(y, n_rows)
-        if len(target.classes) > 1:
+    def _read(self, recipe: Recipe, X: Any, *beside: Any) -> TrainingData:
+        data = super()._read(recipe, X, *beside)
+        if data.task.n_columns > 1:
             raise ValueError(
-                f"y should be a 1d array, but has {len(target.classes)} columns. Use a forest, or "
+                f"y should be a 1d array, but has {data.task.n_columns} columns. Use a forest, or "
                 "wrap this model in scikit-learn's MultiOutputClassifier."
             )
-        if len(getattr(y, "shape", ())) == 2:
-            message = "A column-vector y was passed when a 1d array was expected."
-            warnings.warn(message, DataConversionWarning, stacklevel=5)
-        return target
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = tags.classifier_tags.multi_label = False
-        return tags
+        return data
 
 
-class BaggingRegressor(EnsembleRegressor, Bagging):
+class BaggingRegressor(Regressor, Bagging):
     """Bagging for any regressor or Pipeline.
 
     Parameters
@@ -339,18 +286,3 @@ categorical_features, warm_start, n_jobs, random_state, verbose
     >>> model.set_params(random_state=0).fit(X, y).predict([[20]]).round(6)
     array([20.])
     """
-
-    @lazy_on_dask
-    def predict(self, X: Any, **params: Any) -> Floats:
-        """One value for each row; rows by targets, if there are several."""
-        return self._predictions(self._outputs(X, **self._routed("predict", params)), ())
-
-
-def _with_class_numbers(estimator: Any, target: Target) -> Any:
-    """The estimator with any class weights keyed as its members will see the classes."""
-    renamed = {
-        name: dict(enumerate(look_up(value, target.classes[0]).tolist()))
-        for name, value in estimator.get_params().items()
-        if target.classes and name.endswith("class_weight") and isinstance(value, dict)
-    }
-    return clone(estimator).set_params(**renamed) if renamed else estimator

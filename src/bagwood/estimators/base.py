@@ -1,48 +1,60 @@
-"""What all eight estimators share: reading the data, fitted attributes, and the two tasks."""
+"""What all estimators share: ``fit``, ``predict`` and the fitted attributes."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, ClassVar
+import functools
+import sys
+import time
+from collections.abc import Callable
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
-from ..data import (
-    Fingerprint,
-    Schema,
-    Target,
-    check_weights,
-    duplicate_share,
-    encode_groups,
-    hash_rows,
-    read_classes,
-    read_numbers,
-    warn_of_false_categories,
-)
-from ..tasks.scores import Scores, class_scores, label_scores, regression_scores
+from ..data import Schema, is_dask, warn_of_false_categories
+from ..fitting import Fitted, Recipe, fit, fitted_state, read_training
+from ..tasks import Classification, Regression, Task, TrainingData
 from . import parameters
-from .dask_inputs import lazy_on_dask
-from .fitted import Fitted, fitted_state
-from .training import TrainingData, name_of_target
 
 Floats = NDArray[np.float64]
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def lazy_on_dask(method: Method) -> Method:
+    """Let a method with a result for each row answer a Dask collection with another."""
+
+    @functools.wraps(method)
+    def dispatch(self: Any, X: Any, *args: Any, **options: Any) -> Any:
+        if not is_dask(X):
+            return method(self, X, *args, **options)
+        from ..cluster.predicting import predict_lazily
+
+        return predict_lazily(self, method.__name__, X, args, options)
+
+    return cast(Method, dispatch)
 
 
 class Model(BaseEstimator):  # type: ignore[misc]
-    """Base of the estimators.
+    """Base of the estimators. Each is a dataclass of its parameters, which it turns into a recipe.
 
-    Each is a dataclass of its parameters. Fitting sets one attribute, ``fitted_``, and the other
-    fitted attributes are views of it, so a fit that fails leaves the model as it was.
+    Fitting sets one attribute, ``fitted_``, and the other fitted attributes are views of it, so a
+    fit that fails leaves the model as it was.
     """
 
-    # Groups that a search or a pipeline routes are always wanted: ignoring them would leak.
-    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+    # Routed groups are often meant for the splitter alone, so they are used only on request.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": False}
 
-    _rules: ClassVar[Mapping[str, parameters.Allowed]]
+    task: ClassVar[type[Task]]
     fitted_: Fitted
-    categorical_features: Any
+
+    def recipe(self) -> Recipe:
+        """The parameters, checked, as the parts that a fit puts together."""
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit the model. With `groups`, whole groups of rows are drawn, and held out."""
+        return self._fit(self.recipe(), X, y, sample_weight, groups)
 
     def prepare(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
@@ -52,66 +64,21 @@ class Model(BaseEstimator):  # type: ignore[misc]
         The result suits ``fit_prepared`` of any estimator of this class that has the same
         ``categorical_features``, and those fits rank the inputs only once between them.
         """
-        self._check_parameters()
-        if (earlier := self._continued()) is not None:
-            earlier.schema.refuse_new_levels(X)
-        data = self._read(X, y, sample_weight, groups, earlier)
-        if earlier is None:
-            warn_of_false_categories(data.schema, self._categorical())
-        return data
+        return self._read(self.recipe(), X, y, sample_weight, groups)
 
-    def _check_parameters(self) -> None:
-        parameters.check_parameters(self, self._rules)
+    def fit_prepared(self, data: TrainingData, **fit_params: Any) -> Self:
+        """The second half of ``fit``: fit to what ``prepare`` returned."""
+        started = time.perf_counter()
+        return self._keep(fit(self.recipe(**fit_params), data, self._earlier()), started)
 
-    def _continued(self) -> Fitted | None:
-        """The state that a warm start adds to."""
-        return getattr(self, "fitted_", None) if getattr(self, "warm_start", False) else None
+    @lazy_on_dask
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Each row's number, or its likeliest class: in a tie, the first in ``classes_``.
 
-    def _read(
-        self, X: Any, y: Any, sample_weight: Any, groups: Any, earlier: Fitted | None
-    ) -> TrainingData:
-        """Training data, encoded afresh or as in an `earlier` fit."""
-        schema, inputs, hashes = self._read_inputs(X, earlier)
-        n_rows = len(hashes)
-        target = self._read_target(y, n_rows)
-        if earlier is not None:
-            target = _as_earlier(target, earlier)
-        return TrainingData(
-            schema,
-            inputs,
-            Fingerprint.of(hashes, target.values),
-            duplicate_share(hashes),
-            target,
-            check_weights(sample_weight, n_rows),
-            encode_groups(groups, n_rows),
-            name_of_target(y),
-        )
-
-    def _read_inputs(self, X: Any, earlier: Fitted | None) -> tuple[Schema, Any, NDArray[Any]]:
-        if earlier is None:
-            schema, matrix = Schema.learn_and_encode(X, self._categorical())
-        else:
-            schema, matrix = earlier.schema, earlier.schema.encode(X)
-            if not len(matrix):
-                raise ValueError("X has no rows. Check the filter or selection that made it.")
-        return schema, matrix, hash_rows(matrix)
-
-    def _categorical(self) -> Any:
-        return self.categorical_features
-
-    def _read_target(self, y: Any, n_rows: int) -> Target:
-        raise NotImplementedError
-
-    def _outputs(self, X: Any) -> Floats:
-        """Rows by outputs: the shares of all classes, or the targets."""
-        raise NotImplementedError
-
-    def _predictions(self, outputs: Floats, classes: tuple[NDArray[Any], ...]) -> NDArray[Any]:
-        """What ``predict`` returns for these outputs."""
-        raise NotImplementedError
-
-    def _scores(self, data: TrainingData, outputs: Floats) -> Scores:
-        raise NotImplementedError
+        If y had several columns, so has the result.
+        """
+        state = fitted_state(self)
+        return state.task.decode(state.outputs(X, getattr(self, "n_jobs", None)))
 
     @property
     def schema_(self) -> Schema:
@@ -133,21 +100,56 @@ class Model(BaseEstimator):  # type: ignore[misc]
     @property
     def n_outputs_(self) -> int:
         """The number of columns of y."""
-        return fitted_state(self).n_outputs
+        return fitted_state(self).task.n_columns
 
     @property
     def max_features_(self) -> int:
         """The number of inputs that ``max_features`` came to."""
         return fitted_state(self).max_features
 
+    def _fit(self, recipe: Recipe, X: Any, y: Any, sample_weight: Any, groups: Any) -> Self:
+        started, earlier = time.perf_counter(), self._earlier()
+        if is_dask(X):
+            from ..cluster.fitting import fit_partitions
+
+            return self._keep(fit_partitions(recipe, X, y, sample_weight, groups, earlier), started)
+        data = self._read(recipe, X, y, sample_weight, groups)
+        return self._keep(fit(recipe, data, earlier), started)
+
+    def _read(self, recipe: Recipe, X: Any, *beside: Any) -> TrainingData:
+        if (earlier := self._earlier()) is None:
+            data = read_training(recipe, X, *beside)
+            warn_of_false_categories(data.schema, recipe.categorical_features)
+            return data
+        if not isinstance(earlier.members, recipe.members.kind):
+            raise ValueError(
+                "A warm start cannot mix trees on all inputs with members of another kind. "
+                "Set warm_start=False."
+            )
+        earlier.schema.refuse_new_levels(X)
+        return read_training(recipe, X, *beside, schema=earlier.schema, task=earlier.task)
+
+    def _earlier(self) -> Fitted | None:
+        """The state that a warm start adds to."""
+        return getattr(self, "fitted_", None) if getattr(self, "warm_start", False) else None
+
+    def _keep(self, state: Fitted, started: float) -> Self:
+        self.fitted_ = state
+        if getattr(self, "verbose", 0):
+            score = f", out-of-bag score {self.oob_score_:.4f}" if state.oob_summary else ""
+            seconds, n_rows = time.perf_counter() - started, state.training.fingerprint.n_rows
+            message = f"{len(state.members):,} members on {n_rows:,} rows in {seconds:.2f} s{score}"
+            print(f"[{type(self).__name__}] {message}", file=sys.stderr)
+        return self
+
     def __getstate__(self) -> dict[str, Any]:
-        from .state import for_pickle
+        from ..persistence.state import for_pickle
 
         state = dict(vars(self))
         return state | {"fitted_": for_pickle(self.fitted_)} if "fitted_" in state else state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        from .state import from_pickle
+        from ..persistence.state import from_pickle
 
         super().__setstate__(state)
         if "fitted_" in state:
@@ -158,26 +160,22 @@ class Model(BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.target_tags.multi_output = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.target_tags.multi_output = True
         return tags
 
 
-class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
-    """A model whose outputs are the shares of classes."""
+class Classifier(ClassifierMixin):  # type: ignore[misc]
+    """What a model adds if it predicts classes."""
 
+    task: ClassVar[type[Task]] = Classification
     _rules = parameters.CLASSIFICATION
-
-    @lazy_on_dask
-    def predict(self, X: Any) -> NDArray[Any]:
-        """The likeliest class of each row; in a tie, the first in ``classes_``."""
-        return self._predictions(self._outputs(X), self.fitted_.classes)
 
     @lazy_on_dask
     def predict_proba(self, X: Any) -> Any:
         """Rows by classes, in the order of ``classes_``; for several outputs, a list of those."""
-        shares = self._outputs(X)
-        classes = self.fitted_.classes
-        return shares if len(classes) == 1 else split_outputs(shares, classes)
+        state = fitted_state(self)
+        return state.task.by_column(state.outputs(X, getattr(self, "n_jobs", None)))
 
     @lazy_on_dask
     def predict_log_proba(self, X: Any) -> Any:
@@ -189,79 +187,23 @@ class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
     @property
     def classes_(self) -> Any:
         """The sorted labels; for several outputs, a list of those."""
-        classes = fitted_state(self).classes
+        classes = fitted_state(self).task.classes
         return classes[0] if len(classes) == 1 else list(classes)
 
     @property
     def n_classes_(self) -> Any:
         """The number of classes; for several outputs, a list of those."""
-        counts = [len(each) for each in fitted_state(self).classes]
+        counts = [len(each) for each in fitted_state(self).task.classes]
         return counts[0] if len(counts) == 1 else counts
-
-    def _read_target(self, y: Any, n_rows: int) -> Target:
-        return read_classes(y, n_rows)
-
-    def _predictions(self, outputs: Floats, classes: tuple[NDArray[Any], ...]) -> NDArray[Any]:
-        if len(classes) == 1:
-            return classes[0].take(outputs.argmax(1))  # type: ignore[no-any-return]
-        parts = zip(classes, split_outputs(outputs, classes), strict=True)
-        columns = [labels.take(shares.argmax(1)) for labels, shares in parts]
-        alike = len({labels.dtype.kind for labels in classes}) == 1
-        return np.stack(columns, axis=1, dtype=None if alike else object)
-
-    def _scores(self, data: TrainingData, outputs: Floats) -> Scores:
-        if data.n_classes:
-            return class_scores(data.y, outputs, data.weights)
-        parts = split_outputs(outputs, data.target.classes)
-        predicted = np.column_stack([shares.argmax(axis=1) for shares in parts]).astype(np.float64)
-        predicted[np.isnan(outputs[:, 0])] = np.nan
-        return label_scores(data.target.values, predicted, data.weights)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_label = True
+        tags.classifier_tags.multi_label = tags.target_tags.multi_output
         return tags
 
 
-class Regressor(RegressorMixin, Model):  # type: ignore[misc]
-    """A model whose outputs are the targets."""
+class Regressor(RegressorMixin):  # type: ignore[misc]
+    """What a model adds if it predicts numbers."""
 
+    task: ClassVar[type[Task]] = Regression
     _rules = parameters.REGRESSION
-
-    @lazy_on_dask
-    def predict(self, X: Any) -> Floats:
-        """One value for each row; rows by targets, if there are several."""
-        return self._predictions(self._outputs(X), ())
-
-    def _read_target(self, y: Any, n_rows: int) -> Target:
-        return read_numbers(y, n_rows)
-
-    def _predictions(self, outputs: Floats, classes: tuple[NDArray[Any], ...]) -> NDArray[Any]:
-        return outputs[..., 0] if outputs.shape[-1] == 1 else outputs
-
-    def _scores(self, data: TrainingData, outputs: Floats) -> Scores:
-        return regression_scores(data.y, outputs, data.weights)
-
-
-def split_outputs(shares: Floats, classes: tuple[NDArray[Any], ...]) -> list[Floats]:
-    """The shares of all outputs' classes, which lie along the last axis, output by output."""
-    return np.split(shares, np.cumsum([len(each) for each in classes[:-1]]), axis=-1)
-
-
-def _as_earlier(target: Target, earlier: Fitted) -> Target:
-    """A target with its classes numbered as in an earlier fit."""
-    if target.values.shape[1] != earlier.n_outputs:
-        raise ValueError(
-            f"y has {target.values.shape[1]} column(s), but the model was fitted on "
-            f"{earlier.n_outputs}."
-        )
-    values = target.values.copy()
-    for k, (given, known) in enumerate(zip(target.classes, earlier.classes, strict=True)):
-        position = {label: i for i, label in enumerate(known.tolist())}
-        if new := [label for label in given.tolist() if label not in position]:
-            raise ValueError(
-                f"y holds the class {new[0]!r}, which the model was not fitted on. Fit a new "
-                "model (with warm_start=False) to add classes."
-            )
-        values[:, k] = np.array([position[label] for label in given.tolist()])[values[:, k]]
-    return Target(values, earlier.classes)

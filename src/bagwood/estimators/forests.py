@@ -3,37 +3,57 @@
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import is_regressor
+from sklearn.utils.metaestimators import available_if
 
-from ..bagging import OutOfBag, Resampling, count_threads
-from ..data import is_dask
-from ..uncertainty.quantiles import LeafTargets, predict_quantiles
-from .base import Floats
-from .dask_inputs import fit_partitions, lazy_on_dask
-from .ensemble import Ensemble, EnsembleClassifier, EnsembleRegressor, Plan
-from .fitted import Training, fitted_state
-from .training import TrainingData
-from .tree_models import TreeModel, predict_trees
+from ..fitting import Recipe, fitted_state
+from ..members import TreeRecipe
+from ..tasks import Classification
+from ..uncertainty.quantiles import predict_quantiles
+from .base import Classifier, Floats, Model, Regressor, lazy_on_dask
+from .ensemble import Ensemble
+from .parameters import check_parameters
+from .single_trees import as_single_trees, tree_like
+from .tree_models import TreeModel
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
-class RandomForest(TreeModel, Ensemble):
+@dataclass(eq=False, repr=False)
+class ForestModel(TreeModel, Ensemble, Model):
     """An ensemble of bagwood's own trees."""
 
     splitter: ClassVar[str] = "best"
 
+    n_estimators: int = 500
+    _: KW_ONLY
     leaf_value: str = "mean"
     n_combined: int = 1
     output_noise: float = 0.0
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Grow the trees. With `groups`, whole groups of rows are drawn, and held out."""
-        if is_dask(X):
-            return fit_partitions(self, X, y, sample_weight, groups)  # type: ignore[no-any-return]
-        return self.fit_prepared(self.prepare(X, y, sample_weight, groups))
+    def recipe(self) -> Recipe:
+        """The parameters, checked, as the parts that a fit puts together."""
+        check_parameters(self, self._rules)
+        growth = self._growth(
+            n_combined=self.n_combined,
+            output_noise=self.output_noise,
+            median_leaves=self.leaf_value == "median",
+        )
+        class_weight = getattr(self, "class_weight", None)
+        in_each_bag = class_weight == "balanced_subsample"
+        recipe = self._recipe_for(
+            TreeRecipe(growth, balances_bags=in_each_bag),
+            class_weight=None if in_each_bag else class_weight,
+            quantiles=getattr(self, "quantiles", False),
+        )
+        if self.task is Classification and recipe.aggregator.breakdown:
+            raise ValueError(
+                "A median or a trimmed mean of trees' probabilities is little more than 0 or 1, "
+                "because their leaves are pure. Use aggregate='vote', or 'mean'."
+            )
+        return recipe
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """Rows by trees: the number of the leaf that each row reaches."""
@@ -43,59 +63,14 @@ class RandomForest(TreeModel, Ensemble):
         """A sparse matrix of the nodes that each row passes, and where each tree's nodes start."""
         return self._paths(X)
 
-    @property
-    def estimator_(self) -> Any:
-        """An unfitted single tree with the forest's settings."""
-        from .single_trees import tree_like
-
-        fitted_state(self)
-        return tree_like(self)
-
-    @property
-    def estimators_(self) -> list[Any]:
-        """The trees, as ``DecisionTree*`` estimators. Changing these leaves the forest as it is."""
-        from .single_trees import split_off
-
-        return split_off(self, fitted_state(self))
-
-    def _fit_members(self, data: TrainingData, plan: Plan) -> tuple[Any, OutOfBag | None]:
-        return self._grow(data, plan, count_threads(self.n_jobs))
-
-    def _member_outputs(self, X: Any) -> Floats:
-        return predict_trees(fitted_state(self), X, self.n_jobs)
-
-    def _class_weight(self) -> Any:
-        class_weight = getattr(self, "class_weight", None)
-        return None if class_weight == "balanced_subsample" else class_weight
-
-
-@dataclass(eq=False, repr=False)
-class ForestClassifier(EnsembleClassifier, RandomForest):
-    """The parameters that both kinds of forest have for classes."""
-
-    n_estimators: int = 500
-    _: KW_ONLY
-    criterion: str = "gini"
-    max_features: Any = "sqrt"
-    class_weight: Any = None
-
-
-@dataclass(eq=False, repr=False)
-class ForestRegressor(EnsembleRegressor, RandomForest):
-    """The parameters that both kinds of forest have for numbers."""
-
-    n_estimators: int = 500
-    _: KW_ONLY
-    criterion: str = "squared_error"
-    max_features: Any = "third"
-    quantiles: bool = False
-
+    @available_if(is_regressor)  # type: ignore[untyped-decorator]
     @lazy_on_dask
     def predict_quantiles(self, X: Any, q: Any = (0.05, 0.5, 0.95)) -> Floats:
-        """Meinshausen's conditional quantiles, from a forest fitted with ``quantiles=True``.
+        """Conditional quantiles, from a forest fitted with ``quantiles=True``.
 
-        Each is one of the training targets, which are weighted by how often, and in how small a
-        leaf, their rows meet the new row. So quantiles never cross.
+        Each is one of the training targets, weighted by how often their rows share a leaf with the
+        new row, so quantiles never cross. ``fit`` pools small leaves and corrects the levels, as
+        far as held-out rows show that to be needed.
 
         Returns
         -------
@@ -113,24 +88,22 @@ class ForestRegressor(EnsembleRegressor, RandomForest):
         """
         state = fitted_state(self)
         matrix = state.schema.encode(X)
-        return predict_quantiles(state.members, state.leaf_targets, matrix, q, self.n_jobs)
+        return predict_quantiles(state.forest, state.leaf_targets, matrix, q, self.n_jobs)
 
-    def _leaf_targets(
-        self, members: Any, data: TrainingData, facts: Training, resampling: Resampling
-    ) -> LeafTargets | None:
-        if not self.quantiles:
-            return None
-        if data.y.shape[1] > 1:
-            raise ValueError("quantiles=True needs a single target. Fit one forest for each.")
-        if not facts.repeatable:
-            raise ValueError(
-                "quantiles=True needs all trees to be drawn alike from the same data, but this "
-                "warm start changes the data or the sampling. Set warm_start=False."
-            )
-        return LeafTargets.of(members, data.X, data.y[:, 0], data.weights, resampling, self.n_jobs)
+    @property
+    def estimator_(self) -> Any:
+        """An unfitted single tree with the forest's settings."""
+        fitted_state(self)
+        return tree_like(self)
+
+    @property
+    def estimators_(self) -> list[Any]:
+        """The trees, as read-only ``DecisionTree*`` estimators."""
+        return as_single_trees(self, fitted_state(self))
 
 
-class RandomForestClassifier(ForestClassifier):
+@dataclass(eq=False, repr=False, kw_only=True)
+class RandomForestClassifier(Classifier, ForestModel):
     """A random forest for classes, fitted to a table as it is: with text, dates and gaps.
 
     Parameters
@@ -158,7 +131,7 @@ class RandomForestClassifier(ForestClassifier):
         Whether rows are drawn with replacement, unless `sampler` is given.
     max_samples : int or float, optional
         The resample size m, or its share of the rows (of the groups, if there are any). It may
-        exceed their number.
+        exceed their number. By default it is their number, unless `aggregate` is robust.
     sampler : str, Sampler or callable, optional
         "bootstrap", "subsample", "stratified", "balanced", "bayesian", an object of
         ``bw.samplers``, or a function ``f(n, m, rng)`` that returns row numbers.
@@ -204,8 +177,13 @@ class RandomForestClassifier(ForestClassifier):
     array([2, 2])
     """
 
+    criterion: str = "gini"
+    max_features: Any = "sqrt"
+    class_weight: Any = None
 
-class RandomForestRegressor(ForestRegressor):
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class RandomForestRegressor(Regressor, ForestModel):
     """A random forest for one number or several, fitted to a table as it is.
 
     It has the parameters of `RandomForestClassifier`, less `class_weight`. These differ:
@@ -215,7 +193,8 @@ class RandomForestRegressor(ForestRegressor):
     criterion : {"squared_error"}, default "squared_error"
     max_features : {"third", "sqrt", "log2"}, int, float or None, default "third"
     aggregate : {"mean", "median", "trimmed"}, Aggregator or callable, default "mean"
-        How the trees' predictions are combined. The median resists wild targets.
+        How the trees' predictions are combined. The median and the trimmed mean resist wild
+        targets, and draw smaller bags to that end unless `max_samples` is given.
     leaf_value : {"mean", "median"}, default "mean"
         What a leaf predicts of its rows' targets.
     output_noise : float, default 0
@@ -237,9 +216,13 @@ class RandomForestRegressor(ForestRegressor):
     array([30.])
     """
 
+    criterion: str = "squared_error"
+    max_features: Any = "third"
+    quantiles: bool = False
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class ExtraTreesClassifier(ForestClassifier):
+class ExtraTreesClassifier(Classifier, ForestModel):
     """Extremely randomised trees for classes: each input tried offers one random cut.
 
     Parameters and attributes are those of `RandomForestClassifier`, but ``bootstrap`` is False by
@@ -254,11 +237,14 @@ class ExtraTreesClassifier(ForestClassifier):
 
     splitter: ClassVar[str] = "random"
 
+    criterion: str = "gini"
+    max_features: Any = "sqrt"
+    class_weight: Any = None
     bootstrap: bool = False
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class ExtraTreesRegressor(ForestRegressor):
+class ExtraTreesRegressor(Regressor, ForestModel):
     """Extremely randomised trees for numbers: each input tried offers one random cut.
 
     Parameters and attributes are those of `RandomForestRegressor`, but ``bootstrap`` is False by
@@ -273,4 +259,7 @@ class ExtraTreesRegressor(ForestRegressor):
 
     splitter: ClassVar[str] = "random"
 
+    criterion: str = "squared_error"
+    max_features: Any = "third"
+    quantiles: bool = False
     bootstrap: bool = False

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._wording import format_list
 from ..data import Schema
-from ..trees import Condition, Forest, Nodes, condition
-from .fitted import Fitted
+from ..fitting import Fitted
+from ..trees import Condition, Nodes, condition
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,11 +22,6 @@ Record = dict[str, Any]  # A row of `to_frame`.
 
 _UNDEFINED = -2  # scikit-learn's feature and threshold of a leaf.
 _LEVELS_SHOWN = 12
-
-
-def paths_to(forest: Forest, leaves: Integers) -> Any:
-    """Rows by nodes, as a sparse matrix: 1 on the way to each row's leaf in each tree."""
-    return Nodes(forest).paths_to(leaves)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,20 +52,24 @@ class TreeView:
     @classmethod
     def of(cls, state: Fitted) -> TreeView:
         """The view of a single tree."""
-        nodes, schema = Nodes(state.members), state.schema
+        nodes, schema = Nodes(state.forest), state.schema
         statistics, features = nodes.statistics, nodes.feature
-        n_classes = np.array([len(each) for each in state.classes] or [1] * state.n_outputs)
-        value = np.zeros((len(features), state.n_outputs, n_classes.max()))
+        n_classes = np.array(
+            [len(each) for each in state.task.classes] or [1] * state.task.n_columns
+        )
+        value = np.zeros((len(features), state.task.n_columns, n_classes.max()))
         value[:, np.arange(n_classes.max()) < n_classes[:, None]] = statistics.value
         threshold = _numeric_thresholds(nodes, schema)
-        for j, ruler in schema.rulers.items():
-            threshold[features == j] = ruler.origin + ruler.offsets(threshold[features == j])
+        for j, rescaling in schema.rescalings.items():
+            threshold[features == j] = rescaling.origin + rescaling.offsets(
+                threshold[features == j]
+            )
         return cls(
             node_count=len(features),
             n_leaves=nodes.forest.n_leaves,
             max_depth=int(statistics.depth.max()),
             n_features=nodes.forest.n_features,
-            n_outputs=state.n_outputs,
+            n_outputs=state.task.n_columns,
             n_classes=n_classes,
             max_n_classes=int(n_classes.max()),
             children_left=nodes.left,
@@ -85,11 +84,11 @@ class TreeView:
         )
 
 
-def to_frame(state: Fitted, predictions: Callable[[Floats], NDArray[Any]]) -> pd.DataFrame:
+def to_frame(state: Fitted) -> pd.DataFrame:
     """The table that ``trees_to_frame`` describes."""
     import pandas as pd
 
-    nodes, schema = Nodes(state.members), state.schema
+    nodes, schema = Nodes(state.forest), state.schema
     statistics, roots = nodes.statistics, nodes.roots[nodes.tree]
     names = np.array([*schema.labels, None], object)[nodes.feature]
     cuts = _numeric_thresholds(nodes, schema)
@@ -100,12 +99,12 @@ def to_frame(state: Fitted, predictions: Callable[[Floats], NDArray[Any]]) -> pd
     for node, like in zip(others.tolist(), kinds.tolist(), strict=True):
         names[node], threshold[node], sides[0, node], sides[1, node] = described[like]
     for j, kind in enumerate(schema.kinds):
-        if j in schema.rulers or kind in ("datetime", "duration"):
+        if j in schema.rescalings or kind in ("datetime", "duration"):
             at = np.flatnonzero((nodes.feature == j) & np.isfinite(cuts))
             threshold = threshold.astype(object, copy=False)
             threshold[at] = pd.Index(schema.decode(j, cuts[at])).astype(object)
     left, right = (np.where(nodes.is_leaf, -1, side - roots) for side in (nodes.left, nodes.right))
-    predicted = predictions(statistics.value)
+    predicted = state.task.decode(statistics.value)
     columns = {
         "tree": nodes.tree,
         "node": np.arange(len(nodes)) - roots,
@@ -167,7 +166,11 @@ def _conditions(node: Record, boolean: bool) -> list[str] | None:
     name, threshold = node["feature"], node["threshold"]
     if node["levels_left"] is not None:
         sides = node["levels_left"], node["levels_right"]
-        return [f"{name} in {{{_show_levels(side)}}}" for side in sides] if all(sides) else None
+        return (
+            [f"{name} in {{{format_list(side, _LEVELS_SHOWN)}}}" for side in sides]
+            if all(sides)
+            else None
+        )
     if threshold == np.inf:
         return None
     if boolean:
@@ -184,14 +187,9 @@ def show_value(value: Any) -> str:
     return str(value).removesuffix(" 00:00:00")
 
 
-def _show_levels(levels: tuple[Any, ...]) -> str:
-    more = f" and {len(levels) - _LEVELS_SHOWN:,} more" if len(levels) > _LEVELS_SHOWN else ""
-    return ", ".join(map(str, levels[:_LEVELS_SHOWN])) + more
-
-
 def _impurity(state: Fitted, nodes: Nodes) -> Floats:
     """Each node's impurity; for several outputs of classes, Gini's index averaged over those."""
-    impurity, n_outputs = nodes.statistics.impurity, len(state.classes)
+    impurity, n_outputs = nodes.statistics.impurity, len(state.task.classes)
     return impurity * (nodes.forest.n_outputs / n_outputs) if n_outputs > 1 else impurity
 
 
@@ -216,8 +214,8 @@ def _describe(asked: Condition, schema: Schema) -> tuple[str, float, Any, Any]:
 
 
 def _value_names(state: Fitted) -> list[str]:
-    if len(state.classes) == 1:
-        return [f"value_{label}" for label in state.classes[0]]
-    if state.classes:
-        return [f"value_{k}_{label}" for k, each in enumerate(state.classes) for label in each]
-    return [f"value_{k}" for k in range(state.n_outputs) if state.n_outputs > 1]
+    if len(state.task.classes) == 1:
+        return [f"value_{label}" for label in state.task.classes[0]]
+    if state.task.classes:
+        return [f"value_{k}_{label}" for k, each in enumerate(state.task.classes) for label in each]
+    return [f"value_{k}" for k in range(state.task.n_columns) if state.task.n_columns > 1]

@@ -117,33 +117,3 @@ def check_parameters(estimator: object, rules: Mapping[str, Allowed]) -> None:
                 f"The {name!r} parameter of {type(estimator).__name__} must be "
                 f"{rules[name].words}. Got {value!r} instead."
             )
-
-
-def count_features(max_features: Any, n_features: int) -> int:
-    """How many of the inputs `max_features` stands for."""
-    if max_features is None:
-        return n_features
-    if is_count(max_features):
-        if max_features > n_features:
-            raise ValueError(
-                f"max_features={max_features} is more than X has (n_features={n_features}). "
-                "Lower it, or use None for all."
-            )
-        return int(max_features)
-    named = {"sqrt": math.isqrt(n_features), "log2": n_features.bit_length() - 1}
-    named["third"] = n_features // 3
-    count = named[max_features] if isinstance(max_features, str) else max_features * n_features
-    return max(1, int(count))
-
-
-def count_rows(size: float, n_rows: int) -> int:
-    """How many rows a count, or a share of `n_rows`, stands for."""
-    return int(size) if is_count(size) else math.ceil(size * n_rows)
-
-
-def as_seed(random_state: Any) -> int:
-    """The root seed. Without a `random_state` it follows NumPy's global one, as in scikit-learn."""
-    if is_count(random_state):
-        return int(random_state)
-    source = np.random if random_state is None else random_state
-    return int.from_bytes(source.bytes(8), "little") >> 11  # 53 bits survive any JSON reader.

@@ -13,27 +13,28 @@ from sklearn.base import clone, is_classifier
 from sklearn.utils import Bunch
 from sklearn.utils.metadata_routing import UNUSED
 
-from ..bagging import Draws, RowLists, Threads, aggregators, count_threads, samplers
+from ..bagging import aggregators
 from ..data import is_dask
 from ..data.tables import from_array
-from ..trees import Forest, TreeLearner
+from ..fitting import Fitted, Recipe, fitted_state
+from ..members import SingleTreeRecipe
+from ..members.base import count_features
+from ..members.pruning import PruningPath, trace
+from ..members.single_tree import pruning_loss
 from ..trees.explaining.dependence import expected_outputs
-from .base import Classifier, Floats, Regressor
-from .class_weights import weigh_classes
-from .fitted import Fitted, fitted_state
+from .base import Classifier, Floats, Model, Regressor
 from .nodes import TreeView, as_rules
-from .parameters import as_seed
-from .pruning import PruningPath, prune_by_cross_validation, trace
-from .training import TrainingData
-from .tree_models import TreeModel, ranked
+from .parameters import check_parameters
+from .read_only import ReadOnlyList
+from .tree_models import TreeModel
 
 # Made on first use, and gone with the state that they show. Here they stay out of pickles.
 _views: WeakKeyDictionary[Fitted, TreeView] = WeakKeyDictionary()
-_members: WeakKeyDictionary[Fitted, list[Any]] = WeakKeyDictionary()
+_single_trees: WeakKeyDictionary[Fitted, list[Any]] = WeakKeyDictionary()
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class DecisionTree(TreeModel):
+class DecisionTree(TreeModel, Model):
     """A forest of one tree on all rows. ``check_input`` is accepted, as in scikit-learn."""
 
     __metadata_request__fit = {"check_input": UNUSED}  # noqa: RUF012
@@ -58,44 +59,28 @@ class DecisionTree(TreeModel):
                 "A single tree needs all its rows in memory. Pass X.compute() and y.compute(), or "
                 "fit a forest, which takes Dask collections."
             )
-        return self.fit_prepared(self.prepare(X, y, sample_weight, groups))
+        return super().fit(X, y, sample_weight, groups)
 
-    def fit_prepared(self, data: TrainingData) -> Self:
-        """The second half of ``fit``: fit to what ``prepare`` returned."""
-        self._check_parameters()
-        seed, class_weight = as_seed(self.random_state), self._class_weight()
-        resampling, training = data.resample(samplers.Everything(), None, seed, class_weight)
-        growth, threads = self._growth(data, exact=True), Threads(count_threads(None))
-        learner = TreeLearner(ranked(data, threads.n_workers), growth)
-        seeds = resampling.draws(range(1)).seeds
-        weights = weigh_classes(class_weight, data.target, data.weights)
-        weights = np.ones(data.n_rows) if weights is None else weights
-        if not 1e-15 < weights.max() < 1e15:  # They keep their unit unless float32 cannot hold it.
-            weights = weights / weights.max()
+    def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
+        """Each row's number, or its likeliest class: in a tie, the first in ``classes_``."""
+        return super().predict(X)
 
-        def grow(weights: Floats) -> Forest:
-            rows = np.flatnonzero(weights)
-            drawn = RowLists.join([rows])
-            return learner.fit(Draws(range(1), seeds, data.n_rows, drawn, weights[rows]))
-
-        if self.prune is None:
-            (tree,), path = threads.map(grow, [weights]), None
-        else:
-            loss = self._pruning_loss(data.n_classes)
-            tree, path = prune_by_cross_validation(grow, data, weights, loss, seed, threads)
-        self.fitted_ = Fitted(
-            data.schema,
-            data.target.classes,
-            data.target.values.shape[1],
-            tree,
-            growth.max_features,
-            resampling.sampler,
-            aggregators.Mean(),
-            training,
-            resampling=resampling,
-            pruning_path=path,
+    def recipe(self) -> Recipe:
+        """The parameters, checked, as the parts that a fit puts together."""
+        check_parameters(self, self._rules)
+        if self.prune and self.ccp_alpha:
+            raise ValueError(
+                "prune='cv' chooses the penalty that ccp_alpha would fix. Set only one of them."
+            )
+        loss = self._pruning_loss if self.prune else None
+        return Recipe(
+            task=self.task,
+            members=SingleTreeRecipe(self._growth(exact=True), pruning_loss=loss),
+            max_features=self.max_features,
+            class_weight=getattr(self, "class_weight", None),
+            categorical_features=self.categorical_features,
+            random_state=self.random_state,
         )
-        return self
 
     def apply(self, X: Any, check_input: bool = True) -> NDArray[np.intp]:
         """The number of the leaf that each row reaches."""
@@ -107,7 +92,7 @@ class DecisionTree(TreeModel):
 
     def get_n_leaves(self) -> int:
         """The number of leaves."""
-        return (len(fitted_state(self).members.nodes) + 1) // 2
+        return fitted_state(self).forest.n_leaves
 
     def get_depth(self) -> int:
         """The most splits between the root and a leaf."""
@@ -120,7 +105,7 @@ class DecisionTree(TreeModel):
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """The ``ccp_alphas`` at which a tree on this data shrinks, and its ``impurities``."""
         whole = clone(self).set_params(ccp_alpha=0.0, prune=None).fit(X, y, sample_weight)
-        path, view = trace(whole.fitted_.members, "impurity")[0], whole.tree_
+        path, view = trace(whole.fitted_.forest, "impurity")[0], whole.tree_
         unit = view.impurity[0] / (path.training_error[-1] or 1)
         alphas = np.maximum(path.penalty, 0)
         return Bunch(ccp_alphas=alphas * unit, impurities=path.training_error * unit)
@@ -137,21 +122,12 @@ class DecisionTree(TreeModel):
     def pruning_path_(self) -> PruningPath:
         """The subtrees on offer and, with ``prune="cv"``, their cross-validated errors."""
         state = fitted_state(self)
-        tree = state.members
-        return state.pruning_path or trace(tree, self._pruning_loss(tree.n_classes))[0]
+        loss = pruning_loss(self._pruning_loss, state.task)
+        return state.members.pruning_path or trace(state.forest, loss)[0]
 
-    def _pruning_loss(self, n_classes: int) -> str:
-        return str(self.prune_loss) if n_classes else "squared_error"
-
-    def _class_weight(self) -> Any:
-        return getattr(self, "class_weight", None)
-
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        if self.prune and self.ccp_alpha:
-            raise ValueError(
-                "prune='cv' chooses the penalty that ccp_alpha would fix. Set only one of them."
-            )
+    @property
+    def _pruning_loss(self) -> str:
+        return getattr(self, "prune_loss", "squared_error")
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -193,10 +169,6 @@ min_impurity_decrease, ccp_alpha, class_weight, categorical_features, random_sta
     class_weight: Any = None
     prune_loss: str = "misclassification"
 
-    def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
-        """The likeliest class of each row; in a tie, the first in ``classes_``."""
-        return super().predict(X)
-
     def predict_proba(self, X: Any, check_input: bool = True) -> Any:
         """Rows by classes, in the order of ``classes_``; for several outputs, a list of those."""
         return super().predict_proba(X)
@@ -223,10 +195,6 @@ class DecisionTreeRegressor(Regressor, DecisionTree):
     x0 in {ash, teak}: 10 (2 rows)
     """
 
-    def predict(self, X: Any, check_input: bool = True) -> Floats:
-        """One value for each row; rows by targets, if there are several."""
-        return super().predict(X)
-
     def _compute_partial_dependence_recursion(self, grid: Any, features: Any) -> Floats:
         """What scikit-learn's ``partial_dependence`` asks of any tree that passes for its own."""
         state = fitted_state(self)
@@ -234,7 +202,7 @@ class DecisionTreeRegressor(Regressor, DecisionTree):
         table[:, features] = grid
         matrix = state.schema.encode(from_array(table, state.schema.names))
         known = np.isin(np.arange(self.n_features_in_), features)
-        return expected_outputs(state.members, matrix, known).T
+        return expected_outputs(state.forest, matrix, known).T
 
 
 # scikit-learn's plot_tree and export_text take only instances of its own classes.
@@ -249,21 +217,20 @@ def tree_like(model: Any) -> Any:
     return kind(**{name: getattr(model, name) for name in names})
 
 
-def split_off(model: Any, state: Fitted) -> list[Any]:
+def as_single_trees(model: Any, state: Fitted) -> list[Any]:
     """Each tree of an ensemble's `state` as a fitted single tree with the options of `model`."""
-    if state not in _members:
-        bare = Fitted(
-            state.schema,
-            state.classes,
-            state.n_outputs,
-            None,
-            model._count_features(len(state.schema.kinds)),
-            state.sampler,
-            aggregators.Mean(),
-            replace(state.training, repeatable=False),
+    if state not in _single_trees:
+        trees = ReadOnlyList(tree_like(model) for _ in range(len(state.members)))
+        shared = Fitted(
+            schema=state.schema,
+            task=state.task,
+            members=state.members,
+            max_features=count_features(model.max_features, len(state.schema.kinds)),
+            sampler=state.sampler,
+            aggregator=aggregators.Mean(),
+            training=replace(state.training, repeatable=False),
         )
-        trees = [tree_like(model) for _ in range(len(state.members))]
         for b, tree in enumerate(trees):
-            tree.fitted_ = replace(bare, members=state.members[b : b + 1])
-        _members[state] = trees
-    return _members[state]
+            tree.fitted_ = replace(shared, members=state.members[b : b + 1])
+        _single_trees[state] = trees
+    return _single_trees[state]

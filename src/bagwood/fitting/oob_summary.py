@@ -11,6 +11,7 @@ from scipy.sparse import issparse
 
 from ..bagging import OutOfBag
 from ..data import Schema
+from ..tasks import TrainingData
 from ..tasks.scores import Scores
 from .leaks import find_leaks
 from .repeats import MANY_REPEATS, repeat_by_chance
@@ -41,9 +42,9 @@ class OutOfBagSummary:
     n_weightless: int = 0
 
     @classmethod
-    def of(cls, data: Any, oob: OutOfBag, score: float, scores: Scores) -> OutOfBagSummary:
+    def of(cls, data: TrainingData, oob: OutOfBag, score: float, scores: Scores) -> OutOfBagSummary:
         """From the training data, its out-of-bag results, and the scores of those."""
-        targets, classes = data.target
+        targets, classes = data.target, data.task.classes
         leaks, by_chance = set(), False
         if (matrix := _encoded(data.X)) is not None:
             is_category = np.array([kind == "category" for kind in data.schema.kinds])

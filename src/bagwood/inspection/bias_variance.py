@@ -13,10 +13,10 @@ from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.utils.validation import has_fit_parameter
 
 from .._results import Result, Table
-from ..data import encode_groups, read_classes, read_numbers
+from ..data import encode_groups, no_input_warnings, read_classes, read_numbers
 from ..estimators import BaggingClassifier, BaggingRegressor
-from ..estimators.learners import as_indexable, take
-from ..estimators.parameters import as_seed
+from ..fitting import as_seed
+from ..members.tables import as_indexable, take
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -215,6 +215,7 @@ def _seeded(estimator: Any, seed: int) -> Any:
     return clone(estimator).set_params(**dict.fromkeys(names, seed))
 
 
+@no_input_warnings()
 def _losses(bag: Any, single: Any, X: Any, truth: NDArray[Any]) -> list[NDArray[Any]]:
     """For each row: the members' mean loss, that of their mean or vote, and the single fit's."""
     members, alone = bag.predict_members(X), np.reshape(single.predict(X), truth.shape)

@@ -2,54 +2,56 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._wording import format_list
-from ..data import check_weights, read_classes, read_numbers
-from ..estimators.base import split_outputs
-from ..estimators.fitted import fitted_state
-from ..tasks.scores import Scores, class_scores, label_scores, regression_scores
+from ..data import check_weights
+from ..fitting import fitted_state
+from ..tasks import Task
+from ..tasks.scores import Scores
+
+Floats = NDArray[np.float64]
+
+
+class Predicted(NamedTuple):
+    """A model's outputs for test rows. The task has the model's classes and then any others."""
+
+    task: Task
+    target: NDArray[Any]
+    outputs: Floats
+    weights: Floats | None
+
+
+def predict_test_rows(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Predicted:
+    """Predict, and read the truth. A class that the model never saw gets probability 0."""
+    state = fitted_state(model)
+    outputs = state.outputs(X, getattr(model, "n_jobs", None))
+    if not len(outputs):
+        raise ValueError("The test set has no rows. Check the filter or selection that made it.")
+    task, target = state.task.read_more(y, len(outputs))
+    for codes, labels, known in zip(target.T, task.classes, state.task.classes, strict=False):
+        if codes.min() >= len(known) or len(labels) - len(known) > max(len(known), 100):
+            both = labels[np.unique(codes)], known
+            theirs, ours = (format_list([*map(repr, each.tolist())], 4) for each in both)
+            raise ValueError(
+                f"The test rows' classes ({theirs}) are not the model's ({ours}). Pass the same "
+                "target, spelt as at fit."
+            )
+    if task.n_outputs > state.task.n_outputs:
+        sizes, known_sizes = ([*map(len, each.classes)] for each in (task, state.task))
+        gaps = np.repeat(np.cumsum(known_sizes), np.subtract(sizes, known_sizes))
+        outputs = np.insert(outputs, gaps, 0, axis=1)
+    return Predicted(task, target, outputs, check_weights(sample_weight, len(outputs)))
 
 
 def score_held_out(
     model: Any, X: Any, y: Any, sample_weight: Any = None
 ) -> tuple[Scores, tuple[Any, ...]]:
     """The scores, and the classes that the model never saw. They follow its own in the matrix."""
-    state = fitted_state(model)
-    outputs = model._outputs(X)
-    n_rows = len(outputs)
-    if not n_rows:
-        raise ValueError("The test set has no rows. Check the filter or selection that made it.")
-    values, classes = (read_classes if state.classes else read_numbers)(y, n_rows)
-    weights = check_weights(sample_weight, n_rows)
-    if values.shape[1] != state.n_outputs:
-        raise ValueError(
-            f"y has {values.shape[1]} column(s), but the model was fitted on {state.n_outputs}."
-        )
-    if not classes:
-        return regression_scores(values, outputs, weights), ()
-    codes, unseen = zip(*map(_renumber, values.T, classes, state.classes), strict=True)
-    if len(classes) == 1:
-        shares = np.pad(outputs, ((0, 0), (0, len(unseen[0])))) if unseen[0] else outputs
-        return class_scores(codes[0], shares, weights), unseen[0]
-    predicted = [shares.argmax(axis=1) for shares in split_outputs(outputs, state.classes)]
-    return label_scores(np.array(codes).T, np.array(predicted, float).T, weights), ()
-
-
-def _renumber(
-    codes: NDArray[Any], given: NDArray[Any], known: NDArray[Any]
-) -> tuple[NDArray[Any], tuple[Any, ...]]:
-    """Positions in `given` as positions in `known`, followed by the labels that it lacks."""
-    position = {label: i for i, label in enumerate(known.tolist())}
-    unseen = tuple(label for label in given.tolist() if label not in position)
-    if len(unseen) == len(given) or len(unseen) > max(len(known), 100):
-        theirs, ours = (format_list([*map(repr, each.tolist())], 4) for each in (given, known))
-        raise ValueError(
-            f"The test rows' classes ({theirs}) are not the model's ({ours}). Pass the same "
-            "target, spelt as at fit."
-        )
-    position |= {label: len(known) + i for i, label in enumerate(unseen)}
-    return np.array([position[label] for label in given.tolist()])[codes], unseen
+    task, target, outputs, weights = predict_test_rows(model, X, y, sample_weight)
+    n_known = fitted_state(model).task.n_outputs
+    unseen = tuple(task.classes[0][n_known:]) if len(task.classes) == 1 else ()
+    return task.score(target, outputs, weights), unseen

@@ -23,7 +23,7 @@ from .._wording import format_number
 from ..bagging import samplers
 from ..data import Schema
 from ..data.tables import read_any
-from ..estimators.fitted import Fitted, fitted_state
+from ..fitting import Fitted, fitted_state
 from ..tasks.scores import Scores
 from .notes import has_counts
 

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..bagging import OutOfBag, Resampling, Threads, Truth, aggregators, count_threads
+from ..bagging import Labels, OutOfBag, Resampling, Threads, Truth, aggregators, count_threads
 from ..bagging.out_of_bag import RunningTally
-from ..estimators.class_weights import weigh_classes
-from ..estimators.fitted import Fitted, fitted_state
-from ..estimators.parameters import as_seed
-from ..estimators.recall import recall_training
-from ..estimators.training import TrainingData
+from ..fitting import Fitted, as_seed, fitted_state, recall_training, recall_weights
+from ..tasks import TrainingData
 from ..trees.explaining.permutation import N_SUMS
 from .forest_rise import Bins, calibrate, row_terms, summarise
 from .importance_result import Importance
@@ -85,7 +83,7 @@ def oob_importance(
         )
     names, group_of_feature = _group_features(state.schema.labels, feature_groups or {})
     data, resampling = recall_training(model, X, y, sample_weight, groups)
-    truth = Truth(data.y, data.n_classes, _sample_weights(model, data, resampling))
+    truth = replace(data.truth, weights=recall_weights(model, data, resampling))
     seed = 0 if random_state is None else as_seed(random_state)
     threads = Threads(count_threads(model.n_jobs if n_jobs is None else n_jobs))
     bounds = _winsorizing_bounds(state, truth)
@@ -99,10 +97,10 @@ def oob_importance(
     terms = row_terms(truth, oob, forest_weights, bounds, line, bins, seed)
     salt = np.random.SeedSequence(seed).generate_state(1, np.uint64).astype(np.uint64)
     permuter = Permuter(
-        state.members, data.X, data.n_classes, terms, len(bins.units), group_of_feature, salt
+        state.members, data.X, truth, terms, len(bins.units), group_of_feature, salt
     )
 
-    per_member = MemberMeans(len(names), data.n_classes)
+    per_member = MemberMeans(len(names), truth.n_classes)
     bin_sums = np.zeros((len(bins.units), len(names), N_SUMS))
     gains = np.zeros(len(group_of_feature))
     # Each batch fills sums of its own, which in a wide table takes many members to pay for.
@@ -112,10 +110,11 @@ def oob_importance(
         bin_sums += batch.bin_sums
         gains += batch.impurity_decrease
 
+    by_class = isinstance(truth, Labels)
     rise = summarise(bin_sums, bins, forest_weights, line)
     mean, std_error = per_member.mean_and_error()
-    criterion = getattr(state.members, "criterion", None)
-    squared = "Brier score" if state.classes else "mean squared error"
+    criterion = state.forest.criterion if state.members.forest else None
+    squared = "Brier score" if state.task.classes else "mean squared error"
     forest_loss = weighted_name(squared, loss_weights(resampling), truth.weights)
     return Importance(
         features=names,
@@ -123,32 +122,16 @@ def oob_importance(
         forest_std_error=rise.std_error,
         p_value=p_values(rise, data.X, group_of_feature),
         forest_loss=f"winsorized {forest_loss}" if np.isfinite(bounds).any() else forest_loss,
-        loss="error rate" if data.n_classes else squared,
+        loss="error rate" if by_class else squared,
         mean=mean[:, 0],
         std_error=std_error[:, 0],
-        classes=state.classes[0] if data.n_classes else None,
-        class_mean=mean[:, 1:] if data.n_classes else None,
-        class_std_error=std_error[:, 1:] if data.n_classes else None,
-        impurity=criterion and np.bincount(group_of_feature, gains) / len(state.members),
+        classes=state.task.classes[0] if by_class else None,
+        class_mean=mean[:, 1:] if by_class else None,
+        class_std_error=std_error[:, 1:] if by_class else None,
+        impurity=np.bincount(group_of_feature, gains) / len(state.members) if criterion else None,
         criterion=criterion and criterion.replace("_", " ").replace("gini", "the Gini index"),
         n_members=int(per_member.n_members[0]),
     )
-
-
-def _sample_weights(model: Any, data: TrainingData, resampling: Resampling) -> Floats:
-    """The weights in a member's own loss, which class weights never enter."""
-    if data.weights is not None:
-        return data.weights
-    if resampling.weights is not None:
-        by_class = weigh_classes(model._class_weight(), data.target, None)
-        if by_class is None:
-            return resampling.weights
-        if not np.array_equal(by_class, resampling.weights):
-            raise ValueError(
-                "The model keeps its sample_weight only mixed with its class weights. Pass the "
-                "same sample_weight that it was fitted with."
-            )
-    return np.ones(data.n_rows)
 
 
 def _winsorizing_bounds(state: Fitted, truth: Truth) -> Floats:
@@ -157,7 +140,7 @@ def _winsorizing_bounds(state: Fitted, truth: Truth) -> Floats:
     They are infinite unless the aggregator is robust: wild targets would swamp a squared error.
     """
     unbounded = np.repeat([[-np.inf], [np.inf]], truth.n_outputs, axis=1)
-    if not isinstance(state.aggregator, aggregators.Median | aggregators.Trimmed):
+    if not state.aggregator.breakdown:
         return unbounded
     shares = [_WINSORIZED_SHARE, 1 - _WINSORIZED_SHARE]
     low, high = np.quantile(truth.y.reshape(len(truth.y), -1), shares, axis=0)
@@ -176,9 +159,8 @@ def _mean_out_of_bag(
         raise ValueError(_NO_ROWS_LEFT_OUT)
     if state.oob_rows is not None and type(state.aggregator) is aggregators.Mean:
         return state.oob_rows
-    truth = Truth(data.y, data.n_classes)
-    tally = RunningTally(truth, votes=False)
-    task = HeldOutPredictor(state.members, data.X, data.n_classes, truth.n_outputs, bounds)
+    tally = RunningTally(data.truth, votes=False)
+    task = HeldOutPredictor(state.members, data.X, bounds)
     for batch in run_fixed_batches(
         task, resampling, len(state.members), _batch_size(state), threads
     ):
@@ -189,7 +171,7 @@ def _mean_out_of_bag(
 def _batch_size(state: Fitted) -> int:
     """Small enough to keep several threads busy, and large enough to spare calls."""
     size = min(_ROWS_PER_BATCH // state.training.fingerprint.n_rows, _MOST_IN_A_BATCH)
-    n_batches = 4 if hasattr(state.members, "criterion") else 32
+    n_batches = 4 if state.members.forest else 32
     return max(1, min(size, math.ceil(len(state.members) / n_batches)))
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..bagging import Resampling, samplers
-from ..estimators.class_weights import balance
+from ..tasks.class_weights import balance
 
 
 def loss_weights(resampling: Resampling) -> NDArray[np.float64]:

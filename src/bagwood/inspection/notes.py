@@ -8,7 +8,7 @@ import numpy as np
 
 from .._wording import format_list
 from ..bagging import samplers
-from ..estimators.fitted import fitted_state
+from ..fitting import fitted_state
 from ..fitting.repeats import MANY_REPEATS
 
 _LIMITS = (
@@ -72,7 +72,7 @@ def has_counts(model: Any) -> bool:
 
 def pruning_notes(model: Any) -> list[str]:
     """Where a limit may have kept a single tree too small."""
-    path = fitted_state(model).pruning_path
+    path = fitted_state(model).members.pruning_path
     limits = [name for name in _LIMITS if getattr(model, name) != getattr(type(model), name)]
     if path is None or not path.picked_largest or not limits:
         return []
@@ -85,7 +85,7 @@ def pruning_notes(model: Any) -> list[str]:
 def probability_notes(model: Any) -> list[str]:
     """Where the members saw the classes in other shares than the training rows have them."""
     state = fitted_state(model)
-    if not state.classes:
+    if not state.task.classes:
         return []
     oob = state.oob_summary.scores if state.oob_summary else None
     rows = None if oob is None else oob.class_rows
@@ -103,11 +103,11 @@ def probability_notes(model: Any) -> list[str]:
             return []
         k = int(np.argmax(weights / np.maximum(rows, 1)))
         return [
-            f"The row weights shift the probabilities: class {state.classes[0][k]} has "
+            f"The row weights shift the probabilities: class {state.task.classes[0][k]} has "
             f"{rows[k] / rows.sum():.1%} of the rows and {weights[k] / weights.sum():.1%} of the "
             "weight. Probabilities and out-of-bag figures are for the weighted population."
         ]
-    elif state.training.weighting and not state.training.n_groups:
+    elif state.training.draws_checksum and not state.training.n_groups:
         return ["The row weights shift the probabilities to those of the weighted population."]
     else:
         return []

@@ -13,12 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import diags_array, issparse
 
-from ..bagging import Draws, Outputs, Resampling, RowLists, Threads, stop_flag
+from ..bagging import Draws, Outputs, Resampling, RowLists, Threads, Truth, stop_flag
 from ..bagging.ensemble import with_progress
 from ..bagging.executors import plugged_in
-from ..estimators.learners import take
-from ..estimators.settings import Configured
-from ..trees import Forest, combines_inputs, impurity_decrease
+from ..members import Members
+from ..members.configuration import Configured
+from ..members.tables import take
+from ..trees import combines_inputs, impurity_decrease
 from ..trees.explaining.permutation import N_SUMS, MemberRises, RowTerms, draw_donors, loss_rises
 from .forest_rise import add_changes, as_targets
 
@@ -46,27 +47,15 @@ def _on_draws(task: Callable[[Draws], T], resampling: Resampling, members: range
 class HeldOutPredictor:
     """Each member's predictions for its out-of-bag rows, with numbers clipped to ``bounds``."""
 
-    members: Any
+    members: Members
     X: Any
-    n_classes: int
-    n_outputs: int
     bounds: Floats
 
     def __call__(self, draws: Draws) -> tuple[RowLists, Outputs]:
         """The rows, and the predictions, of these draws' members."""
         members, held_out = self.members[draws.members.start : draws.members.stop], draws.held_out
-        if isinstance(members, Forest):
-            outputs = members.predict_lists(self.X, held_out)
-        else:
-            parts = [
-                member.outputs(take(self.X, held_out.of(i)), self.n_classes, {})
-                for i, member in enumerate(members)
-                if len(held_out.of(i))
-            ]
-            outputs = Outputs(np.concatenate([np.empty((0, self.n_outputs)), *parts]))
-        if not self.n_classes:
-            outputs = Outputs(outputs.values.clip(*self.bounds))
-        return held_out, outputs
+        outputs = members.predict_lists(self.X, held_out)
+        return held_out, outputs._replace(values=outputs.values.clip(*self.bounds))
 
 
 class BatchRises(NamedTuple):
@@ -85,9 +74,9 @@ class Permuter:
     All groups share one permutation for each member, which lets trees try them in one pass.
     """
 
-    members: Any
+    members: Members
     X: Any
-    n_classes: int
+    truth: Truth
     terms: RowTerms
     n_bins: int
     group_of_feature: NDArray[np.intp]
@@ -98,47 +87,45 @@ class Permuter:
         members, held_out = self.members[draws.members.start : draws.members.stop], draws.held_out
         donors, groups = draw_donors(held_out, draws.seeds ^ self.salt), self.group_of_feature
         bin_sums = np.zeros((self.n_bins, groups.max() + 1, N_SUMS))
-        if not isinstance(members, Forest):
+        forest = members.forest
+        # On a combination of inputs, a mixed row's turn is neither its own nor the donor's.
+        if forest is None or combines_inputs(forest):
             rises = self._predict_shuffled(members, held_out, donors, bin_sums)
-        elif combines_inputs(members):  # A mixed row's turn is neither its own nor the donor's.
-            trees = [_TreeAsMember(members[i : i + 1]) for i in range(len(members))]
-            rises = self._predict_shuffled(trees, held_out, donors, bin_sums)
         else:
-            rises = loss_rises(members, self.X, self.terms, held_out, donors, groups, bin_sums)
-        gains = impurity_decrease(members) if isinstance(members, Forest) else np.zeros(len(groups))
+            rises = loss_rises(forest, self.X, self.terms, held_out, donors, groups, bin_sums)
+        gains = np.zeros(len(groups)) if forest is None else impurity_decrease(forest)
         return BatchRises(rises, self._sum_by_class(held_out, 1.0), bin_sums, gains)
 
     def _predict_shuffled(
-        self, members: list[Any], held_out: RowLists, donors: NDArray[Any], bin_sums: Floats
+        self, members: Members, held_out: RowLists, donors: NDArray[Any], bin_sums: Floats
     ) -> MemberRises:
         """The plain way: one prediction for each member and group."""
         numbers, groups, sums = [], [], []
-        for i, member in enumerate(members):
+        for i in range(len(members)):
             if len(rows := held_out.of(i)):
+                member = members[i : i + 1]
                 for group, rises in self._rises(member, rows, donors[held_out.span(i)], bin_sums):
                     numbers.append(i)
                     groups.append(group)
                     sums.append(self._sum_by_class(RowLists.join([rows]), rises))
-        by_class = np.reshape(sums, (-1, self.n_classes or 1))
+        by_class = np.reshape(sums, (-1, self.truth.n_classes or 1))
         return MemberRises(np.array(numbers, np.int64), np.array(groups, np.int64), by_class)
 
     def _rises(
-        self, member: Any, rows: NDArray[Any], donors: NDArray[Any], bin_sums: Floats
+        self, member: Members, rows: NDArray[Any], donors: NDArray[Any], bin_sums: Floats
     ) -> Iterator[tuple[int, Floats]]:
-        """Each group that a member reads, with the rise in its loss on each row."""
+        """Each group that this one member reads, with the rise in its loss on each row."""
         groups, terms = self.group_of_feature, self.terms
         own, borrowed, y = take(self.X, rows), take(self.X, donors), terms.y[rows]
         calibrated = terms.intercepts + terms.slope * terms.predictions[rows]
-        errors = calibrated - as_targets(y, self.n_classes, terms.low, terms.high)
+        errors = calibrated - as_targets(y, self.truth.n_classes, terms.low, terms.high)
 
         def judge(X: Any) -> tuple[Floats, Floats]:
-            outputs = member.outputs(X, self.n_classes, {})
-            if self.n_classes:
-                return np.asarray(outputs.argmax(axis=1) != y[:, 0], np.float64), outputs
-            return ((outputs - y) ** 2).mean(axis=1), outputs.clip(terms.low, terms.high)
+            outputs = member.predict_each(X, slice(None))[0]
+            return self.truth.loss(outputs, rows) * 1.0, outputs.clip(terms.low, terms.high)
 
         own_losses, own_outputs = judge(own)
-        for group in np.unique(groups if member.features is None else groups[member.features]):
+        for group in np.unique(groups[member.features_read(len(groups))[0]]):
             if stop_flag()[0]:
                 return
             losses, outputs = judge(_mix(own, borrowed, groups == group))
@@ -147,22 +134,12 @@ class Permuter:
 
     def _sum_by_class(self, lists: RowLists, values: Floats | float) -> Floats:
         """Weighted sums of the rows' values: lists by classes, or one column for regression."""
-        sizes, width = np.diff(lists.starts), self.n_classes or 1
+        sizes, width = np.diff(lists.starts), self.truth.n_classes or 1
         cells = np.repeat(width * np.arange(len(sizes)), sizes)
-        if self.n_classes:
+        if self.truth.n_classes:
             cells += self.terms.y.take(lists.rows).astype(np.intp)
         sums = np.bincount(cells, self.terms.weights.take(lists.rows) * values, len(sizes) * width)
         return sums.astype(np.float64).reshape(-1, width)
-
-
-class _TreeAsMember(NamedTuple):
-    """One of bagwood's trees, used as an outside learner's ``Member`` is."""
-
-    forest: Forest
-    features: None = None
-
-    def outputs(self, X: NDArray[Any], *_: Any) -> Floats:
-        return self.forest.predict(np.ascontiguousarray(X))
 
 
 def _mix(own: Any, borrowed: Any, chosen: NDArray[np.bool_]) -> Any:

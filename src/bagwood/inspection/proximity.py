@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 
 from .._results import Result, Table
 from ..bagging import Threads, count_threads
-from ..estimators.fitted import fitted_state
-from ..trees import Forest
+from ..fitting import fitted_state
 from ..trees.explaining.neighbours import nearest
 
 if TYPE_CHECKING:
@@ -102,8 +101,7 @@ def proximity(
     array([[2, 3]])
     """
     state = fitted_state(model)
-    forest = state.members
-    if not isinstance(forest, Forest):
+    if (forest := state.members.forest) is None:
         raise ValueError(
             "Proximity counts shared leaves, so it needs bagwood's own trees, each grown on all "
             "the inputs. Use a forest."

@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.metrics import get_scorer
 
-from ..bagging import aggregators
-from ..estimators.base import split_outputs
-from ..estimators.fitted import fitted_state
-from ..estimators.training import TrainingData
+from ..bagging import Labels
+from ..fitting import fitted_state
+from ..tasks import TrainingData
 from .loss_weights import loss_weights, weighted_name
 
 Floats = NDArray[np.float64]
@@ -50,28 +49,30 @@ def _proper_loss(model: Any, data: TrainingData) -> Loss:
     state = fitted_state(model)
     assert state.resampling is not None
     weights = loss_weights(state.resampling)
-    robust = isinstance(state.aggregator, aggregators.Median | aggregators.Trimmed)
+    robust = state.aggregator.breakdown > 0
     absolute = robust or getattr(model, "leaf_value", None) == "median"
 
     def loss(rows: NDArray[np.intp], outputs: Floats) -> float:
-        y = data.y[rows]
-        if data.n_classes:
+        y = data.truth.y[rows]
+        if isinstance(data.truth, Labels):
             squares = np.einsum("ij,ij->i", outputs, outputs)
             losses = squares - 2 * outputs[np.arange(len(y)), y] + 1
-            losses /= 2 if data.n_classes == 2 else 1  # Of two classes, it is usual to count one.
+            losses /= (
+                2 if data.task.n_outputs == 2 else 1
+            )  # Of two classes, it is usual to count one.
         else:
-            errors = outputs - y.reshape(outputs.shape)
+            errors = outputs - y
             losses = (abs(errors) if absolute else errors**2).mean(axis=1)
         total = weights[rows].sum()
         return float(losses @ weights[rows] / total) if total else np.nan
 
-    if state.classes:
+    if state.task.classes:
         return Loss(weighted_name("Brier score", weights, data.weights), loss)
     return Loss("mean absolute error" if absolute else "mean squared error", loss)
 
 
 def _scorer_loss(scorer: Any, model: Any, data: TrainingData) -> Callable[..., float]:
-    y = _as_given(data)
+    y = data.task.as_given(data.target)
 
     def loss(rows: NDArray[np.intp], outputs: Floats) -> float:
         stand_in = _OutOfBagModel(model, outputs)
@@ -81,7 +82,7 @@ def _scorer_loss(scorer: Any, model: Any, data: TrainingData) -> Callable[..., f
 
 
 def _metric_loss(metric: Any, model: Any, data: TrainingData) -> Loss:
-    y, name = _as_given(data), getattr(metric, "__name__", "<lambda>")
+    y, name = data.task.as_given(data.target), getattr(metric, "__name__", "<lambda>")
     name = "the metric" if name == "<lambda>" else name
 
     def value(rows: NDArray[np.intp], predicted: NDArray[Any]) -> float:
@@ -104,14 +105,6 @@ def _reverse_order(y: NDArray[Any]) -> NDArray[Any]:
     return reversed_y
 
 
-def _as_given(data: TrainingData) -> NDArray[Any]:
-    """The targets, with classes as their labels."""
-    values, classes = data.target
-    if classes:
-        values = np.column_stack([c[v] for c, v in zip(classes, values.T, strict=True)])
-    return values[:, 0] if values.shape[1] == 1 else values
-
-
 def _weigh(function: Any, data: TrainingData, rows: NDArray[np.intp]) -> dict[str, Floats]:
     if data.weights is None or "sample_weight" not in inspect.signature(function).parameters:
         return {}
@@ -132,8 +125,7 @@ class _OutOfBagModel(BaseEstimator):  # type: ignore[misc]
         return self.model.classes_
 
     def predict(self, rows: Any) -> Any:
-        return self.model._predictions(self.outputs[rows], fitted_state(self.model).classes)
+        return fitted_state(self.model).task.decode(self.outputs[rows])
 
     def predict_proba(self, rows: Any) -> Any:
-        parts = split_outputs(self.outputs[rows], fitted_state(self.model).classes)
-        return parts[0] if len(parts) == 1 else parts
+        return fitted_state(self.model).task.by_column(self.outputs[rows])

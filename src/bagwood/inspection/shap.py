@@ -13,8 +13,8 @@ from .._results import Result, Table
 from ..bagging import Threads, count_threads
 from ..bagging.aggregators import Mean, Vote
 from ..data import Schema
-from ..estimators.fitted import fitted_state
-from ..trees import Forest, combines_inputs
+from ..fitting import fitted_state
+from ..trees import combines_inputs
 from ..trees.explaining.shapley import shapley_values
 
 if TYPE_CHECKING:
@@ -137,8 +137,7 @@ def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> ShapValues:
     (array([21.]), array([[10., -1.]]))
     """
     state = fitted_state(model)
-    forest = state.members
-    if not isinstance(forest, Forest):
+    if (forest := state.members.forest) is None:
         raise ValueError(
             "Exact SHAP values need bagwood's own trees, each grown on all the inputs. For other "
             "bagged learners, use bw.oob_importance, or shap.Explainer(model.predict, X)."
@@ -157,12 +156,12 @@ def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> ShapValues:
     threads = Threads(count_threads(getattr(model, "n_jobs", None) if n_jobs is None else n_jobs))
     values, base = shapley_values(forest, matrix, type(state.aggregator) is Vote, threads)
     bases = np.tile(base, (len(matrix), 1))
-    if state.classes:
-        prefixes = [f"y{k}=" * (state.n_outputs > 1) for k in range(state.n_outputs)]
-        pairs = zip(prefixes, state.classes, strict=True)
+    if state.task.classes:
+        prefixes = [f"y{k}=" * (state.task.n_columns > 1) for k in range(state.task.n_columns)]
+        pairs = zip(prefixes, state.task.classes, strict=True)
         names = [f"{prefix}{label}" for prefix, labels in pairs for label in labels]
-    elif state.n_outputs > 1:
-        names = [f"y{k}" for k in range(state.n_outputs)]
+    elif state.task.n_columns > 1:
+        names = [f"y{k}" for k in range(state.task.n_columns)]
     else:
         return ShapValues(values[..., 0], bases[:, 0], matrix, None, state.schema)
     return ShapValues(values, bases, matrix, names, state.schema)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from scipy.special import stdtr
 
-from ..estimators.learners import take
+from ..members.tables import take
 
 Floats = NDArray[np.float64]
 

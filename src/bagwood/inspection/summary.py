@@ -6,13 +6,11 @@ import math
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from .._results import Result, Table
 from .._wording import format_list, format_number
 from ..bagging import samplers
-from ..data import Fingerprint
-from ..estimators.fitted import Fitted, fitted_state
+from ..fitting import Fitted, fitted_state
+from ..members.base import count_features
 from ..tasks.scores import Scores, rarest_class
 from .confusion import MAX_CLASSES_PRINTED
 from .held_out import score_held_out
@@ -205,7 +203,7 @@ def summary(
     state = fitted_state(model)
     if (X is None) != (y is None):
         raise ValueError("Pass both X and y of the test rows, or neither.")
-    known = tuple(state.classes[0].tolist()) if len(state.classes) == 1 else ()
+    known = tuple(state.task.classes[0].tolist()) if len(state.task.classes) == 1 else ()
     number = None if positive is None else _class_number(positive, known)
     test, unseen = (None, ()) if X is None else score_held_out(model, X, y, sample_weight)
     oob = state.oob_summary.scores if state.oob_summary else None
@@ -220,12 +218,12 @@ def summary(
             f"The test rows hold classes that the model never saw ({format_list(unseen)}). "
             "They count as errors."
         )
-    if test is not None and _are_training_rows(model, X, y):
+    if test is not None and state.recognises(X):
         notes.append("The test rows are the training rows, so the test figures are far too good.")
     kind, settings = ("Decision tree", {}) if is_tree else _describe_ensemble(model, state)
     return Summary(
         kind,
-        "classification" if state.classes else "regression",
+        state.task.name,
         state.training.target_name,
         state.training.fingerprint.n_rows,
         len(state.schema.kinds),
@@ -278,14 +276,16 @@ def _describe_ensemble(model: Any, state: Fitted) -> tuple[str, dict[str, Any]]:
     """The kind of ensemble, and its settings: the sampling only where it is not the usual."""
     count, facts = len(state.members), state.training
     settings: dict[str, Any] = {"trees": count, "inputs_per_split": state.max_features}
-    if isinstance(state.members, list):
+    if state.members.forest is None:
         learner = "tree" if model.estimator is None else type(model.estimator).__name__
         kind = f"Bagged {learner}"
         settings = {"members": count, "inputs_per_member": state.max_features}
     elif hasattr(model, "estimator"):
         kind = "Bagged trees"
         if model.estimator is not None:
-            settings["inputs_per_split"] = model.estimator._count_features(state.max_features)
+            settings["inputs_per_split"] = count_features(
+                model.estimator.max_features, state.max_features
+            )
     elif model.splitter == "random":
         kind = "Extra trees"
     else:
@@ -305,11 +305,3 @@ def _describe_ensemble(model: Any, state: Fitted) -> tuple[str, dict[str, Any]]:
 
 def _name(part: object) -> str:
     return type(part).__name__.strip("_").lower()
-
-
-def _are_training_rows(model: Any, X: Any, y: Any) -> bool:
-    state = fitted_state(model)
-    if len(y) != state.training.fingerprint.n_rows:
-        return False
-    inputs = model._read_inputs(X, state)[2]
-    return bool(Fingerprint.of(inputs, np.empty(0)).inputs == state.training.fingerprint.inputs)

@@ -14,8 +14,8 @@ from tqdm import tqdm
 from .._results import Result, Table
 from ..estimators.bagging import Bagging
 from ..estimators.ensemble import Ensemble
-from ..estimators.fitted import fitted_state
-from ..estimators.parameters import as_seed, is_count
+from ..estimators.parameters import is_count
+from ..fitting import as_seed, fitted_state
 from .scoring import Loss, choose_loss
 
 if TYPE_CHECKING:
@@ -161,7 +161,7 @@ def tune(
     grid = _default_grid(pilot) | {name: _listed(name, values) for name, values in given.items()}
     candidates = [dict(zip(grid, each, strict=True)) for each in itertools.product(*grid.values())]
     for settings in candidates:  # A bad value should not surface after minutes of fitting.
-        _with_settings(searcher, settings)._check_parameters()
+        _with_settings(searcher, settings).recipe()
     errors = [
         _error(fit(searcher, settings), loss, data.weights)
         for settings in tqdm(candidates, unit=" settings", delay=2, leave=False, disable=None)

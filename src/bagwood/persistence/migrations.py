@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from .._records import Stored
 from .scores import upgrade_summary
 from .uncertainty import upgrade_calibration, upgrade_leaf_targets
@@ -17,15 +19,15 @@ def migrate(state: Stored, version: int) -> Stored:
 
 
 def _from_version_1(state: Stored) -> Stored:
-    # Its draws must repeat: no heavy row sat out, and strata had their shares of the groups.
-    state = state | {
-        "training": state["training"] | {"least_out_of_bag": 0.0, "stratify_rows": False}
-    }
-    upgrades = {
+    # Its draws must repeat, so they get none of the adjustments.
+    unadjusted = {"least_out_of_bag": 0.0, "stratify_rows": False, "thin_outliers": False}
+    upgrades: dict[str, Callable[[Stored], Stored]] = {
+        "training": lambda fields: fields | unadjusted,
+        "draws": lambda fields: fields | {"outliers": None},
         "oob_summary": upgrade_summary,
         "calibration": upgrade_calibration,
         "leaf_targets": upgrade_leaf_targets,
     }
     return state | {
-        name: state[name] and upgrade(state[name]) for name, upgrade in upgrades.items()
+        name: upgrade(state[name]) for name, upgrade in upgrades.items() if state.get(name)
     }

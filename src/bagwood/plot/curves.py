@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.metrics import auc, average_precision_score, precision_recall_curve, roc_curve
 
 from .._wording import format_list
-from ..estimators.fitted import fitted_state
+from ..fitting import fitted_state
 from ..tasks.scores import rarest_class
 from .held_out import class_name, held_out, positive_classes
 from .style import (
@@ -175,7 +175,7 @@ def _contrasts(
 ) -> tuple[list[_Contrast], list[str]]:
     """The classes to draw, and notes that say which rows and classes they are."""
     state, wanted = fitted_state(model), positive_classes(model, positive)
-    rows, labels = held_out(model, X, y, sample_weight, groups), state.classes[0]
+    rows, labels = held_out(model, X, y, sample_weight, groups), state.task.classes[0]
     counts = np.bincount(rows.codes + 1, minlength=len(labels) + 1)[1:]
     if positive is None and len(labels) == 2 and state.oob_summary is None and counts.any():
         wanted = [rarest_class(counts)]

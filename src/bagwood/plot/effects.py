@@ -12,8 +12,8 @@ from scipy.sparse import issparse
 from sklearn.inspection import partial_dependence
 
 from ..data import Schema, check_weights, no_input_warnings, read_any
-from ..estimators.fitted import Fitted, fitted_state
-from ..estimators.learners import as_indexable, take
+from ..fitting import Fitted, fitted_state
+from ..members.tables import as_indexable, take
 from .columns import find_column, has_levels, level_names, levels_to_show, positions
 from .held_out import class_name, positive_classes
 from .style import (
@@ -83,7 +83,9 @@ def effect(
         find_column(state.schema, column),
         _sample(X, state.schema, sample_weight),
     )
-    outputs = positive_classes(model, positive) if state.classes or positive is not None else None
+    outputs = (
+        positive_classes(model, positive) if state.task.classes or positive is not None else None
+    )
     own = take(sample, columns=np.array([j]))
     # A bagged outside learner keeps no levels, so they are read from these rows.
     forced = state.schema.kinds[j] == "category" and j not in state.schema.ordered
@@ -124,7 +126,7 @@ def effect(
         at, unit = positions(ax, schema, 0, grid)
         lines = [ax.plot(at, each.values, ".-", color=each.colour)[0] for each in curves]
         caption(ax, name, unit, measure, [cut, _rug(ax, schema, present, grid)])
-    format_ticks(ax.xaxis if categorical else ax.yaxis, shares=bool(state.classes))
+    format_ticks(ax.xaxis if categorical else ax.yaxis, shares=bool(state.task.classes))
     if len(curves) > 1:
         legend_below(ax, lines, [each.name for each in curves])
     return ax
@@ -137,7 +139,7 @@ def _curves_to_show(
     if classes is None:
         names, measure = [f"target {k}" for k in range(len(curves))], "Mean prediction"
     else:
-        labels = state.classes[0]
+        labels = state.task.classes[0]
         # Of two classes, scikit-learn gives only the second's curve.
         curves = (np.vstack([1 - curves, curves]) if len(labels) == 2 else curves)[classes]
         names = short_names(labels[classes], 22)

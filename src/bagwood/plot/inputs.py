@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from ..estimators.fitted import fitted_state
+from ..fitting import fitted_state
 from ..inspection.importance import Importance
 from .style import (
     BLUE,

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from ..estimators.fitted import fitted_state
+from ..fitting import fitted_state
 from .style import BLUE, GREY, ORANGE, canvas, caption, format_ticks, legend_below
 
 
@@ -38,10 +38,12 @@ def oob_curve(model: Any, *, ax: Axes | None = None) -> Axes:
     final = ax.axhline(curve[-1], color=GREY, linestyle=":", linewidth=1)
     ax.set_ylim(bottom=0)
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
-    is_rate = len(state.classes) == 1
+    is_rate = len(state.task.classes) == 1
     format_ticks(ax.yaxis, shares=is_rate)
     legend_below(ax, [final], [f"with all {len(curve):,} {name_of_members(model)}"])
-    error = "Error rate" if is_rate else "Brier score" if state.classes else "Mean squared error"
+    error = (
+        "Error rate" if is_rate else "Brier score" if state.task.classes else "Mean squared error"
+    )
     return caption(ax, "Out-of-bag error", f"Number of {name_of_members(model)}", error)
 
 
@@ -89,7 +91,7 @@ def pruning(model: Any, *, ax: Axes | None = None) -> Axes:
 
 def name_of_members(model: Any) -> str:
     """What to call an ensemble's members."""
-    return "members" if isinstance(fitted_state(model).members, list) else "trees"
+    return fitted_state(model).members.unit
 
 
 def check_single_tree(model: Any) -> None:

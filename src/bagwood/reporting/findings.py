@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from .._results import Table
 from .._wording import format_list, format_number
 from ..data import Schema
-from ..estimators.training import TrainingData
 from ..plot.columns import commonest, has_levels, level_names
 from ..plot.style import short_names
+from ..tasks import TrainingData
 from ..tasks.scores import Scores
 
 _FEWEST_TO_JUDGE = 20
@@ -49,7 +49,7 @@ def class_shares(scores: Scores | None) -> NDArray[np.float64] | None:
 
 def describe_target(data: TrainingData) -> str:
     """The target's range or classes, as the end of a sentence."""
-    values, classes = data.target
+    values, classes = data.target, data.task.classes
     if values.shape[1] > 1:
         return f"has {values.shape[1]} columns"
     if not classes:

@@ -13,11 +13,10 @@ import numpy as np
 from .. import __version__, plot
 from .._wording import format_number
 from ..data import check_weights, read_classes, read_numbers
-from ..estimators.fitted import fitted_state
-from ..estimators.recall import recall_training
+from ..fitting import fitted_state, recall_training, recall_weights
 from ..inspection.identifiers import find_repeated_identifier
-from ..inspection.importance import _sample_weights, oob_importance
-from ..inspection.summary import Summary, _are_training_rows, summary
+from ..inspection.importance import oob_importance
+from ..inspection.summary import Summary, summary
 from ..io.atomic import atomic_write
 from ..plot.diagram import MAX_DEPTH, MAX_LEAVES, natural_size
 from ..plot.models import name_of_members
@@ -92,15 +91,15 @@ def _gather(model: Any, training: Rows, test: Rows, positive: Any) -> dict[str, 
     """All that the template shows."""
     state = fitted_state(model)
     data, resampling = recall_training(model, *training)
-    if reused := test.X is not None and _are_training_rows(model, test.X, test.y):
+    if reused := test.X is not None and fitted_state(model).recognises(test.X):
         test = Rows(None, None, None)
     results = summary(model, test.X, test.y, sample_weight=test.weights, positive=positive)
-    if state.classes and len(state.classes[0]) == 2:
+    if state.task.classes and len(state.task.classes[0]) == 2:
         positive = results.positive
 
     weights, importance, identifier, oob_skill = data.weights, None, None, None
     if results.oob:
-        weights = _sample_weights(model, data, resampling)
+        weights = recall_weights(model, data, resampling)
         options = {"sample_weight": training.weights, "groups": training.groups}
         importance = oob_importance(model, training.X, training.y, **options)
         identifier = find_repeated_identifier(model, training.X, training.y, training.weights)
@@ -128,7 +127,7 @@ def _gather(model: Any, training: Rows, test: Rows, positive: Any) -> dict[str, 
         "test_skill": test_skill,
         "oob_weighted": weights is not None and np.ptp(weights) > 0,
         "test_weighted": test.weights is not None,
-        "n_targets": state.n_outputs,
+        "n_targets": state.task.n_columns,
         "members": name_of_members(model),
         "shares": class_shares(results.test or results.oob),
         "fit": fit_picture(model, results, judged),
@@ -145,8 +144,8 @@ def _gather(model: Any, training: Rows, test: Rows, positive: Any) -> dict[str, 
 def _test_skill(results: Summary, test: Rows) -> bool | None:
     if results.test is None:
         return None
-    target = (read_classes if results.task == "classification" else read_numbers)(test.y)
-    weights = check_weights(test.weights, len(target.values))
+    target = (read_classes if results.task == "classification" else read_numbers)(test.y).values
+    weights = check_weights(test.weights, len(target))
     return beats_luck(results.test, target, weights, out_of_bag=False)
 
 
@@ -157,7 +156,7 @@ def _model_size(model: Any, results: Summary) -> dict[str, Any]:
         return {
             "diagram": picture(plot.tree, model, size=size),
             "curve": picture(plot.pruning, model),
-            "pruned": fitted_state(model).pruning_path is not None,
+            "pruned": fitted_state(model).members.pruning_path is not None,
         }
     if results.oob:
         verdict = convergence(model.oob_curve_, results.oob)

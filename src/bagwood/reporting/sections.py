@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from .. import plot
 from ..data import read_numbers
-from ..estimators.fitted import fitted_state
+from ..fitting import fitted_state
 from ..inspection.importance import Importance
 from ..inspection.summary import Summary
 from ..plot.inputs import largest_first
@@ -34,7 +34,7 @@ def fit_picture(model: Any, results: Summary, rows: Rows) -> Picture | None:
     if scores and scores.confusion is not None:
         height = 3.6 if len(results.classes) < 3 else 4.7
         return picture(plot.confusion, results, size=(WIDTH, height))
-    if state.classes or state.n_outputs > 1 or not (results.test or state.oob_rows):
+    if state.task.classes or state.task.n_columns > 1 or not (results.test or state.oob_rows):
         return None
     predicted = model.predict(rows.X) if results.test else model.oob_prediction_
     return picture(plot.predictions, read_numbers(rows.y).values, predicted, size=(WIDTH, 4))
@@ -74,7 +74,7 @@ def rank_inputs(
 
 def effect_pictures(model: Any, rows: Rows, columns: list[int], positive: Any) -> list[Picture]:
     """The effects of the first few of these inputs."""
-    if len(fitted_state(model).classes) > 1:
+    if len(fitted_state(model).task.classes) > 1:
         return []
     options = {"positive": positive, "sample_weight": rows.weights}
     return [

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data import Target
 from ..inspection.importance import Importance
 from ..tasks.scores import Scores
 
@@ -20,7 +19,7 @@ _FEWEST_GROUPS = 20  # Counted as fewer, a handful of large groups could never s
 def out_of_bag_skill(
     scores: Scores,
     importance: Importance,
-    target: Target,
+    target: NDArray[Any],
     weights: NDArray[np.float64] | None,
     groups: NDArray[np.intp] | None,
 ) -> bool | None:
@@ -34,7 +33,7 @@ def out_of_bag_skill(
 
 def beats_luck(
     scores: Scores,
-    target: Target,
+    target: NDArray[Any],
     weights: NDArray[np.float64] | None = None,
     groups: NDArray[np.intp] | None = None,
     *,
@@ -45,7 +44,7 @@ def beats_luck(
     Accuracy alone would miss a model that ranks a rare class well but never names it. None means
     that there is no figure to judge by, as for several targets of classes.
     """
-    weights = np.ones(len(target.values)) if weights is None else weights / weights.max()
+    weights = np.ones(len(target)) if weights is None else weights / weights.max()
     z_squared = _Z**2 * (_OUT_OF_BAG_VARIANCE if out_of_bag else 1)
     if scores.variance_explained is not None:
         # R² is at most the squared correlation, whose null variance is 1 / n.
@@ -53,7 +52,7 @@ def beats_luck(
     if scores.auc is None:
         return None
     # A class of a row or two makes the mean AUC too uncertain, so right answers count as well.
-    codes = target.values[:, 0]
+    codes = target[:, 0]
     guess = np.bincount(codes, weights).max() / weights.sum()
     luck = np.sqrt(z_squared * guess * (1 - guess) / _effective_size(weights, groups))
     if 1 - scores.error > guess + luck:

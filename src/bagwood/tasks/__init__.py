@@ -1,1 +1,8 @@
 """What is predicted: classes or numbers. A task reads the target, and scores predictions of it."""
+
+from .classification import Classification, MultiClassification
+from .regression import Regression
+from .task import Task
+from .training_data import TrainingData
+
+__all__ = ["Classification", "MultiClassification", "Regression", "Task", "TrainingData"]

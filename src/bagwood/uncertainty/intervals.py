@@ -6,11 +6,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..bagging import Aggregator, Threads, count_threads
+from ..bagging import Aggregator, map_row_blocks
 from .calibration import Calibration, unbiased
 from .validation import Floats
-
-_CELLS_PER_BLOCK = 2**20  # Members by rows by targets that a thread holds at once.
 
 
 def predict_interval(
@@ -27,7 +25,7 @@ def predict_interval(
             "Intervals come from out-of-bag errors, and this model has none. Fit it with "
             "oob_score='auto' and a sampler that leaves rows out, such as bootstrap=True."
         )
-    n_members, n_rows, n_targets = shape
+    n_members, _, n_targets = shape
     multiples = calibration.multiples(coverage)
     models = [target.model for target in calibration.targets]
 
@@ -39,6 +37,5 @@ def predict_interval(
         each = zip(models, aggregator(values).T, multiples, strict=True)
         return np.stack([model.bounds(line, spread, reach) for model, line, reach in each], axis=1)
 
-    size = max(256, _CELLS_PER_BLOCK // (n_members * n_targets))
-    blocks = Threads(count_threads(n_jobs)).map_blocks(bounds, max(n_rows, 1), size)
-    return np.concatenate(blocks)[:, 0] if n_targets == 1 else np.concatenate(blocks)
+    found = map_row_blocks(bounds, shape, n_jobs)
+    return found[:, 0] if n_targets == 1 else found

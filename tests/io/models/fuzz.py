@@ -18,6 +18,7 @@ import numpy as np
 
 import bagwood as bw
 from bagwood.io.models import container
+from bagwood.persistence.migrations import VERSION
 from bagwood.trees import Forest, node_statistics
 
 ODD_VALUES = [None, True, -1, 0, 1, 2, 7, 2**31, 2**70, 0.5, "", "nan", "category", [], [0], {}]
@@ -27,7 +28,7 @@ def read_document(data):
     return container.read(container.verify(data).body)
 
 
-def as_bytes(document, version=1):
+def as_bytes(document, version=VERSION):
     file = io.BytesIO()
     container.write(file, version, document)
     return file.getvalue()

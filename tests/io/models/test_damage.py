@@ -43,7 +43,7 @@ def test_each_kind_of_bad_file_is_named(models, saved, path):
     assert_refused(path, saved + b"\n", "too long")
     assert_refused(path, saved.replace(b"\r\n", b"\n"), "copying it as text")
     assert_refused(path, saved[:-1] + bytes([saved[-1] ^ 1]), "checksum")
-    assert_refused(path, fuzz.as_bytes("anything", version=2), "newer bagwood.*version 2.*Upgrade")
+    assert_refused(path, fuzz.as_bytes("anything", version=99), "newer bagwood.*version 99.*Upgr")
     with pytest.raises(FileNotFoundError):
         bw.load(path.with_name("absent"))
 

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bagwood as bw
-from bagwood.estimators.recall import recall_training
+from bagwood.fitting import recall_training
 from bagwood.persistence.migrations import VERSION
 from tests.io.models.make_stored import FOLDER, record
 

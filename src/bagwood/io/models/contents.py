@@ -11,7 +11,8 @@ import pandas as pd
 
 from ..._results import Result, Table, Verbatim
 from ..._wording import format_list
-from ...estimators.fitted import Fitted
+from ...fitting import Fitted
+from ...members import Learners
 from .storing import open_file
 
 _INPUTS_SHOWN = 50
@@ -86,7 +87,7 @@ def describe(path: str | os.PathLike[str]) -> ModelFile:
     model, version, release = open_file(path)
     state: Fitted = model.fitted_
     schema = state.schema
-    forests = [each.members for each in _states(state) if not isinstance(each.members, list)]
+    forests = [each.forest for each in _states(state) if each.members.forest]
     inputs = [
         {"name": name, "type": kind, "levels": list(schema.levels.get(j, ()))}
         for j, (name, kind) in enumerate(zip(schema.labels, schema.kinds, strict=True))
@@ -100,7 +101,7 @@ def describe(path: str | os.PathLike[str]) -> ModelFile:
         nodes=sum(len(forest.nodes) for forest in forests),
         rows=state.training.fingerprint.n_rows,
         target=state.training.target_name,
-        classes=[labels.tolist() for labels in state.classes],
+        classes=[labels.tolist() for labels in state.task.classes],
         oob_error=state.oob_summary.scores.error if state.oob_summary else None,
         inputs=inputs,
         holds=_holdings(model, state),
@@ -109,26 +110,28 @@ def describe(path: str | os.PathLike[str]) -> ModelFile:
 
 def _states(state: Fitted) -> list[Fitted]:
     """The state, and those of the learners that it bags."""
-    learners = state.members if isinstance(state.members, list) else []
+    learners = state.members.each if isinstance(state.members, Learners) else []
     return [state, *(inner for each in learners for inner in _states(each.estimator.fitted_))]
 
 
 def _holdings(model: Any, state: Fitted) -> list[str]:
     states, draws = _states(state), state.resampling  # Bagged learners have a schema each.
     per_row = draws and any(
-        a is not None for a in (draws.weights, draws.group_of_row, draws.strata)
+        a is not None for a in (draws.weights, draws.group_of_row, draws.strata, draws.outliers)
     )
-    leaves = "class shares" if state.classes else "prediction (for one row, its very target)"
+    leaves = "class shares" if state.task.classes else "prediction (for one row, its very target)"
     present = {
         "the names of the columns": state.schema.names,
-        "the levels of every category": any(each.schema.levels for each in states),
-        "the class labels": state.classes,
+        "the levels of every category, and their counts": any(
+            each.schema.levels for each in states
+        ),
+        "the class labels": state.task.classes,
         "thresholds, which lie between values of the inputs": True,
-        "a few exact values of very long numbers": any(each.schema.rulers for each in states),
+        "a few exact values of very long numbers": any(each.schema.rescalings for each in states),
         f"each leaf's size and {leaves}": True,
         "checksums of the training data": True,
         "out-of-bag scores over all rows": state.oob_summary,
-        "cross-validated errors of pruning": state.pruning_path,
+        "cross-validated errors of pruning": state.members.pruning_path,
         "sorted out-of-bag errors, for intervals": state.calibration,
         "every training target, and its leaves (quantiles=True)": any(
             each.leaf_targets for each in states

@@ -12,10 +12,11 @@ import numpy as np
 
 from ... import __version__, estimators
 from ..._records import Record
-from ...estimators.fitted import fitted_state
-from ...estimators.state import newer_version, read_state, store_state
+from ...fitting import fitted_state
+from ...members import Learners
 from ...persistence.migrations import VERSION
 from ...persistence.plain import OutsideCodeError, from_plain, to_plain
+from ...persistence.state import newer_version, read_state, store_state
 from ..atomic import atomic_write
 from . import container
 from .signature import SIGNATURE
@@ -163,13 +164,14 @@ def _read_model(fields: Any, version: int, fitted: bool) -> Any:
     if fitted or stored["state"] is not None:
         read_learner = partial(_read_model, version=version, fitted=True)
         model.fitted_ = state = stored.part("state", read_state, version, read_learner)
+        learners = state.members.each if isinstance(state.members, Learners) else []
         suits = (
-            bool(state.classes) == kind.endswith("classifier")
-            and (kind.startswith("bagging") or not isinstance(state.members, list))
+            bool(state.task.classes) == kind.endswith("classifier")
+            and (kind.startswith("bagging") or not learners)
             and (len(state.members) == 1 or not kind.startswith("tree"))
         )
         stored.check(suits, "state", f"is not that of a {kind}")
-        for member in state.members if state.classes and isinstance(state.members, list) else ():
-            known = np.isin(member.estimator.classes_, np.arange(len(state.classes[0])))
+        for member in learners if state.task.classes else ():
+            known = np.isin(member.estimator.classes_, np.arange(len(state.task.classes[0])))
             stored.check(known.all(), "state", "has a learner of other classes")
     return model

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data import Target
-
-Floats = NDArray[np.float64]
+from .task import Floats, Task
 
 
-def weigh_classes(class_weight: Any, target: Target, weights: Floats | None) -> Floats | None:
+def weigh_classes(
+    class_weight: Any, task: Task, target: NDArray[Any], weights: Floats | None
+) -> Floats | None:
     """The rows' weights times their classes' weights."""
     if class_weight is None:
         return weights
-    n_outputs = len(target.classes)
+    n_outputs = task.n_columns
     given = class_weight if isinstance(class_weight, list) else [class_weight]
     if isinstance(class_weight, str):
         given *= n_outputs
@@ -25,8 +25,8 @@ def weigh_classes(class_weight: Any, target: Target, weights: Floats | None) -> 
             f"y has {n_outputs} output(s), but class_weight is for {len(given)}. "
             "Give one dict for each output."
         )
-    product = np.ones(len(target.values)) if weights is None else weights
-    for each, codes, classes in zip(given, target.values.T, target.classes, strict=True):
+    product = np.ones(len(target)) if weights is None else weights
+    for each, codes, classes in zip(given, target.T, task.classes, strict=True):
         factors = balance(codes, weights) if isinstance(each, str) else look_up(each, classes)
         product = product * factors[codes]
     if not product.any():

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import NotFittedError
 
-from ..bagging import Aggregator, OutOfBag, Resampling, Sampler
+from ..bagging import Adjustments, Aggregator, OutOfBag, Resampling, Sampler
 from ..data import Fingerprint, Schema
-from ..fitting.oob_summary import OutOfBagSummary
+from ..members import Members
+from ..tasks import Task
+from ..trees import Forest
 from ..uncertainty.calibration import Calibration
 from ..uncertainty.quantiles import LeafTargets
-
-if TYPE_CHECKING:
-    from .pruning import PruningPath
+from .oob_summary import OutOfBagSummary
 
 
 @dataclass(frozen=True)
-class Training:
+class TrainingFacts:
     """Facts about the training data and the draws from it.
 
     Attributes
@@ -33,11 +34,9 @@ class Training:
     seed : int
     m : int
         The resample size, in rows or groups.
-    weighting : int
-        A checksum of the weights and groups that the draws depend on; 0 if there are none.
-    least_out_of_bag : float
-    stratify_rows : bool
-        As in `Resampling`.
+    adjustments : Adjustments
+    draws_checksum : int
+        Of the weights, groups and outliers that the draws depend on; 0 if there are none.
     repeatable : bool
         False once a warm start has mixed members drawn from other data or in another way.
     n_partitions : int or None
@@ -50,9 +49,8 @@ class Training:
     n_groups: int | None
     seed: int
     m: int
-    weighting: int
-    least_out_of_bag: float
-    stratify_rows: bool
+    adjustments: Adjustments
+    draws_checksum: int
     repeatable: bool = True
     n_partitions: int | None = None
 
@@ -64,22 +62,18 @@ class Fitted:
     Attributes
     ----------
     schema : Schema
-    classes : tuple of arrays
-        The sorted labels of each output; empty for regression.
-    n_outputs : int
-    members : trees.Forest, or a list of `learners.Member` for an outside learner
+    task : Task
+    members : Members
     max_features : int
     sampler : Sampler
     aggregator : Aggregator
-    training : Training
+    training : TrainingFacts
     oob_summary : OutOfBagSummary or None
     oob_rows : OutOfBag or None
         Out-of-bag results for each training row.
     resampling : Resampling or None
         It holds each row's weight, group and stratum, if there are any. `recall_training`
         rebuilds it for a model that was stored without.
-    pruning_path : PruningPath or None
-        A single tree's, if it was pruned by cross-validation.
     calibration : Calibration or None
         What a regression model with out-of-bag results needs for its intervals.
     leaf_targets : LeafTargets or None
@@ -87,19 +81,38 @@ class Fitted:
     """
 
     schema: Schema
-    classes: tuple[NDArray[Any], ...]
-    n_outputs: int
-    members: Any
+    task: Task
+    members: Members
     max_features: int
     sampler: Sampler
     aggregator: Aggregator
-    training: Training
+    training: TrainingFacts
     oob_summary: OutOfBagSummary | None = None
     oob_rows: OutOfBag | None = None
     resampling: Resampling | None = None
-    pruning_path: PruningPath | None = None
     calibration: Calibration | None = None
     leaf_targets: LeafTargets | None = None
+
+    @property
+    def forest(self) -> Forest:
+        """The trees, for what only bagwood's own can give."""
+        if self.members.forest is None:
+            raise TypeError("The members of this model are not bagwood's own trees.")
+        return self.members.forest
+
+    def recognises(self, X: Any) -> bool:
+        """Whether these are the training rows, in their order."""
+        known = self.training.fingerprint
+        if (X.shape[0] if hasattr(X, "shape") else len(X)) != known.n_rows:
+            return False
+        return (
+            Fingerprint.of(self.members.read(X, self.schema)[2], np.empty(0)).inputs == known.inputs
+        )
+
+    def outputs(self, X: Any, n_jobs: int | None, **params: Any) -> NDArray[np.float64]:
+        """Rows by outputs: the probabilities of all classes, or the predicted numbers."""
+        table = self.members.encode(X, self.schema)
+        return self.members.predict(table, self.aggregator, n_jobs, **params)
 
 
 def fitted_state(model: Any) -> Fitted:

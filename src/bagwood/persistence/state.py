@@ -11,26 +11,26 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._records import Record, Stored, store_number
-from ..bagging import Aggregator, OutOfBag, Resampling, Sampler
+from ..bagging import Adjustments, Aggregator, OutOfBag, Resampling, Sampler
 from ..bagging.resampling import MAX_ROWS
 from ..data import Fingerprint, Schema
-from ..persistence.migrations import VERSION, migrate
-from ..persistence.plain import from_plain, to_plain
-from ..persistence.scores import read_summary, store_summary
-from ..persistence.uncertainty import (
+from ..fitting import Fitted, TrainingFacts
+from ..members import Learners, Members, Trees
+from ..members.outside_learner import Member
+from ..members.pruning import PruningPath
+from ..tasks import Classification, Regression, Task
+from ..trees.storing.packing import pack, unpack
+from .migrations import VERSION, migrate
+from .plain import from_plain, to_plain
+from .scores import read_summary, store_summary
+from .uncertainty import (
     read_calibration,
     read_leaf_targets,
     store_calibration,
     store_leaf_targets,
 )
-from ..trees import Forest
-from ..trees.storing.packing import pack, unpack
-from .fitted import Fitted, Training
-from .learners import Member
-from .pruning import PruningPath
 
 _KINDS = ("number", "boolean", "category", "datetime", "duration")
 _LOSSES = ("misclassification", "deviance", "squared_error")
@@ -66,21 +66,22 @@ def store_state(
     def optional(value: Any, store: Callable[..., Stored], *args: Any) -> Stored | None:
         return None if value is None else store(value, *args)
 
-    members, own_trees = state.members, isinstance(state.members, Forest)
+    members, forest = state.members, state.members.forest
+    learners = members.each if isinstance(members, Learners) else []
     return {
         "schema": state.schema.to_json(),
-        "classes": to_plain(list(state.classes), portable),
-        "n_outputs": int(state.n_outputs),
+        "classes": to_plain(list(state.task.classes), portable),
+        "n_outputs": int(state.task.n_columns),
         "max_features": int(state.max_features),
         "sampler": to_plain(state.sampler, portable),
         "aggregator": to_plain(state.aggregator, portable),
         "training": _store_training(state.training),
-        "learners": None if own_trees else [_store_member(m, store_learner) for m in members],
-        "trees": pack(members) if own_trees else None,
+        "learners": [_store_member(each, store_learner) for each in learners] or None,
+        "trees": optional(forest, pack),
         "oob_summary": optional(state.oob_summary, store_summary),
-        "pruning_path": optional(state.pruning_path, _store_path),
+        "pruning_path": optional(members.pruning_path, _store_path),
         "calibration": optional(state.calibration, store_calibration),
-        "leaf_targets": optional(state.leaf_targets, store_leaf_targets, members),
+        "leaf_targets": optional(state.leaf_targets, store_leaf_targets, forest),
         "oob_rows": optional(state.oob_rows if per_row else None, _store_oob_rows),
         "draws": optional(state.resampling if per_row else None, _store_draws),
     }
@@ -92,36 +93,43 @@ def read_state(stored: Record, version: int, read_learner: Callable[[Any], Any])
     schema = stored.part("schema", _read_schema, stored["trees"] is not None)
     training = stored.part("training", _read_training)
     n_features, n_rows = len(schema.kinds), training.fingerprint.n_rows
-    classes = tuple(from_plain(stored.typed("classes", list)))
-    n_outputs = stored.whole("n_outputs", len(classes) or 1, len(classes) or MAX_ROWS)
-    listed = all(isinstance(each, np.ndarray) and each.ndim == 1 and len(each) for each in classes)
-    stored.check(listed, "classes", "holds no lists of labels")
-    width = sum(map(len, classes)) or n_outputs
-    n_classes = width if len(classes) == 1 else 0
+    task = _read_task(stored)
+    n_classes = task.n_outputs if len(task.classes) == 1 else 0
     sampler, aggregator = from_plain(stored["sampler"]), from_plain(stored["aggregator"])
     stored.check(isinstance(sampler, Sampler), "sampler", "is no sampler")
     stored.check(isinstance(aggregator, Aggregator), "aggregator", "is no aggregator")
-    members: Any = stored.optional_part("trees", unpack, schema.n_levels, n_classes, width)
-    if members is None:
+    forest = stored.optional_part("trees", unpack, schema.n_levels, n_classes, task.n_outputs)
+    members: Members
+    if forest is not None:
+        members = Trees(forest, stored.optional_part("pruning_path", _read_path))
+    else:
         records = (Record(each, "learner") for each in stored.typed("learners", list))
-        members = [_read_member(record, n_features, read_learner) for record in records]
-        stored.check(members, "learners", "is empty")
+        members = Learners([_read_member(r, n_features, read_learner) for r in records], task)
+        stored.check(len(members), "learners", "is empty")
     return Fitted(
         schema=schema,
-        classes=classes,
-        n_outputs=n_outputs,
+        task=task,
         members=members,
         max_features=stored.whole("max_features", 1),
         sampler=sampler,
         aggregator=aggregator,
         training=training,
         oob_summary=stored.optional_part("oob_summary", read_summary, len(members), n_classes),
-        oob_rows=stored.optional_part("oob_rows", _read_oob_rows, n_rows, len(members), width),
+        oob_rows=stored.optional_part(
+            "oob_rows", _read_oob_rows, n_rows, len(members), task.n_outputs
+        ),
         resampling=stored.optional_part("draws", _read_draws, sampler, training),
-        pruning_path=stored.optional_part("pruning_path", _read_path),
-        calibration=stored.optional_part("calibration", read_calibration, n_outputs),
-        leaf_targets=stored.optional_part("leaf_targets", read_leaf_targets, members),
+        calibration=stored.optional_part("calibration", read_calibration, task.n_columns),
+        leaf_targets=stored.optional_part("leaf_targets", read_leaf_targets, forest),
     )
+
+
+def _read_task(stored: Record) -> Task:
+    classes = tuple(from_plain(stored.typed("classes", list)))
+    n_columns = stored.whole("n_outputs", len(classes) or 1, len(classes) or MAX_ROWS)
+    listed = all(isinstance(each, np.ndarray) and each.ndim == 1 and len(each) for each in classes)
+    stored.check(listed, "classes", "holds no lists of labels")
+    return Classification.of(classes) if classes else Regression(n_columns)
 
 
 def _read_schema(stored: Record, encodes: bool) -> Schema:
@@ -137,42 +145,52 @@ def _read_schema(stored: Record, encodes: bool) -> Schema:
     stored.check(types <= {str, int, float}, "levels", "holds what is no level")
     listed = schema.ordered <= categories and all(type(j) is int for j in schema.ordered)
     stored.check(listed, "ordered", "holds what is no category")
-    stored.check(schema.rulers.keys() <= set(range(width)), "rulers", "is out of range")
-    types = {type(number) for ruler in schema.rulers.values() for number in ruler[:2]}
+    for j, counts in schema.level_counts.items():
+        whole = all(type(n) is int and 0 <= n < 2**63 for n in counts)
+        matches = whole and j in categories and len(counts) == len(schema.levels[j])
+        stored.check(matches, "level_counts", "does not match the levels")
+    stored.check(schema.rescalings.keys() <= set(range(width)), "rulers", "is out of range")
+    types = {type(number) for rescaling in schema.rescalings.values() for number in rescaling[:2]}
     stored.check(types <= {float}, "rulers", "holds what is no number")
     return schema
 
 
-def _store_training(facts: Training) -> Stored:
+def _store_training(facts: TrainingFacts) -> Stored:
     return {
         "n_rows": int(facts.fingerprint.n_rows),
         "inputs_checksum": int(facts.fingerprint.inputs),
         "targets_checksum": int(facts.fingerprint.targets),
-        "weights_checksum": int(facts.weighting),
+        "weights_checksum": int(facts.draws_checksum),
         "duplicate_share": store_number(facts.duplicate_share),
         "target_name": None if facts.target_name is None else str(facts.target_name),
         "n_groups": None if facts.n_groups is None else int(facts.n_groups),
         "seed": int(facts.seed),
         "m": int(facts.m),
-        "least_out_of_bag": store_number(facts.least_out_of_bag),
-        "stratify_rows": bool(facts.stratify_rows),
+        "least_out_of_bag": store_number(facts.adjustments.least_out_of_bag),
+        "stratify_rows": bool(facts.adjustments.stratify_rows),
+        "thin_outliers": bool(facts.adjustments.thin_outliers),
         "repeatable": bool(facts.repeatable),
         "n_partitions": facts.n_partitions,
     }
 
 
-def _read_training(stored: Record) -> Training:
+def _read_training(stored: Record) -> TrainingFacts:
     checksums = stored.whole("inputs_checksum"), stored.whole("targets_checksum")
-    return Training(
+    adjustments = Adjustments(
+        stored.number("least_out_of_bag"),
+        stored.typed("stratify_rows", bool),
+        stored.typed("thin_outliers", bool),
+    )
+    stored.check(0 <= adjustments.least_out_of_bag < 1, "least_out_of_bag", "is out of range")
+    return TrainingFacts(
         fingerprint=Fingerprint(stored.whole("n_rows", 1), *checksums),
         duplicate_share=stored.number("duplicate_share"),
         target_name=stored.optional("target_name", stored.typed, str),
         n_groups=stored.optional("n_groups", stored.whole),
         seed=stored.whole("seed"),
         m=stored.whole("m", 1),
-        weighting=stored.whole("weights_checksum"),
-        least_out_of_bag=stored.number("least_out_of_bag"),
-        stratify_rows=stored.typed("stratify_rows", bool),
+        draws_checksum=stored.whole("weights_checksum"),
+        adjustments=adjustments,
         repeatable=stored.typed("repeatable", bool),
         n_partitions=stored.optional("n_partitions", stored.whole),
     )
@@ -218,25 +236,27 @@ def _read_oob_rows(stored: Record, n_rows: int, n_members: int, width: int) -> O
 
 
 def _store_draws(draws: Resampling) -> Stored:
-    return {"weights": draws.weights, "groups": draws.group_of_row, "strata": draws.strata}
+    return {
+        "weights": draws.weights,
+        "groups": draws.group_of_row,
+        "strata": draws.strata,
+        "outliers": None if draws.outliers is None else np.packbits(draws.outliers),
+    }
 
 
-def _read_draws(stored: Record, sampler: Sampler, facts: Training) -> Resampling:
+def _read_draws(stored: Record, sampler: Sampler, facts: TrainingFacts) -> Resampling:
     n_rows = facts.fingerprint.n_rows
     weights = stored.optional("weights", stored.bounded, (n_rows,), 0, _LARGEST, "f")
+    outliers = stored.optional("outliers", stored.bits, n_rows)
     stored.check(weights is None or weights.any(), "weights", "is all zero")
     return Resampling(
         sampler,
         n_rows,
         facts.m,
         seed=facts.seed,
-        least_out_of_bag=facts.least_out_of_bag,
-        stratify_rows=facts.stratify_rows,
-        weights=_as_floats(weights, None),
+        adjustments=facts.adjustments,
+        weights=None if weights is None else weights.astype(np.float64, copy=False),
+        outliers=None if outliers is None else outliers.view(np.bool_),
         strata=stored.optional("strata", stored.array, "iu", (n_rows,)),
         groups=stored.optional("groups", stored.array, "iu", (n_rows,)),
     )
-
-
-def _as_floats(weights: NDArray[Any] | None, otherwise: Any) -> Any:
-    return otherwise if weights is None else weights.astype(np.float64, copy=False)

@@ -1,4 +1,4 @@
-"""Any scikit-learn estimator as a member of an ensemble."""
+"""Any scikit-learn estimator as a learner for the engine."""
 
 from __future__ import annotations
 
@@ -7,20 +7,17 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import narwhals as nw
-import narwhals.dependencies as libraries
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
 from sklearn import config_context, get_config
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from ..bagging import Draws, Outputs, RowLists
-from ..data import Schema, hash_rows, read_any
-from .base import Model
-
-Floats = NDArray[np.float64]
+from ..data import no_input_warnings
+from ..tasks import Classification, Task
+from .base import Floats
+from .tables import take, take_parameters
 
 
 class Member(NamedTuple):
@@ -29,20 +26,35 @@ class Member(NamedTuple):
     estimator: Any
     features: NDArray[np.intp] | None
 
-    def outputs(self, X: Any, n_classes: int, params: Mapping[str, Any]) -> Floats:
+    @no_input_warnings()  # A bag lacks levels by chance.
+    def outputs(self, X: Any, task: Task, params: Mapping[str, Any]) -> Floats:
         """Rows by targets, or rows by all the ensemble's classes."""
         model, X = self.estimator, take(X, columns=self.features)
-        if not n_classes:
+        if not isinstance(task, Classification):
             return np.asarray(model.predict(X, **params), np.float64).reshape(X.shape[0], -1)
         soft = hasattr(model, "predict_proba")
-        if soft and np.array_equal(model.classes_, np.arange(n_classes)):
+        if soft and np.array_equal(model.classes_, np.arange(task.n_outputs)):
             return np.asarray(model.predict_proba(X, **params), np.float64)
-        shares = np.zeros((X.shape[0], n_classes))
+        shares = np.zeros((X.shape[0], task.n_outputs))
         if soft:
             shares[:, np.asarray(model.classes_, np.intp)] = model.predict_proba(X, **params)
         else:
             shares[np.arange(len(shares)), np.asarray(model.predict(X, **params), np.intp)] = 1
         return shares
+
+
+def predict_block(members: list[Member], task: Task, X: Any) -> Floats:
+    """All members' predictions for the same rows: members by rows by outputs."""
+    return np.stack([member.outputs(X, task, {}) for member in members])
+
+
+def predict_lists(members: list[Member], task: Task, X: Any, lists: RowLists) -> Outputs:
+    """Each member's predictions for its own list of rows."""
+    values = [np.empty((0, task.n_outputs))]
+    for i, member in enumerate(members):
+        if len(rows := lists.of(i)):
+            values.append(member.outputs(take(X, rows), task, {}))
+    return Outputs(np.concatenate(values))
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +64,12 @@ class OutsideLearner:
     estimator: Any
     X: Any
     y: NDArray[Any]
-    n_classes: int
+    task: Task
     n_features: int
     replace_features: bool
     categorical: NDArray[np.bool_] | None  # The mask for the estimator's categorical_features.
     fit_params: Mapping[str, Any]
+    takes_one_class: bool
     batch_size: int = 32
     config: dict[str, Any] = field(default_factory=get_config)  # Workers do not inherit it.
 
@@ -76,18 +89,13 @@ class OutsideLearner:
 
     def predict_held_out(self, members: list[Member], held_out: RowLists) -> Outputs:
         """Each member's predictions for its own list of training rows."""
-        values = [np.empty((0, self.n_classes or self.y.size // len(self.y)))]
         with config_context(**self.config):
-            for i, member in enumerate(members):
-                if len(rows := held_out.of(i)):
-                    values.append(member.outputs(take(self.X, rows), self.n_classes, {}))
-        return Outputs(np.concatenate(values))
+            return predict_lists(members, self.task, self.X, held_out)
 
     def predict_training(self, members: list[Member], rows: slice) -> Floats:
         """All members' predictions for a block of training rows."""
-        block = take(self.X, rows)
         with config_context(**self.config):
-            return np.stack([member.outputs(block, self.n_classes, {}) for member in members])
+            return predict_block(members, self.task, take(self.X, rows))
 
     def _fit_one(self, draws: Draws, i: int, seeded: list[str], weighs: bool) -> Member:
         rng = np.random.default_rng(draws.seeds[i])
@@ -102,7 +110,8 @@ class OutsideLearner:
             model.set_params(categorical_features=mask)
         rows, params = self._bag(draws, i, weighs)
         y = self.y[rows]
-        if self.n_classes and (y == y[0]).all() and not isinstance(model, Model):
+        one_class = isinstance(self.task, Classification) and (y == y[0]).all()
+        if one_class and not self.takes_one_class:
             from sklearn.dummy import DummyClassifier
 
             model, params = DummyClassifier(), {}  # Many learners refuse a single class.
@@ -148,74 +157,3 @@ def _naming_the_bag(error: Exception, estimator: Any, member: int, n_rows: int) 
     )
     kinds = (kind for kind in (ValueError, TypeError, MemoryError) if isinstance(error, kind))
     return next(kinds, RuntimeError)(message)
-
-
-def take(X: Any, rows: Any = None, columns: Any = None) -> Any:
-    """Rows and columns of an array, a sparse matrix or a frame, in the same type."""
-    if rows is not None:
-        if libraries.is_pandas_dataframe(X) or libraries.is_pandas_series(X):
-            X = X.iloc[rows]
-        elif isinstance(X, np.ndarray) or issparse(X):
-            X = X[rows]
-        else:
-            X = nw.from_native(X, allow_series=True)[rows].to_native()
-    if columns is None:
-        return X
-    if isinstance(X, np.ndarray) or issparse(X):
-        return X[:, columns]
-    # A column that is drawn twice needs a second name.
-    frame = nw.from_native(X, eager_only=True)
-    if len(set(columns.tolist())) == len(columns):
-        return frame[:, columns.tolist()].to_native()
-    copies = np.arange(len(columns)) - np.searchsorted(columns, columns)
-    picked = (frame[:, j] for j in columns.tolist())
-    renamed = [
-        c.alias(f"{c.name}.{n}" if n else str(c.name)) for c, n in zip(picked, copies, strict=True)
-    ]
-    return frame.select(renamed).to_native()
-
-
-def take_parameters(params: Mapping[str, Any], rows: Any, n_rows: int) -> dict[str, Any]:
-    """Arguments for some of the rows: those that hold a value for each row are cut down."""
-
-    def cut(value: Any) -> Any:
-        if isinstance(value, list) and len(value) == n_rows:
-            value = np.asarray(value)
-        return take(value, rows) if getattr(value, "shape", ())[:1] == (n_rows,) else value
-
-    return {name: cut(value) for name, value in params.items()}
-
-
-def as_indexable(X: Any) -> Any:
-    """A table that `take` works on. Frames stay frames, and sparse matrices sparse."""
-    if issparse(X):
-        return X.tocsr()
-    if libraries.is_into_dataframe(X):
-        return X
-    table = read_any(X)
-    if table.names:  # A structured array.
-        import pandas as pd
-
-        return pd.DataFrame(X)
-    if np.ma.is_masked(X):
-        return np.where(X.mask, np.nan if X.dtype.kind in "biuf" else None, X.data)
-    if isinstance(X, np.ndarray) or table.block is not None:
-        return np.asarray(X if table.block is None else table.block)
-    return np.array(X, object) if isinstance(X, list | tuple) else np.asarray(X)
-
-
-def describe(X: Any) -> tuple[Schema, NDArray[np.uint64]]:
-    """The names and kinds of a table that only the learner has to understand, and row hashes."""
-    if issparse(X) and all(X.shape):
-        sketch = X @ np.random.default_rng(0).random((X.shape[1], 1))
-        return Schema(None, ("number",) * X.shape[1]), hash_rows(np.array(sketch.real, float))
-    try:
-        schema, matrix = Schema.learn_and_encode(X)
-        if schema.ordered:  # No levels are kept, so hashes must depend on the values alone.
-            schema, matrix = Schema.learn_and_encode(X, schema.ordered)
-    except (ValueError, TypeError):
-        if not all(X.shape):
-            raise
-        schema = Schema(read_any(X).names, ("category",) * X.shape[1])
-        matrix = np.arange(float(X.shape[0]))[:, None]
-    return Schema(schema.names, schema.kinds), hash_rows(matrix)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from .._results import Result, Table
 from ..bagging import Threads
+from ..tasks import TrainingData
 from ..trees import (
     CRITERIA,
     Forest,
@@ -20,7 +21,6 @@ from ..trees import (
     node_risks,
     weakest_links,
 )
-from .training import TrainingData
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -157,7 +157,7 @@ def _held_out_errors(
 ) -> Floats:
     """The loss on these rows of the tree pruned at each of the ascending penalties."""
     _, nodes, links = trace(tree, loss)
-    y, weights, values = data.y[rows], weights[rows], nodes.statistics.value
+    y, weights, values = data.truth.y[rows], weights[rows], nodes.statistics.value
     likeliest, as_leaf = values.argmax(axis=1), np.zeros(len(values))
     for at, reached in nodes.ancestry(tree.apply(np.ascontiguousarray(data.X[rows]))[0]):
         if own := CRITERIA[tree.criterion].loss:

@@ -1,0 +1,199 @@
+"""bagwood's own trees as members, grown from one ranked table."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._memory import available_memory
+from ..bagging import (
+    Aggregator,
+    Draws,
+    OutOfBag,
+    Outputs,
+    RowLists,
+    Threads,
+    count_threads,
+    fit_ensemble,
+    map_row_blocks,
+)
+from ..bagging.aggregators import Mean, Vote
+from ..data import Schema, hash_rows
+from ..tasks import MultiClassification, Task, TrainingData
+from ..tasks.class_weights import balance
+from ..trees import Forest, Growth, TrainingSet, TreeLearner
+from .base import Floats, Inputs, Members, Plan, count_features
+from .pruning import PruningPath
+
+_BYTES_PER_TREE = 96  # A root, and the bookkeeping of any tree.
+
+
+@dataclass(frozen=True, eq=False)
+class Trees:
+    """Fitted trees, and the pruning path of a single one that cross-validation pruned."""
+
+    unit: ClassVar[str] = "trees"
+    encodes: ClassVar[bool] = True
+
+    forest: Forest
+    pruning_path: PruningPath | None = None
+
+    def __len__(self) -> int:
+        return len(self.forest)
+
+    def __getitem__(self, members: slice) -> Trees:
+        return Trees(self.forest[members])
+
+    @staticmethod
+    def read(X: Any, schema: Schema | None, categorical: Any = "auto") -> Inputs:
+        if schema is None:
+            schema, matrix = Schema.learn_and_encode(X, categorical)
+        elif not len(matrix := schema.encode(X)):
+            raise ValueError("X has no rows. Check the filter or selection that made it.")
+        return schema, matrix, hash_rows(matrix)
+
+    @staticmethod
+    def encode(X: Any, schema: Schema) -> Any:
+        return schema.encode(X)
+
+    def predict(
+        self, table: Any, aggregator: Aggregator, n_jobs: int | None, **params: Any
+    ) -> Floats:
+        if params:
+            raise TypeError(f"Trees take no argument {next(iter(params))!r} when they predict.")
+        if type(aggregator) is Mean:
+            return self.forest.predict(table, n_jobs)
+        if type(aggregator) is Vote:
+            return self.forest.predict(table, n_jobs, votes=True)
+        shape = len(self), len(table), self.forest.n_outputs
+        return map_row_blocks(
+            lambda rows: aggregator(self.predict_each(table, rows)), shape, n_jobs
+        )
+
+    def features_read(self, n_features: int) -> list[NDArray[np.intp]]:
+        return [np.arange(n_features)] * len(self)
+
+    def predict_lists(self, table: Any, lists: RowLists) -> Outputs:
+        return self.forest.predict_lists(table, lists)
+
+    def predict_each(self, table: Any, rows: slice, n_jobs: int | None = 1) -> Floats:
+        return self.forest.predict_members(np.ascontiguousarray(table[rows]), n_jobs)
+
+
+@dataclass(frozen=True)
+class TreeRecipe:
+    """How the trees of a forest are grown.
+
+    Attributes
+    ----------
+    growth : Growth
+        As the user gave it: sizes may still be shares of the rows or of the inputs.
+    balances_bags : bool
+        Whether each class gets the same weight in each bag.
+    """
+
+    kind: ClassVar[type[Members]] = Trees
+
+    growth: Growth
+    balances_bags: bool = False
+
+    def fit(self, data: TrainingData, plan: Plan) -> tuple[Members, OutOfBag | None]:
+        n_new, threads = (
+            plan.n_members - len(plan.earlier or ()),
+            Threads(count_threads(plan.n_jobs)),
+        )
+        check_memory(n_new, _BYTES_PER_TREE)
+        learner = self.learner(data, threads.n_workers)
+        largest = data.n_rows * (40 + 8 * data.task.n_outputs)
+        if not _fits(n_new * largest):  # Only a tree can tell how large they will really be.
+            tree = next(Threads(1).map(learner.fit, [plan.resampling.draws(range(1))]))
+            check_memory(n_new, tree.nodes.nbytes + tree.pool.nbytes)
+        forest, oob = fit_ensemble(
+            learner,
+            plan.resampling,
+            plan.n_members,
+            executor=threads,
+            truth=plan.truth,
+            aggregator=plan.aggregator,
+            fitted=plan.earlier and plan.earlier.forest,
+            unit=Trees.unit,
+        )
+        return Trees(forest), oob
+
+    def learner(self, data: TrainingData, n_threads: int = 1) -> TreeLearner:
+        growth, truth = self._growth_on(data), data.truth
+        if "ranked" not in data.cache:  # Once for all fits that share the data.
+            levels = data.schema.n_levels
+            data.cache["ranked"] = TrainingSet(data.X, levels, truth.y, truth.n_classes, n_threads)
+        kind = _BalancingLearner if self.balances_bags else TreeLearner
+        return kind(data.cache["ranked"], growth)
+
+    def members(self, joined: Forest, task: Task) -> Members:
+        return Trees(joined)
+
+    def _growth_on(self, data: TrainingData) -> Growth:
+        """The options as the grower takes them: with counts in place of shares."""
+        growth, n_features = self.growth, len(data.schema.kinds)
+        if growth.n_combined > n_features:
+            raise ValueError(
+                f"n_combined={growth.n_combined} is more than X's {n_features} columns. Lower it."
+            )
+        if isinstance(data.task, MultiClassification):
+            growth = self._on_indicators(data.task)
+        return replace(
+            growth,
+            max_features=count_features(growth.max_features, n_features),
+            min_samples_split=max(2, _count_rows(growth.min_samples_split, data.n_rows)),
+            min_samples_leaf=_count_rows(growth.min_samples_leaf, data.n_rows),
+        )
+
+    def _on_indicators(self, task: Task) -> Growth:
+        growth = self.growth
+        if growth.criterion != "gini" or growth.output_noise or self.balances_bags:
+            raise ValueError(
+                "Several outputs of classes need criterion='gini', and neither output_noise nor "
+                "'balanced_subsample'. Or use scikit-learn's MultiOutputClassifier."
+            )
+        # Squared error is averaged over all classes, and Gini over the columns of y.
+        scale = task.n_columns / task.n_outputs
+        return replace(
+            growth,
+            criterion="squared_error",
+            min_impurity_decrease=growth.min_impurity_decrease * scale,
+            ccp_alpha=growth.ccp_alpha * scale,
+        )
+
+
+class _BalancingLearner(TreeLearner):
+    """Gives each class the same weight in each bag."""
+
+    def fit(self, draws: Draws) -> Forest:
+        codes = self.training.y[draws.drawn.rows]
+        weights = np.ones(len(codes)) if draws.weights is None else draws.weights.copy()
+        for bag in map(draws.drawn.span, range(len(draws))):
+            weights[bag] *= balance(codes[bag], weights[bag])[codes[bag]]
+        return super().fit(replace(draws, weights=weights))
+
+
+def check_memory(n_trees: int, bytes_each: int) -> None:
+    """Refuse trees that this machine could not hold."""
+    if not _fits(needed := int(n_trees) * bytes_each):
+        raise MemoryError(
+            f"{n_trees:,} trees would take {needed / 1e9:,.1f} GB or more, and "
+            f"{available_memory() / 1e9:,.1f} GB are free. Lower n_estimators or "
+            "max_samples, or raise min_samples_leaf."
+        )
+
+
+def _fits(n_bytes: int) -> bool:
+    return n_bytes < 2**28 or n_bytes < available_memory()
+
+
+def _count_rows(size: float, n_rows: int) -> int:
+    """How many rows a count, or a share of `n_rows`, stands for."""
+    return int(size) if isinstance(size, Integral) else math.ceil(size * n_rows)
