@@ -9,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 import bagwood as bw
 from bagwood.bagging import Threads
 from bagwood.trees.explaining.leaf_index import LeafIndex
-from bagwood.uncertainty.quantile_tuning import Tuning
+from bagwood.uncertainty.quantile_correction import Correction
 from bagwood.uncertainty.quantiles import predict_quantiles
 from benchmarks import datasets
 from tests.uncertainty.tables import fan
@@ -33,7 +33,7 @@ def test_untuned_quantiles_are_meinshausens(n, leaf, weighted, q):
     targets = np.unique(y)
     below = mass @ (y[:, None] <= targets)
     expected = [targets[(below >= max(level - 1e-9, 1e-12)).argmax(axis=1)] for level in q]
-    kept = replace(model.fitted_.leaf_targets, tuning=Tuning())
+    kept = replace(model.fitted_.leaf_targets, correction=Correction())
     found = predict_quantiles(model.fitted_.forest, kept, X_new, q, 1)
     np.testing.assert_array_equal(found.T, expected)
 
@@ -112,7 +112,7 @@ def test_tuning_lowers_the_pinball_loss(name):
     X, X_new, y, y_new = datasets.split(name, arrays=True)
     state = bw.RandomForestRegressor(100, quantiles=True, random_state=0).fit(X, y).fitted_
     q, losses = np.array([0.05, 0.5, 0.95]), []
-    for kept in state.leaf_targets, replace(state.leaf_targets, tuning=Tuning()):
+    for kept in state.leaf_targets, replace(state.leaf_targets, correction=Correction()):
         errors = y_new[:, None] - predict_quantiles(state.forest, kept, X_new, q, 1)
         losses.append(np.maximum(q * errors, (q - 1) * errors).mean())
     assert losses[0] < losses[1]

@@ -10,7 +10,7 @@ from ..trees import Forest
 from ..trees.explaining.leaf_index import LeafIndex
 from ..uncertainty.calibration import Calibration, TargetCalibration
 from ..uncertainty.error_model import ErrorModel
-from ..uncertainty.quantile_tuning import Tuning
+from ..uncertainty.quantile_correction import Correction
 from ..uncertainty.quantiles import LeafTargets
 
 _LARGEST = float(np.finfo(np.float64).max)
@@ -56,7 +56,7 @@ def store_leaf_targets(kept: LeafTargets, forest: Forest) -> Stored:
         "weights": kept.weights if len(kept.weights) else None,
         "rows": narrowed(rows),
         "leaf_sizes": narrowed(sizes),
-        **vars(kept.tuning),
+        **vars(kept.correction),
     }
 
 
@@ -74,16 +74,16 @@ def read_leaf_targets(stored: Record, forest: Forest) -> LeafTargets:
         targets,
         np.asarray([] if weights is None else weights, np.float64),
         LeafIndex.from_leaves(forest, rows, sizes),
-        _read_tuning(stored),
+        _read_correction(stored),
     )
 
 
-def _read_tuning(stored: Record) -> Tuning:
+def _read_correction(stored: Record) -> Correction:
     levels = stored.bounded("levels", (None,), 0, 1, "f")
     coverages = stored.bounded("coverages", levels.shape, 0, 1, "f")
     for name, values in ("levels", levels), ("coverages", coverages):
         stored.check(len(values) and (np.diff(values) > 0).all(), name, "does not ascend")
-    return Tuning(stored.whole("pool_size", 1, MAX_ROWS), levels, coverages)
+    return Correction(stored.whole("pool_size", 1, MAX_ROWS), levels, coverages)
 
 
 def upgrade_calibration(fields: Stored) -> Stored:
@@ -111,4 +111,4 @@ def upgrade_calibration(fields: Stored) -> Stored:
 
 def upgrade_leaf_targets(fields: Stored) -> Stored:
     """Version 1's quantiles pool no leaves, and are read at the very levels asked for."""
-    return Record(fields, "leaf_targets").fields | vars(Tuning())
+    return Record(fields, "leaf_targets").fields | vars(Correction())

@@ -10,17 +10,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..bagging import Resampling, Threads, count_threads, samplers
+from ..bagging import Resampling, Threads, count_threads
 from ..trees import Forest
 from ..trees.explaining.leaf_index import LeafIndex
 from ..trees.explaining.leaf_quantiles import quantile_rows
-from .quantile_tuning import Indexed, Tuning, tune
+from .quantile_correction import (
+    Correction,
+    Indexed,
+    independent_groups,
+    learn_correction,
+    leaving_folds_out,
+)
 from .validation import Floats
 
 Grow = Callable[[Resampling, int], Forest]
 
 _FEW_TREES = 48
 _MOST_PILOT_TREES = 128
+_MOST_TREES_ON_FOLDS = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,13 +42,13 @@ class LeafTargets:
         Beside the targets; empty if all are equal.
     index : LeafIndex
         Each leaf's places in those arrays.
-    tuning : Tuning
+    correction : Correction
     """
 
     targets: Floats
     weights: Floats
     index: LeafIndex
-    tuning: Tuning
+    correction: Correction
 
     @classmethod
     def of(
@@ -52,7 +59,7 @@ class LeafTargets:
         weights: Floats | None,
         resampling: Resampling,
         n_jobs: int | None,
-        grow: Grow | None = None,
+        grow: Grow,
     ) -> LeafTargets:
         """Send all training rows, in bag or not, down every tree, and tune on out-of-bag rows.
 
@@ -62,26 +69,23 @@ class LeafTargets:
         rows, threads = np.argsort(y, kind="stable"), Threads(count_threads(n_jobs))
         rows = rows if weights is None else rows[weights[rows] > 0]
         indexed = Indexed(rows, y[rows], np.empty(0) if weights is None else weights[rows])
-        index = tuned_index = LeafIndex.of(forest, X, rows, threads)
-        if grow is not None and (not resampling.leaves_rows_out or len(forest) <= _FEW_TREES):
-            forest, resampling = _grow_pilot(grow, resampling, len(forest))
-            tuned_index = LeafIndex.of(forest, X, rows, threads)
-        tuning = tune(forest, tuned_index, X, indexed, resampling)
-        return cls(indexed.targets, indexed.weights, index, tuning)
-
-
-def _grow_pilot(grow: Grow, resampling: Resampling, n_trees: int) -> tuple[Forest, Resampling]:
-    """A forest in which about ``n_trees`` leave each row out, and its resamples."""
-    if not resampling.leaves_rows_out:
-        resampling = Resampling(
-            samplers.Subsample(),
-            resampling.n_rows,
-            seed=resampling.seed,
-            weights=resampling.weights,
-            groups=resampling.group_of_row,
+        index, groups = (
+            LeafIndex.of(forest, X, rows, threads),
+            independent_groups(indexed, resampling),
         )
-    left_out = max(resampling.draws(range(4)).out_of_bag.mean(), 0.1)
-    return grow(resampling, min(round(n_trees / left_out), _MOST_PILOT_TREES)), resampling
+        if len(np.unique(groups)) < 2:
+            return cls(indexed.targets, indexed.weights, index, Correction())
+        pilot = forest
+        if not resampling.leaves_rows_out:
+            # Not subsamples: rows that a tree never saw would make its leaves more varied.
+            resampling = leaving_folds_out(indexed, groups, resampling)
+            pilot = grow(resampling, min(10 * len(forest), _MOST_TREES_ON_FOLDS))
+        elif len(forest) <= _FEW_TREES:  # As many must leave each row out as will predict.
+            left_out = max(resampling.draws(range(4)).out_of_bag.mean(), 0.1)
+            pilot = grow(resampling, min(round(len(forest) / left_out), _MOST_PILOT_TREES))
+        pilot_index = index if pilot is forest else LeafIndex.of(pilot, X, rows, threads)
+        correction = learn_correction(pilot, pilot_index, X, indexed, groups, resampling)
+        return cls(indexed.targets, indexed.weights, index, correction)
 
 
 def predict_quantiles(
@@ -102,8 +106,8 @@ def predict_quantiles(
         quantile_rows,
         n_indexed=len(kept.targets),
         weights=kept.weights,
-        levels=kept.tuning.levels_for(ascending),
+        levels=kept.correction.levels_for(ascending),
     )
     threads = Threads(count_threads(n_jobs))
-    places = kept.index.map_neighbours(read, forest, matrix, threads, kept.tuning.pool_size)
+    places = kept.index.map_neighbours(read, forest, matrix, threads, kept.correction.pool_size)
     return np.asarray(kept.targets[places[:, asked.reshape(levels.shape)]])

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..bagging import Resampling
+from ..bagging import Resampling, samplers
 from ..trees import Forest
 from ..trees.explaining.leaf_index import LeafIndex
 from ..trees.explaining.leaf_quantiles import quantile_rows
@@ -28,7 +28,7 @@ _JUDGED = np.array([0.025, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.975])
 
 
 @dataclass(frozen=True, eq=False)
-class Tuning:
+class Correction:
     """How quantiles are read from the leaves. The defaults are Meinshausen's method.
 
     Attributes
@@ -56,30 +56,48 @@ class Indexed(NamedTuple):
     weights: Floats  # Empty if all are equal.
 
 
-def tune(
-    forest: Forest, index: LeafIndex, X: NDArray[Any], indexed: Indexed, resampling: Resampling
-) -> Tuning:
-    """The pool size of least pinball loss, each with its levels set right."""
+def independent_groups(indexed: Indexed, resampling: Resampling) -> Indices:
+    """For each indexed row, a number that it shares with the rows that would give it away."""
     groups = indexed.rows
     if resampling.group_of_row is not None:
         groups = resampling.group_of_row[groups]
-    # Rows that are near in time give each other away, so they are held out together.
-    groups = groups // (1 + 2 * resampling.sampler.margin())
+    return groups // (1 + 2 * resampling.sampler.margin())  # Rows that are near in time, too.
+
+
+def leaving_folds_out(indexed: Indexed, groups: Indices, like: Resampling) -> Resampling:
+    """Resamples that hold all rows but those of one fold."""
+    folds = np.zeros(like.n_rows, np.intp)
+    folds[indexed.rows] = assign_folds(groups, _FOLDS)
+    sampler, n_drawn = samplers.Subsample(), int(folds.max())
+    return Resampling(
+        sampler, like.n_rows, n_drawn, seed=like.seed, weights=like.weights, groups=folds
+    )
+
+
+def learn_correction(
+    forest: Forest,
+    index: LeafIndex,
+    X: NDArray[Any],
+    indexed: Indexed,
+    groups: Indices,
+    resampling: Resampling,
+) -> Correction:
+    """The pool size of least pinball loss, each with its levels set right."""
     places, by_pool_size = _held_out_quantiles(forest, index, X, indexed, resampling, groups)
     if len(places) < _FEWEST_ROWS:
-        return Tuning()
+        return Correction()
     y, groups = indexed.targets[places], groups[places]
     weights = indexed.weights[places] if len(indexed.weights) else np.ones(len(y))
     weights = weights / weights.max()
-    best, least_loss = Tuning(), np.inf
+    best, least_loss = Correction(), np.inf
     for pool_size, quantiles in zip(_POOL_SIZES, by_pool_size, strict=True):
-        tuning = Tuning(pool_size, _LEVELS, _coverages(quantiles, y, weights, groups))
-        loss = weights @ _pinball_loss(quantiles, y, tuning.levels_for(_JUDGED))
+        correction = Correction(pool_size, _LEVELS, _coverages(quantiles, y, weights, groups))
+        loss = weights @ _pinball_loss(quantiles, y, correction.levels_for(_JUDGED))
         # No choice of levels reaches a target that lies beyond all of its neighbours'.
         outside = np.average((y < quantiles[:, 0]) | (y > quantiles[:, -1]), weights=weights)
         loss *= 1 + 2 * max(outside - _MOST_OUTSIDE, 0)
         if loss < (1 - _LEAST_GAIN) * least_loss:
-            best, least_loss = tuning, loss
+            best, least_loss = correction, loss
     return best
 
 
@@ -101,7 +119,7 @@ def _held_out_quantiles(
     folds = assign_folds(groups, _FOLDS)
     shuffled = np.random.default_rng(0).permutation(n_rows)
     # Whole folds cost least, but all groups must be heard.
-    if resampling.group_of_row is None:
+    if len(np.unique(groups)) == n_rows:
         shuffled = shuffled[folds[shuffled].argsort(kind="stable")]
     places = shuffled[: _ENOUGH_ROWS if folds.any() else 0]
     unseen = _out_of_bag(resampling, n_trees, indexed.rows[places])
@@ -123,9 +141,7 @@ def _held_out_quantiles(
 
 
 def _out_of_bag(resampling: Resampling, n_trees: int, rows: Indices) -> NDArray[np.bool_]:
-    """Trees by these rows; all true if no row is ever left out."""
-    if not resampling.leaves_rows_out:
-        return np.ones((n_trees, len(rows)), np.bool_)
+    """Trees by these rows."""
     step = max(1, 2**20 // resampling.n_rows)
     batches = (range(n_trees)[first : first + step] for first in range(0, n_trees, step))
     return np.concatenate([resampling.draws(batch).out_of_bag[:, rows] for batch in batches])
