@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._compiled.jit import kernel
 from .._compiled.random import random_bits
+from .._messages import PythonOnly, message
 from .adjustments import Adjustments, meet_shares, thin
 from .draws import Draws, RowLists
 from .population import Population
@@ -159,10 +160,9 @@ class Resampling:
         own = self.sampler.strata if isinstance(self.sampler, Stratified) else None
         if (strata := self.strata if own is None else own) is None:
             name = type(self.sampler).__name__
-            raise ValueError(
-                f"The {name.lower()} sampler needs classes, and there are none here. Give a "
-                f"label for each row: sampler=bw.samplers.{name}(labels)."
-            )
+            cause = f"The {name.lower()} sampler needs classes, and there are none here"
+            labels = PythonOnly(f", or give a label for each row: bw.samplers.{name}(labels)")
+            raise ValueError(message("{}. Choose another {sampler}{}.", cause, labels))
         return _number(strata, self.n_rows, "strata")
 
     def _resample_size(self, m: Any) -> int:
@@ -172,9 +172,8 @@ class Resampling:
         size = resample_size(m, n)
         if size > (MAX_ROWS if self.sampler.replaces else n):
             limit = f"at most {MAX_ROWS:,}" if self.sampler.replaces else f"each of {n:,} once"
-            raise ValueError(
-                f"A resample of {size:,} is too large: {name} draws {limit}. Lower m (max_samples)."
-            )
+            cause = f"A resample of {size:,} is too large: {name} draws {limit}"
+            raise ValueError(message("{}. Lower {m}{}.", cause, PythonOnly(" (max_samples)")))
         return size
 
 
@@ -182,8 +181,12 @@ def resample_size(m: Any, n: int) -> int:
     """How many of n units a count, or a share, stands for."""
     if isinstance(m, bool) or not isinstance(m, Real) or not 0 < float(m) < np.inf:
         raise ValueError(
-            "The resample size (m, or max_samples) must be a count of at least 1 or a "
-            f"positive share of the rows, not {m!r}."
+            message(
+                "The resample size ({m}{}) must be a count of at least 1 or a positive share of "
+                "the rows, not {!r}.",
+                PythonOnly(", or max_samples"),
+                m,
+            )
         )
     return int(m) if isinstance(m, Integral) else max(1, round(float(m) * n))
 

@@ -13,6 +13,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._messages import message
 from .draws import RowLists
 from .population import Population
 
@@ -234,10 +235,10 @@ class Block(Sampler):
 
     def draw(self, population: Population, m: int, rng: np.random.Generator) -> ArrayLike:  # noqa: D102
         if self.length >= population.size:
-            raise ValueError(
-                f"Blocks of length {self.length} cannot vary in {population.size} rows or "
-                "groups. Use shorter blocks."
+            cause = (
+                f"Blocks of length {self.length} cannot vary in {population.size} rows or groups"
             )
+            raise ValueError(message("{}. Lower {length}, for shorter blocks.", cause))
         starts = rng.integers(population.size - self.length + 1, size=math.ceil(m / self.length))
         return (starts[:, None] + np.arange(self.length)).ravel()[:m]
 

@@ -6,14 +6,14 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from .. import __version__
+from .._messages import message_of
 from . import console, demo, estimate, evaluate, fit, inspect, predict
 from .arguments import with_option_groups
-from .spelling import with_options
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -70,13 +70,11 @@ def run(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit. Bad input ends in a short message and the status 1."""
     said: set[str] = set()
 
-    def warn(message: Warning | str, *_: object, **__: object) -> None:
-        text = with_options(str(message)).replace(" of X ", " ")
+    def warn(warning: Any, *_: object, **__: object) -> None:
+        text = console.with_options(message_of(warning))
         if text not in said:
             said.add(text)
-            console.say(
-                f"Warning: {text.replace('name it in categorical_features', 'name it in --use')}"
-            )
+            console.say(f"Warning: {text}")
 
     try:
         with warnings.catch_warnings():
@@ -84,14 +82,14 @@ def run(arguments: Sequence[str] | None = None) -> None:
             # A pattern such as 'parts/*.parquet' is one table, so it must arrive unexpanded.
             app(arguments, prog_name="bagwood", windows_expand_args=False)
     except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        _fail(f"{place}{error.strerror or error}")
+        cause = error.strerror or message_of(error)
+        _fail(f"{error.filename}: {cause}" if error.filename else cause)
     except MemoryError as error:
-        _fail(str(error) or "There is not enough memory. Use fewer trees, rows or columns.")
+        _fail(message_of(error) or "There is not enough memory. Use fewer trees, rows or columns.")
     except (ValueError, TypeError, ImportError, NotImplementedError) as error:
-        _fail(str(error))
+        _fail(message_of(error))
 
 
 def _fail(message: str) -> None:
-    console.say(f"Error: {with_options(message)}")
+    console.say(f"Error: {console.with_options(message)}")
     sys.exit(1)

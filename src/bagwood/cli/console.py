@@ -7,12 +7,45 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, BinaryIO, TextIO, cast
 
-from .spelling import with_options
+from .._messages import Parameter, respell
 
 # Control characters, and the marks that make a terminal show the rest of a line backwards.
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# What the library's messages name, by name or by name and value, as the command line has it.
+_OPTIONS = {
+    "aggregate": "--aggregate",
+    "bootstrap=True": "--sampler bootstrap",
+    "bw.samplers.Block": "--block N",
+    "categorical_features": "--use",
+    "coverage": "--interval",
+    "groups": "--groups COLUMN",
+    "length": "--block",
+    "m": "--m",
+    "max_features": "--max-features",
+    "max_samples": "--m",
+    "min_samples_leaf": "--min-leaf",
+    "n_estimators": "--trees",
+    "n_features": "inputs:",
+    "prune='cv'": "--prune",
+    "sample_weight": "weight",
+    "sampler": "--sampler",
+    "X": "the table",
+    "y": "the target",
+}
+
+
+def with_options(text: str) -> str:
+    """A message of the library, naming options in place of parameters."""
+    return respell(text, _as_option)
+
+
+def _as_option(parameter: Parameter) -> str:
+    if parameter.value is not ... and parameter.name in _OPTIONS:
+        return f"{_OPTIONS[parameter.name]} {parameter.value}"
+    return _OPTIONS.get(str(parameter), str(parameter))
 
 
 def _escaped(text: str) -> str:
@@ -96,10 +129,12 @@ def with_progress(blocks: Iterable[Any]) -> Iterator[Any]:
 
 def show_result(result: Any, as_json: bool) -> None:
     """Print a result that has ``to_dict``, for people or for programs."""
+    if notes := getattr(result, "notes", None):
+        result = replace(result, notes=list(map(with_options, notes)))
     if as_json:
         show_json(result.to_dict())
     else:
-        show(with_options(str(result)))
+        show(result)
 
 
 def figure(value: object) -> str:

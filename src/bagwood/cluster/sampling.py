@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._messages import message
 from ..bagging.resampling import MAX_ROWS, resample_size
 from .survey import Survey
 
@@ -60,11 +61,13 @@ class Sampling:
             m = resample_size(max_samples, n_rows)
             size = min(n_rows, max(small, 2 * m))
             if size > (most := max(small, min(room / bytes_per_row, MAX_ROWS))):
-                raise MemoryError(
-                    f"Resamples of {m:,} rows need about {size * bytes_per_row / 1e9:,.1f} GB for "
-                    f"each thread, and there are {max(room, 0) / 1e9:,.1f} GB. Lower max_samples "
-                    f"to {int(most) // 2:,} or leave it out, or use workers with more memory."
+                template = (
+                    "Resamples of {:,} rows need about {:,.1f} GB for each thread, and there are "
+                    "{:,.1f} GB. Lower {max_samples} to {:,} or leave it out, or use workers with "
+                    "more memory."
                 )
+                needed, free = size * bytes_per_row / 1e9, max(room, 0) / 1e9
+                raise MemoryError(message(template, m, needed, free, int(most) // 2))
         return cls(survey.lengths, seed, m, size, small)
 
     @property

@@ -10,6 +10,7 @@ from dask import delayed
 from dask.sizeof import sizeof
 from numpy.typing import NDArray
 
+from .._messages import message, message_of
 from ..data import Fingerprint, Schema, check_weights, warn_of_false_categories
 from ..fitting import Recipe, read_training
 from ..tasks import Classification, Task, TrainingData
@@ -65,7 +66,9 @@ class Survey:
         each: list[_Contents | None] = [parcel.open() for parcel in workers.compute(tasks)]
         found = [part for part in each if part is not None]
         if not found:
-            raise ValueError("X has no rows. Check the filter or selection that made it.")
+            raise ValueError(
+                message("{X} has no rows. Check the filter or selection that made it.")
+            )
         schema, task = found[0].schema, found[0].task
         if filled := [part.filled for part in found if part.filled is not None]:
             schema = Schema.merge([part.schema for part in found], filled)
@@ -114,7 +117,7 @@ def _inspect(sent: Parcel[Recipe], rows: Rows, number: int) -> Parcel[_Contents 
             check_weights(rows.weights, data.n_rows)  # All of one partition's may be zero.
     except (ValueError, TypeError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
-        raise kind(f"In partition {number}: {error}") from None
+        raise kind(message("In partition {}: {}", number, message_of(error))) from None
     filled = ~np.isnan(np.fmax.reduce(data.X)) if data.encoded else None
     n_bytes, mark = sum(map(sizeof, rows)), checksum(recipe, rows)
     return Parcel(_Contents(data.schema, filled, data.task, data.fingerprint, mark, n_bytes))

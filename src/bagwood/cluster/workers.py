@@ -18,6 +18,7 @@ from distributed import Client, KilledWorker
 
 import bagwood
 
+from .._messages import message
 from ..bagging import count_threads
 from ..bagging.executors import plugged_in
 from .limits import PATIENCE
@@ -139,9 +140,12 @@ class Cluster:
         while not self._look():
             if time.monotonic() > deadline:
                 raise TimeoutError(
-                    f"The Dask cluster has had no running worker for {self.timeout:g} seconds. "
-                    "Start some. If they are paused for lack of memory, lower max_samples or "
-                    "use smaller partitions."
+                    message(
+                        "The Dask cluster has had no running worker for {:g} seconds. Start some. "
+                        "If they are paused for lack of memory, lower {max_samples} or use "
+                        "smaller partitions.",
+                        self.timeout,
+                    )
                 ) from None
             time.sleep(0.2)
 
@@ -155,9 +159,10 @@ class Cluster:
                 self._await_worker()
             except KilledWorker as error:
                 raise MemoryError(
-                    "One task ended several Dask workers in turn, most likely for lack of memory. "
-                    "Give them more, lower max_samples, or pass a Dask collection in smaller "
-                    "partitions."
+                    message(
+                        "One task ended several Dask workers in turn, most likely for lack of "
+                        "memory. Give them more, lower {max_samples}, or use smaller partitions."
+                    )
                 ) from error
             except CancelledError as error:
                 raise ConnectionError(f"The Dask cluster dropped the fit: {error}") from error

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._messages import PythonOnly, message
 from .names import column_name
 
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
@@ -32,9 +33,9 @@ def stack_columns(
             try:
                 values = encode(j)
             except (ValueError, TypeError) as error:
+                template = "Column {}{} cannot be used: {}. Correct, convert or drop the column."
                 raise (TypeError if isinstance(error, TypeError) else ValueError)(
-                    f"Column {column_name(names, j)} of X cannot be used: {error}. "
-                    "Correct, convert or drop the column."
+                    message(template, column_name(names, j), PythonOnly(" of X"), error)
                 ) from None
             matrix[:, j] = values
             if matrix.itemsize == 4 and not _is_lossless(matrix[:, j], values):

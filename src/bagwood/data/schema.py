@@ -13,6 +13,7 @@ import narwhals.dependencies as libraries
 import numpy as np
 from numpy.typing import NDArray
 
+from .._messages import PythonOnly, message
 from .categories import Category, Unseen, encode_training
 from .columns import Kind, Labels
 from .doubts import warn
@@ -180,11 +181,11 @@ class Schema:
         matrix, unseen = self._encode_columns(table, sources)
         for j, found in unseen.items():
             if example := self._categories[j].drift(found):
-                warn(
-                    f"Column {column_name(self.names, j)} of X holds levels that the "
-                    f"model was not fitted on, such as {example}. They count as missing. Spell "
-                    "them as in the training table, or fit again with them."
+                template = (
+                    "Column {}{} holds levels that the model was not fitted on, such as {}. They "
+                    "count as missing. Spell them as in the training table, or fit again with them."
                 )
+                warn(message(template, column_name(self.names, j), PythonOnly(" of X"), example))
         return matrix
 
     def refuse_new_levels(self, X: Any) -> None:

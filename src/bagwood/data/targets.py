@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
+from .._messages import message
 from .columns import Labels, as_labels, as_numbers
 from .reading import is_polars_own, read_column
 from .tables import read_any
@@ -57,11 +58,12 @@ def check_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None
     weights = _finite(_one_column(sample_weight, "sample_weight", n_rows), "sample_weight")
     if (weights < 0).any():
         row = int(np.argmax(weights < 0))
-        raise ValueError(
-            f"sample_weight is negative in row {row} ({weights[row]:g}). Use 0 to leave a row out."
-        )
+        template = "{sample_weight} is negative in row {} ({:g}). Use 0 to leave a row out."
+        raise ValueError(message(template, row, weights[row]))
     if not weights.any():
-        raise ValueError("Every sample_weight is zero. Give some rows a positive weight.")
+        raise ValueError(
+            message("Every {sample_weight} is zero. Give some rows a positive weight.")
+        )
     return weights.copy()  # A model keeps them.
 
 
@@ -75,8 +77,10 @@ def encode_groups(groups: Any, n_rows: int) -> NDArray[np.intp] | None:
     _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
     if len(first) < 2:
         raise ValueError(
-            "groups holds a single group, so no group could ever be held out. Pass at least two, "
-            "or leave groups out."
+            message(
+                "{groups} holds a single group, so no group could ever be held out. Pass at least "
+                "two, or leave {groups} out."
+            )
         )
     return np.argsort(np.argsort(first))[inverse]
 

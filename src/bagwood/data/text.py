@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from .._messages import PythonOnly, message
 from .doubts import warn
 from .levels import Level
 from .names import column_name, resolve_columns
@@ -28,10 +29,8 @@ def warn_of_false_categories(schema: Schema, categorical_features: Any) -> None:
     meant = schema.ordered | resolve_columns(categorical_features, schema.names, len(schema.kinds))
     for j, counts in schema.level_counts.items():
         if j not in meant and (doubt := _doubt(schema.levels[j], sum(counts))):
-            warn(
-                f"Column {column_name(schema.names, j)} of X {doubt}, or name it in "
-                "categorical_features if it is a category."
-            )
+            template = "Column {}{} {}, or name it in {categorical_features} if it is a category."
+            warn(message(template, column_name(schema.names, j), PythonOnly(" of X"), doubt))
 
 
 def _doubt(levels: Sequence[Level], n_rows: int) -> str | None:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sklearn.base import is_regressor
 from sklearn.utils.metaestimators import available_if
 
+from .._messages import message
 from ..fitting import Recipe, fitted_state
 from ..members import TreeRecipe
 from ..tasks import Classification
@@ -50,8 +51,11 @@ class ForestModel(TreeModel, Ensemble, Model):
         )
         if self.task is Classification and recipe.aggregator.breakdown:
             raise ValueError(
-                "A median or a trimmed mean of trees' probabilities is little more than 0 or 1, "
-                "because their leaves are pure. Use aggregate='vote', or 'mean'."
+                message(
+                    "A median or a trimmed mean of trees' probabilities is little more than 0 or "
+                    "1, because their leaves are pure. Use {aggregate='vote'}, or "
+                    "{aggregate='mean'}."
+                )
             )
         return recipe
 

@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
+from .._messages import message
 from .._wording import format_number
 from ..bagging import samplers
 from ..data import Schema
@@ -62,12 +63,13 @@ class RepeatedIdentifier:
     def note(self) -> str:
         """Both figures, and what each is for."""
         name = repr(self.column)
-        return (
+        figures = (
             f"{name} looks like an identifier that repeats ({self.n_groups:,} values). The "
             f"out-of-bag {_figures(self.known)} is for more rows of the same {name} values. For "
             f"new ones, expect {_figures(self.new)}, found by holding each one's rows out "
-            "together. If the model is meant for new ones, fit with groups."
+            "together."
         )
+        return message("{} If the model is meant for new ones, fit with {groups}.", figures)
 
     def to_dict(self) -> dict[str, Any]:
         """The column, and the error for new groups, as plain values."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._messages import PythonOnly, message
 from .._wording import format_list
 from ..bagging import samplers
 from ..fitting import fitted_state
@@ -27,7 +28,8 @@ def out_of_bag_notes(model: Any) -> list[str]:
     state = fitted_state(model)
     facts, found, notes = state.training, state.oob_summary, []
     if found is None or not found.scores.n_rows:
-        return ["There are no out-of-bag results: no row was left out, or oob_score was off."]
+        or_off = PythonOnly(", or oob_score was off")
+        return [message("There are no out-of-bag results: no row was left out{}.", or_off)]
     if leaks := [repr(name) for j, name in enumerate(state.schema.labels) if j in found.leaks]:
         gives, it = ("gives", "it") if len(leaks) == 1 else ("each give", "them")
         notes.append(
@@ -43,23 +45,32 @@ def out_of_bag_notes(model: Any) -> list[str]:
         )
     elif unscored:
         notes.append(
-            f"The out-of-bag figures lack {unscored:,} of the rows, which no member could judge. "
-            "Raise n_estimators, or lower max_samples."
+            message(
+                "The out-of-bag figures lack {:,} of the rows, which no member could judge. "
+                "Raise {n_estimators}, or lower {max_samples}.",
+                unscored,
+            )
         )
     if facts.n_groups or isinstance(state.sampler, samplers.Block):
         return notes
     if facts.duplicate_share >= MANY_REPEATS and not (found.repeats_by_chance or has_counts(model)):
         notes.append(
-            f"{facts.duplicate_share:.0%} of the training rows repeat the inputs of another. If "
-            "they are copies of one case, the out-of-bag error is too low: fit with groups, so "
-            "that copies are held out together."
+            message(
+                "{:.0%} of the training rows repeat the inputs of another. If they are copies of "
+                "one case, the out-of-bag error is too low: fit with {groups}, so that copies "
+                "are held out together.",
+                facts.duplicate_share,
+            )
         )
     schema = state.schema
     if dates := np.compress(np.array(schema.kinds) == "datetime", schema.labels).tolist():
         notes.append(
-            f"The inputs hold dates ({format_list(dates, 3)}). If rows close in time are alike, "
-            "the out-of-bag error is too low: sort the rows by time and use the block sampler, "
-            "or fit with groups."
+            message(
+                "The inputs hold dates ({}). If rows close in time are alike, the out-of-bag "
+                "error is too low: sort the rows by time and use {bw.samplers.Block}, or fit "
+                "with {groups}.",
+                format_list(dates, 3),
+            )
         )
     return notes
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._messages import Parameter, message
 from .._results import Result, Table
 from ..bagging import Threads, count_threads
 from ..bagging.aggregators import Mean, Vote
@@ -144,8 +145,11 @@ def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> ShapValues:
         )
     if type(state.aggregator) not in (Mean, Vote):
         raise ValueError(
-            "The trees' SHAP values add up to their mean, which is not what a model with "
-            f"aggregate={model.aggregate!r} predicts. Fit it with aggregate='mean'."
+            message(
+                "The trees' SHAP values add up to their mean, which is not what a model with {} "
+                "predicts. Fit it with {aggregate='mean'}.",
+                Parameter("aggregate", model.aggregate),
+            )
         )
     if combines_inputs(forest):
         raise ValueError(

@@ -109,7 +109,7 @@ class Summary(Result):
                     result[f"{prefix}_confusion"] = scores.confusion.tolist()
         if self.identifier:
             result["repeated_identifier"] = self.identifier.to_dict()
-        result |= (asdict(self.tree) if self.tree else {}) | {"notes": self.notes}
+        result |= (asdict(self.tree) if self.tree else {}) | {"notes": list(map(str, self.notes))}
         return {
             name: None if isinstance(value, float) and not math.isfinite(value) else value
             for name, value in result.items()

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from .._messages import Parameter, PythonOnly, message
 from ..bagging import Aggregator, Learner, OutOfBag, Outputs, Resampling, RowLists, Truth
 from ..data import Schema
 from ..tasks import Task, TrainingData
@@ -94,10 +95,10 @@ def count_features(max_features: Any, n_features: int) -> int:
         return n_features
     if isinstance(max_features, Integral):
         if int(max_features) > n_features:
-            raise ValueError(
-                f"max_features={max_features} is more than X has (n_features={n_features}). "
-                "Lower it, or use None for all."
-            )
+            given = Parameter("max_features", int(max_features))
+            has = Parameter("n_features", n_features)
+            template = "{} is more than {X} has ({}). Lower it{}."
+            raise ValueError(message(template, given, has, PythonOnly(", or use None for all")))
         return int(max_features)
     named = {"sqrt": math.isqrt(n_features), "log2": n_features.bit_length() - 1}
     named["third"] = n_features // 3

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._messages import message
 from .._results import Result, Table
 from ..bagging import Threads
 from ..tasks import TrainingData
@@ -140,7 +141,10 @@ def _deal_folds(groups: NDArray[np.intp] | None, weights: Floats, seed: int) -> 
     distinct, position = np.unique(units[weights > 0], return_inverse=True)
     if len(distinct) < 2:
         raise ValueError(
-            "prune='cv' needs at least two rows or groups of positive weight, to hold one out."
+            message(
+                "{prune='cv'} needs at least two rows or groups of positive weight, to hold one "
+                "out."
+            )
         )
     folds = np.full(len(weights), -1)
     folds[weights > 0] = np.random.default_rng(seed).permutation(len(distinct))[position] % N_FOLDS

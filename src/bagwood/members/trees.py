@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._memory import available_memory
+from .._messages import message
 from ..bagging import (
     Aggregator,
     Draws,
@@ -183,11 +184,11 @@ class _BalancingLearner(TreeLearner):
 def check_memory(n_trees: int, bytes_each: int) -> None:
     """Refuse trees that this machine could not hold."""
     if not _fits(needed := int(n_trees) * bytes_each):
-        raise MemoryError(
-            f"{n_trees:,} trees would take {needed / 1e9:,.1f} GB or more, and "
-            f"{available_memory() / 1e9:,.1f} GB are free. Lower n_estimators or "
-            "max_samples, or raise min_samples_leaf."
+        template = (
+            "{:,} trees would take {:,.1f} GB or more, and {:,.1f} GB are free. Lower "
+            "{n_estimators} or {max_samples}, or raise {min_samples_leaf}."
         )
+        raise MemoryError(message(template, n_trees, needed / 1e9, available_memory() / 1e9))
 
 
 def _fits(n_bytes: int) -> bool:

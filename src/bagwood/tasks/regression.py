@@ -7,6 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from .._messages import message
 from ..bagging import Aggregator, Numbers, aggregators
 from ..data import read_numbers
 from .scores import Scores, regression_scores
@@ -43,5 +44,7 @@ class Regression(Task):
 
     def adapt(self, aggregator: Aggregator) -> Aggregator:
         if isinstance(aggregator, aggregators.Vote):
-            raise ValueError("aggregate='vote' is for classes. For numbers, use 'median'.")
+            raise ValueError(
+                message("{aggregate='vote'} is for classes. For numbers, use {aggregate='median'}.")
+            )
         return aggregator

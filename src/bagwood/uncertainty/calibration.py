@@ -11,6 +11,7 @@ from numbers import Real
 import numpy as np
 from numpy.typing import NDArray
 
+from .._messages import Parameter, message
 from ..bagging import OutOfBag
 from .error_model import ErrorModel, Sample
 from .validation import Floats, Indices, assign_folds, effective_rows
@@ -87,11 +88,12 @@ class Calibration:
         enough = [target.scores[target.coverages >= coverage - 1e-12] for target in self.targets]
         if not enough or not all(map(len, enough)):
             needed = math.ceil(coverage / (1 - coverage) - 1e-6)
-            raise ValueError(
-                f"coverage={coverage} needs at least {needed:,} training rows that two members "
-                f"left out of bag, and this model has {self.n_rows:,}. Lower the coverage, or fit "
-                "on more rows or with more members."
+            template = (
+                "{} needs at least {:,} training rows that two members left out of bag, and this "
+                "model has {:,}. Lower the coverage, or fit on more rows or with more members."
             )
+            given = Parameter("coverage", float(coverage))
+            raise ValueError(message(template, given, needed, self.n_rows))
         return [scores[0] for scores in enough]
 
 

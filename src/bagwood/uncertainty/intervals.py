@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from .._messages import PythonOnly, message
 from ..bagging import Aggregator, map_row_blocks
 from .calibration import Calibration, unbiased
 from .validation import Floats
@@ -22,8 +23,11 @@ def predict_interval(
     """Intervals, given blocks of rows of an array of this shape: members by rows by targets."""
     if calibration is None:
         raise ValueError(
-            "Intervals come from out-of-bag errors, and this model has none. Fit it with "
-            "oob_score='auto' and a sampler that leaves rows out, such as bootstrap=True."
+            message(
+                "Intervals come from out-of-bag errors, and this model has none. Fit it with {}a "
+                "sampler that leaves rows out, such as {bootstrap=True}.",
+                PythonOnly("oob_score='auto' and "),
+            )
         )
     n_members, _, n_targets = shape
     multiples = calibration.multiples(coverage)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..._compiled.matrix import Matrix, as_matrix
 from ..._compiled.spans import Span
+from ..._messages import message
 from ...bagging import Threads
 from ..recipes import MAX_LEVELS
 from .ranks import RankTable, rank_table, reorder
@@ -64,7 +65,8 @@ class TrainingSet:
                 "probably an identifier: leave it out."
             )
         if not n_classes and max(y.max(), -y.min()) > _LARGEST_TARGET:
-            raise ValueError(f"y goes beyond {_LARGEST_TARGET:g}. Rescale it, or take logarithms.")
+            template = "{y} goes beyond {:g}. Rescale it, or take logarithms."
+            raise ValueError(message(template, _LARGEST_TARGET))
         self._take_targets(y)
         self._threads = Threads(n_threads)
         self._tables: dict[bool, RankTable] = {}
