@@ -185,3 +185,9 @@ def test_duckdb_is_only_read(tmp_path):
 
 def test_numbers_beside_text_in_json_stay_as_they_are_stored(read):
     assert read('[{"a": 1.234}, {"a": "2,5"}, {"a": 3}]')["a"].tolist() == [1.234, 2.5, 3]
+
+
+def test_json_keeps_every_digit_and_has_dates(read):
+    frame = read('{"a": 9400111899223197428, "day": "2024-01-31"}\n{"a": 9400111899223197429}\n')
+    assert frame["a"].tolist() == ["9400111899223197428", "9400111899223197429"]
+    assert frame["day"][0] == datetime(2024, 1, 31)

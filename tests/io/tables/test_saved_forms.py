@@ -103,6 +103,9 @@ def test_a_table_is_the_same_however_it_was_saved(read, way):
     [
         ("", "empty"),
         ("a,b\n", "no rows"),
+        ("a,b\n1,2,3\n4,5,6\n", "line 2 has 3 cells"),
+        ("x y\n1 2\n3\n5 6\n", "line 3 has 1 cell"),
+        (b"\x89PNG\r\n\x1a\n" + bytes(30), "image/png"),
         ("a,b,c\n1,2,3\n\n4,5\n7,8,9\n", "line 4 has 2 cells"),
         ("a;b;c\n1;2;3\n4;5;6\n7;8;9;1\n", "line 4 has 4 cells"),
         ("a,b,,\n1,2,,\n1,2,3,\n4,5,,\n", "line 3 has 3 cells"),

@@ -18,6 +18,10 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning")
         (["007", "12"], {}, ["007", "12"]),
         (["007", "12"], {"types": {"A": "number"}}, [7, 12]),
         (["7", "12"], {"types": {"a": "text"}}, ["7", "12"]),
+        (["CHF 5.–", "CHF 6.50"], {}, [5, 6.5]),
+        (["€ 5,-", "€ 6,50"], {}, [5, 6.5]),
+        (["1,23,456", "5"], {}, [123456, 5]),
+        (["31/01/2024"], {"date_order": "ymd"}, [datetime(2024, 1, 31)]),
         (["01", "15", "31"], {}, [1, 15, 31]),
         (["00", "59"], {}, [0, 59]),
         (["01", "1", "2"], {}, ["01", "1", "2"]),
@@ -175,3 +179,8 @@ def test_amounts_come_back_to_the_cent(tmp_path_factory, cents, marks):
     path = tmp_path_factory.mktemp("amounts") / "t.csv"
     path.write_text("a;b\n" + "".join(f"{text} €;x\n" for text in written), encoding="utf-8")
     assert bw.read_table(path)["a"].tolist() == [n / 100 for n in cents]
+
+
+def test_a_long_column_of_identifiers_is_tidied_too(column):
+    values = column([*(f"C{i}" for i in range(25_000)), " C1 ", "NA", "NA"])
+    assert (values.nunique(), values.isna().sum()) == (25_000, 2)

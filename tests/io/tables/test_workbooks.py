@@ -75,8 +75,9 @@ def test_merged_cells_are_filled_but_titles_stay_titles(book, read_rows):
 
 def test_a_formula_with_no_saved_value_is_named(read_rows):
     rows = [["a", "b"], [1, "=A2*2"], [2, "=A3*2"]]
-    with pytest.raises(ValueError, match=r"cell B2 .* formula with no saved value"):
+    with pytest.raises(ValueError, match=r"cell B2 is a formula with no saved value"):
         read_rows(rows)
+    assert read_rows([["Total", "=SUM(B2:B3)"]], columns="a")["a"].tolist() == [1, 2]
 
 
 def test_a_hidden_sheet_is_read_only_by_name(book, read_rows):

@@ -1,14 +1,16 @@
 """Reading tables as people save them, and writing them safely.
 
 `sources` tells the format, and opens it through `text`, `workbooks` or `typed`. `layout` finds the
-table among the cells, `values` decides what each column holds, and `reader` joins these stages.
+table among the cells, `values` decides what each column holds (with `figures`), and `reader` joins
+these stages.
 """
 
 from .options import Kind, Options, TableError, distinct, names_like, suggestion
 from .reader import Reader, open_table, read_table, to_frame, without_blank_columns
 from .sources import matching_files
-from .text import WRITERS
-from .values import Wanted, kind_of, plain_type
+from .typed import kind_of, plain_type
+from .values import Wanted
+from .writing import WRITERS
 
 __all__ = [
     "WRITERS", "Kind", "Options", "Reader", "TableError", "Wanted", "distinct", "kind_of",

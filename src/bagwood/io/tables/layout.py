@@ -20,7 +20,8 @@ _HEAD_ROWS, _FOOT_ROWS = 100, 20
 _BLANKS = " \t\xa0\x1a,;"  # padding, and the separators left by saving a file twice
 _FIGURE = re.compile(r"\W*\d[\d.,:/ T+-]*([eE][-+]?\d+|Z)?\W*")  # a number or a date
 _UNIT = re.compile(r"-?|\[[^\d\]][^\]]*\]|\([^\d)][^)]*\)")  # nothing, a dash, [kg] or (m/s)
-_SUMMARY = re.compile(r"(?i)((grand )?(totals?|sum|summe|gesamt))|mean|average|median|mittelwert")
+_TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt)")
+_AVERAGE = re.compile(r"(?i)mean|average|median|mittelwert")
 _SUBTOTAL = re.compile(r"(?i)\b(sub[- ]?totals?|zwischensumme)\b")
 _FOOTNOTE = re.compile(r"(?i)(sources?|notes?|quelle): ")
 
@@ -121,8 +122,9 @@ def _has_row_names(rows: list[list[str]], quoted: bool) -> bool:
     labels = {row[0] for row in body if len(row) == len(header) + 1}
     if not body or len(labels) < len(body) or not any(row[-1] for row in body):
         return False
-    # Unquoted, 12,5 below one name is rather a number than a row name and a value.
-    named = quoted or (len(header) > 1 and (body[0][0] == "1" or not body[0][0].isdigit()))
+    # Unquoted, 12,5 is rather a number with a decimal comma than a row name and a value.
+    counted = len(body) > 1 and labels == {str(i + 1) for i in range(len(body))}
+    named = quoted or (len(header) > 1 and (counted or body[0][0][:1].isalpha()))
     has_figures = [any(map(_FIGURE.fullmatch, row)) for row in body]
     return named and (has_figures[0] or (quoted and not any(has_figures)))
 
@@ -148,12 +150,13 @@ def _find_header(rows: list[list[str]], lines: NDArray[np.int64], options: Optio
         return figures, words, recurring, above_figures
 
     def is_title(start: int) -> bool:
-        filled = sum(bool(cell.strip(_BLANKS)) for cell in rows[start])
+        filled, below = sum(bool(cell.strip(_BLANKS)) for cell in rows[start]), start + 1
         if 2 * filled <= extent or (filled <= 2 and _extent(rows[start]) < extent):
             return True
+        if below == len(rows) or rows[start][0] == rows[below][0] == "#":  # a run of comments
+            return below < len(rows)
         # A fuller title, or group names: set apart or with gaps, above a word for each column.
-        below = start + 1
-        apart = below < len(rows) and (filled != extent or lines[below] > lines[start] + 1)
+        apart = filled != extent or lines[below] > lines[start] + 1 or rows[start][0] == "#"
         if not apart or any(map(_UNIT.fullmatch, rows[below][:extent])):
             return False
         _, words, recurring, above_figures = evidence(below)
@@ -165,8 +168,9 @@ def _find_header(rows: list[list[str]], lines: NDArray[np.int64], options: Optio
             return start
         series = [_is_series(row, figures) for row in rows[start : start + 2]]
         if series[0] and not recurring:
-            return None if any(series[1:]) else start
-        if above_figures:
+            if not any(series[1:]):
+                return start
+        elif above_figures:
             raise TableError(
                 f"line {lines[start]} has both words and numbers above columns of numbers. If it"
                 f" is the header, give {options.spell('header_line', int(lines[start]))}; if there"
@@ -200,7 +204,7 @@ def _data_rows(blocks: Iterator[Cells], header: list[str], notes: list[str]) -> 
             yield held.slice(0, -_FOOT_ROWS)
             block = Cells.join([held.slice(-_FOOT_ROWS), block])
         held = block
-        for what, find in ("repeated header", _repeated_headers), ("subtotals", _subtotals):
+        for what, find in ("repeated header", _repeated_headers), ("totals", _subtotals):
             if len(header) > 1 and (rows := find(held, header)):
                 notes.append(f"Skipped the {what}, first on line {held.lines[min(rows)]}.")
                 held = held.without(rows)
@@ -246,7 +250,7 @@ def _repeated_headers(block: Cells, header: list[str]) -> list[int]:
 
 
 def _subtotals(block: Cells, _: list[str]) -> list[int]:
-    """Rows of figures labelled Subtotal, or North Total right below North."""
+    """Rows of figures labelled Subtotal, Total, or North Total right below North."""
     found = []
     for index, cells in enumerate(block.table.columns[:3]):
         data = as_bytes(cells)  # a single letter is quick to find, and rules out most columns
@@ -261,9 +265,12 @@ def _subtotals(block: Cells, _: list[str]) -> list[int]:
             for row, (above, label) in enumerate(pairwise(["", *labels]))
             if _SUBTOTAL.search(label) or label == f"{above} Total"
         ]
-        if np.all(
-            np.diff(rows, prepend=-1) > 1
-        ):  # in the first row or twice running, it is a class
+        totals = [row for row, label in enumerate(labels) if label == "Total"]
+        if all(len(_filled(beside, row)) < len(_filled(beside, row - 1)) for row in totals):
+            rows += totals  # as a class, Total would have no more gaps than others
+        if 0 not in rows and all(
+            labels[row - 1] != labels[row] for row in rows
+        ):  # or it is a class
             found += [row for row in rows if _are_figures(_filled(beside, row), labels[row])]
     return found
 
@@ -279,14 +286,15 @@ def _end_of_data(block: Cells) -> int:
     for row in range(end - 1, max(end - 1 - _FOOT_ROWS, 0), -1):
         label, *others = _filled(block.table.columns, row)
         apart = block.lines[row] > block.lines[row - 1] + 1
-        summary = (
-            _SUMMARY.fullmatch(label.removesuffix(":")) if _are_figures(others, label) else None
+        word = label.removesuffix(":")
+        is_summary = _are_figures(others, label) and (
+            _TOTAL.fullmatch(word) or _AVERAGE.fullmatch(word)
         )
         if not others and " " in label and not _FIGURE.fullmatch(label):
             end = row if apart or _FOOTNOTE.match(label) else end
-        elif summary and all(pc.index(cells[:row], label).as_py() < 0 for cells in block.table):
+        elif is_summary and all(pc.index(cells[:row], label).as_py() < 0 for cells in block.table):
             # In a few rows, Average may be a grade that occurs once.
-            end = row if summary[1] or apart or row >= _FOOT_ROWS else end
+            end = row if _TOTAL.fullmatch(word) or apart or row >= _FOOT_ROWS else end
         else:
             break
     return end

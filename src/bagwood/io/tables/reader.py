@@ -15,7 +15,9 @@ import pyarrow.compute as pc
 from .layout import Cells
 from .options import Kind, Options, TableError, find_name
 from .sources import Source, open_source
-from .values import AmbiguousError, Converter, Wanted, kind_of, plain_type
+from .typed import kind_of, plain_type
+from .values import AmbiguousError, Converter, Wanted
+from .workbooks import check_saved
 
 _FIRST = {"dmy": "day", "mdy": "month", "ymd": "year"}
 
@@ -97,28 +99,36 @@ class Reader:
     def _values(self, cells: Cells, wanted: Wanted) -> pa.ChunkedArray:
         name = self.find(wanted.name)
         kind, values = wanted.kind or self._kinds.get(name), cells.table[name]
-        as_stored = name in self._source.typed
-        if as_stored:
-            stored = kind_of((values := plain_type(values)).type)
-            kind, as_stored = kind or stored, kind in (None, stored)
-            if (
-                as_stored
-                and self._options.missing
-                and re.match(".*=?string", str(values.type))
-                and not values.type.num_fields
-            ):
-                marked = pc.is_in(values.cast(pa.string()), pa.array(self._options.missing))
-                as_stored = wanted.labels is None and not pc.any(marked).as_py()
-        if not as_stored:
-            numbers = self._source.numbers.get(name)
-            numbers = numbers if numbers is None else numbers.take(cells.lines - 1)
-            column = Wanted(name, kind, wanted.labels)
-            values = self._converter.convert(column, values.cast(pa.string()), cells.lines, numbers)
+        if name in self._source.typed:
+            values = plain_type(values)
+            kind = kind or kind_of(values.type)
+            if kind == kind_of(values.type) and not self._has_marks(values, wanted):
+                return self._without_numeric_marks(values)
+        numbers = self._source.numbers.get(name)
+        if numbers is not None:
+            check_saved(values)
+            numbers = numbers.take(cells.lines - 1)
+        column, texts = Wanted(name, kind, wanted.labels), values.cast(pa.string())
+        return self._without_numeric_marks(
+            self._converter.convert(column, texts, cells.lines, numbers)
+        )
+
+    def _has_marks(self, values: pa.ChunkedArray, wanted: Wanted) -> bool:
+        """Whether stored text holds the user's marks, or did when a model learnt its labels."""
+        is_text = values.type in (pa.string(), pa.large_string()) or pa.types.is_dictionary(
+            values.type
+        )
+        if not (self._options.missing and is_text):
+            return False
+        marked = pc.is_in(values.cast(pa.string()), pa.array(self._options.missing))
+        return wanted.labels is not None or bool(pc.any(marked).as_py())
+
+    def _without_numeric_marks(self, values: pa.ChunkedArray) -> pa.ChunkedArray:
+        """Marks that are numbers match however they are written: -200, -200.0."""
         for mark in self._options.missing if kind_of(values.type) == "number" else ():
-            if re.fullmatch(r"-?(\d+[.,]?\d*|[.,]\d+|inf)", mark):  # -200 also matches -200.0
-                marked = pc.equal(
-                    values.cast(pa.float64(), safe=False), float(mark.replace(",", "."))
-                )
+            if re.fullmatch(r"-?(\d+[.,]?\d*|[.,]\d+|inf)", mark):
+                number = float(mark.replace(",", "."))
+                marked = pc.equal(values.cast(pa.float64(), safe=False), number)
                 self._converter.marks_seen[mark] += pc.sum(marked).as_py() or 0
                 values = pc.if_else(marked, None, values)
         return values

@@ -3,7 +3,6 @@
 import bz2
 import glob
 import gzip
-import json
 import lzma
 import re
 import shutil
@@ -32,7 +31,8 @@ from .workbooks import read_sheet, split_cells
 _MOST_GROWTH, _ALWAYS_UNPACKED = 200, 250_000_000  # times the packed size; bytes
 _SIGNATURES = {
     "gzip": rb"\x1f\x8b", "bzip2": rb"BZh\d1AY", "xz": rb"\xfd7zXZ", "zstd": rb"\x28\xb5\x2f\xfd",
-    "zip": rb"PK\x03\x04", "tar": rb".{257}ustar[\0 ]", "workbook": rb"\xd0\xcf\x11\xe0",
+    "lz4": rb"\x04\x22M\x18", "zip": rb"PK\x03\x04", "tar": rb".{257}ustar[\0 ]",
+    "workbook": rb"\xd0\xcf\x11\xe0",
     "Parquet": rb"PAR1[^,;|\t\w]", "DuckDB": rb".{8}DUCK.{,7}\0", "Feather": rb"ARROW1\0|FEA1.*\0",
     "Arrow": rb"\xff{4}", "ORC": rb"ORC.*\0", "Stata": rb"<stata_dta>|[h-s][\x01\x02]\x01",
     "SAS": rb"\0{12}\xc2\xea\x81", "SAS transport": rb"HEADER RECORD\*", "SPSS": rb"\$FL[23]",
@@ -51,13 +51,14 @@ _UNPACKERS: dict[str, Callable[[Any], Any]] = {
     "bzip2": bz2.open,
     "xz": lzma.open,
     "zstd": partial(pa.CompressedInputStream, compression="zstd"),
+    "lz4": partial(pa.CompressedInputStream, compression="lz4"),
 }
 _READ_WHOLE: dict[str, Callable[[Path, Options], Any]] = {
     "Feather": lambda path, _: import_module("pyarrow.feather").read_table(path),
     "Arrow": lambda path, _: pa.ipc.open_stream(path.read_bytes()).read_all(),
     "ORC": lambda path, _: import_module("pyarrow.orc").read_table(path),
-    "JSON Lines": lambda path, _: import_module("pyarrow.json").read_json(path),
-    "JSON": lambda path, _: pd.DataFrame(json.loads(path.read_bytes())),
+    "JSON": lambda path, _: typed.read_json(path, lines=False),
+    "JSON Lines": lambda path, _: typed.read_json(path, lines=True),
     "Stata": partial(typed.read_statistical, function="read_dta"),
     "SAS": partial(typed.read_statistical, function="read_sas7bdat"),
     "SAS transport": partial(typed.read_statistical, function="read_xport"),
@@ -116,9 +117,8 @@ def open_source(source: str, options: Options, notes: list[str], stack: ExitStac
             names, blocks = find_table(iter([cells]), options, notes)
             return Source(names, blocks, numbers=dict(zip(names, numbers, strict=False)))
         if form == "ARFF":
-            return _whole(
-                typed.read_arff(stack.enter_context(open_text(path, options, notes)).read())
-            )
+            with open_text(path, options, notes) as file:
+                return _whole(typed.read_arff(file.read()))
         if form in _READ_WHOLE:
             return _whole(_READ_WHOLE[form](path, options))
     raise TableError(f"{form} files are not read. Save the table as CSV or Parquet.")

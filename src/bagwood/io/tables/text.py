@@ -1,14 +1,13 @@
-"""CSV and its relatives, read as blocks of cells; and writing a table block by block."""
+"""CSV and its relatives, as blocks of cells."""
 
-import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from statistics import median_high
-from typing import Any, BinaryIO, TextIO
+from typing import Any, TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +20,6 @@ from .options import Options, TableError
 _BLOCK_SIZE, _SAMPLE_SIZE, _LONGEST_ROW = 1 << 21, 1 << 15, 1 << 25  # in characters
 _ENCODINGS = ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 _QUOTED = r'"[^"]*(?:""[^"]*)*"'
-_FORMULA, _SIGNED_NUMBER = r"^\s*[=+\-@]\s*\S", r"^\s*[-+][\d.,]+([eE][-+]?\d+)?%?\s*$"
 
 
 def open_text(path: Path, options: Options, notes: list[str]) -> TextIO:
@@ -32,17 +30,29 @@ def open_text(path: Path, options: Options, notes: list[str]) -> TextIO:
         if not encoding and (part := next((p for p in parts if not p.isascii() or 0 in p), None)):
             import chardet
 
-            encoding = chardet.detect(part, include_encodings=_ENCODINGS)["encoding"]
-            if encoding is None:
-                raise TableError(
-                    f"this is not a table. If it is text, name its encoding, {advice}."
-                )
+            found = chardet.detect(part, include_encodings=_ENCODINGS)
+            if (encoding := found["encoding"]) is None:
+                what = f"this is not a table, but {found['mime_type']}"
+                raise TableError(f"{what}. If it is text, name its encoding, {advice}.")
             if encoding == "Windows-1252":
                 notes.append(f"Read the text as Windows-1252. Name another encoding, {advice}.")
     try:  # a stray byte is let through, so that its line can be named
         return path.open(encoding=encoding or "utf-8", errors="surrogateescape")
     except LookupError:
         raise TableError(f"{encoding!r} is not the name of an encoding.") from None
+
+
+def _table_lines(sample: str) -> list[str]:
+    """The longest run of lines, and so no title above a blank line, without what is quoted."""
+    return max(re.sub(_QUOTED, '"', sample).split("\n\n"), key=len).strip('"\n').split("\n")
+
+
+def _possible_separators(sample: str) -> str:
+    """Words have spaces too, so those count only in every line, or between figures under names."""
+    lines = _table_lines(sample)
+    in_columns = 2 * sum(bool(re.search(r"\d +[-\d]", line)) for line in lines) >= len(lines)
+    has_names = any(re.fullmatch(r"[^ \d]+ \D+", line.strip()) for line in lines[:2])
+    return ",;\t| " if all(" " in line for line in lines) or (in_columns and has_names) else ",;\t|"
 
 
 class DelimitedText:
@@ -55,18 +65,16 @@ class DelimitedText:
         self._sample = self._read(_SAMPLE_SIZE).removeprefix("\ufeff")
         self.quoted = self._sample.startswith('"')
         sample = "\n".join(self._sample[:_SAMPLE_SIZE].split("\n")[:100])
-        # Words have spaces between them too, so spaces count only if they are in every line.
-        lines = max(re.sub(_QUOTED, '"', sample).split("\n\n"), key=len).strip('"\n').split("\n")
-        everywhere = {mark for mark in ";\t " if all(mark in line for line in lines)}
-        candidates = options.separator or {*",;\t|", *everywhere}
+        candidates = options.separator or _possible_separators(sample)
         dialect = clevercsv.Detector().detect(sample, candidates, method="consistency")
         self.separator = options.separator or (dialect and dialect.delimiter) or ","
-        self._escapes = dialect is not None and dialect.escapechar == "\\"
-        if not options.separator and self.separator == "," and (rivals := everywhere - {" "}):
-            raise TableError(
-                f"from line 1 on, the rows hold {min(rivals)!r} as well as ','. Say which divides"
-                f" the columns, as in {options.spell('separator', min(rivals))}."
-            )
+        self._escapes = dialect is not None and dialect.escapechar == "\\"  # as R writes quotes
+        for rival in ";\t" if self.separator == "," and not options.separator else "":
+            if all(rival in line for line in _table_lines(sample)):
+                raise TableError(
+                    f"from line 1 on, the rows hold {rival!r} as well as ','. Say which divides"
+                    f" the columns, as in {options.spell('separator', rival)}."
+                )
 
     def _read(self, size: int) -> str:
         """Whole lines, of about this many characters."""
@@ -83,10 +91,10 @@ class DelimitedText:
     def blocks(self) -> Iterator[Cells]:
         """All rows, whatever their lengths."""
         rest = ""
-        for text in chain([self._sample], iter(partial(self._read, _BLOCK_SIZE), ""), ["\n"]):
-            rows, rest = self._whole_rows(
-                rest + (text.replace('\\"', '""') if self._escapes else text)
-            )
+        later = iter(lambda: self._read(max(_BLOCK_SIZE, 4 * len(rest))), "")
+        for text in chain([self._sample], later, ["\n"]):
+            text = text.replace('\\"', '""') if self._escapes else text
+            rows, rest = self._whole_rows(rest + text)
             if rows:
                 yield self._cells(rows)
             if len(rest) > _LONGEST_ROW:
@@ -153,65 +161,3 @@ class DelimitedText:
         others = [self._parse("".join(r.text + "\n" for r in aside[n]), n) for n in aside]
         table = pa.concat_tables([table, *others], promote_options="default")
         return table.take(np.argsort(np.append(np.delete(np.arange(len(table)), moved), moved)))
-
-
-def _write_delimited(blocks: Iterator[pa.Table], file: BinaryIO, separator: str) -> None:
-    """UTF-8 text, in which no cell is a formula to a spreadsheet."""
-    first = next(blocks)
-    for block in chain([pa.table({name: [name] for name in first.column_names}), first], blocks):
-        cells = pa.table(list(map(_as_cells, block.columns)), names=block.column_names)
-        texts = (column.unique() for column in cells.columns if column.type == pa.string())
-        special = any(
-            pc.match_substring_regex(t, f'[",\r\n\t;{separator}]').true_count for t in texts
-        )
-        style = "needed" if special else "none"  # to Arrow, all text needs quotes
-        csv.write_csv(
-            cells,
-            file,
-            csv.WriteOptions(include_header=False, delimiter=separator, quoting_style=style),
-        )
-
-
-def _as_cells(column: pa.ChunkedArray) -> Any:
-    if pa.types.is_primitive(column.type):
-        return column
-    if pa.types.is_nested(column.type):
-        column = pa.array(json.dumps(value, default=str) for value in column.to_pylist())
-    elif isinstance(column.type, pa.BaseExtensionType):
-        column = pa.array([value and str(value) for value in column.to_pylist()], pa.string())
-    matches = partial(pc.match_substring_regex, texts := column.cast(pa.string()))
-    formula = pc.and_not(matches(_FORMULA), matches(_SIGNED_NUMBER))
-    # A leading apostrophe is how spreadsheets themselves mark text.
-    return pc.if_else(formula, pc.binary_join_element_wise("'", texts, ""), texts)
-
-
-def _write_json(blocks: Iterator[pa.Table], file: BinaryIO) -> None:
-    """An array with one object for each row, and null for the numbers that JSON lacks."""
-    for index, block in enumerate(blocks):
-        finite = [
-            pc.if_else(pc.is_finite(c), c, None) if pa.types.is_floating(c.type) else c
-            for c in block
-        ]
-        rows = (
-            json.dumps(row, default=str) for row in pa.table(finite, block.column_names).to_pylist()
-        )
-        file.write(((",\n" if index else "[\n") + ",\n".join(rows)).encode())
-    file.write(b"\n]\n")
-
-
-def _write_parquet(blocks: Iterator[pa.Table], file: BinaryIO) -> None:
-    import pyarrow.parquet as pq
-
-    first = next(blocks)
-    with pq.ParquetWriter(file, first.schema) as writer:
-        for block in chain([first], blocks):
-            writer.write_table(block.cast(first.schema))
-
-
-WRITERS: dict[str, Callable[[Iterator[pa.Table], BinaryIO], None]] = {
-    ".csv": partial(_write_delimited, separator=","),
-    ".tsv": partial(_write_delimited, separator="\t"),
-    ".txt": partial(_write_delimited, separator="\t"),
-    ".json": _write_json,
-    ".parquet": _write_parquet,
-}

@@ -1,20 +1,49 @@
-"""Formats that store the type of each column. Each is opened by one library."""
+"""Formats that store the type of each column. Each is opened by one library call."""
 
+import json
 import re
 import shutil
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
-from .options import Options, TableError
+from .options import Kind, Options, TableError
 
 BLOCK_CELLS = 500_000
 _MOST_UNLABELLED = 20  # with more values that have no label, a column holds amounts
+
+
+def kind_of(dtype: pa.DataType) -> Kind:
+    """The kind of values that an Arrow type holds."""
+    if pa.types.is_integer(dtype) or pa.types.is_floating(dtype):
+        return "number"
+    if pa.types.is_boolean(dtype):
+        return "boolean"
+    return "date" if pa.types.is_timestamp(dtype) or pa.types.is_date(dtype) else "text"
+
+
+def plain_type(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A stored column in the type that it is read as, whichever file or partition it is from."""
+    dtype = column.type
+    if pa.types.is_decimal(dtype):  # Arrow's own cast does not give the nearest float
+        texts = column.cast(pa.string())
+        with suppress(pa.ArrowInvalid):
+            return texts.cast(pa.float64() if dtype.scale else pa.int64())
+        return texts  # too many digits for a number
+    if pa.types.is_dictionary(dtype):
+        labelled = pa.dictionary(pa.int32(), dtype.value_type, dtype.ordered)
+        return column.cast(labelled if kind_of(dtype.value_type) == "text" else dtype.value_type)
+    if getattr(dtype, "extension_name", None) in ("arrow.uuid", "arrow.json"):
+        texts = [value and str(value) for value in column.to_pylist()]
+        return pa.chunked_array([texts], pa.string())
+    if pa.types.is_string_view(dtype):
+        return column.cast(pa.string())
+    return column.cast(pa.timestamp("us")) if pa.types.is_date(dtype) else column
 
 
 def open_parquet(paths: list[Path], stack: ExitStack) -> tuple[list[str], Iterator[Any]]:
@@ -111,6 +140,17 @@ def read_r(path: Path, options: Options) -> pd.DataFrame:
     frames = {str(name): each for name, each in objects.items() if isinstance(each, pd.DataFrame)}
     frame = frames[options.choose_table(frames)]
     return frame if frame.index.dtype.kind == "i" else frame.reset_index(names="row_names")
+
+
+def read_json(path: Path, lines: bool) -> pd.DataFrame:
+    """Objects as rows. JSON has no dates, and Arrow no integers past 64 bits: both stay text."""
+    parse = json.JSONDecoder(parse_int=lambda text: text if len(text) > 18 else int(text)).decode
+    text = path.read_text(encoding="utf-8-sig")
+    rows = [parse(line) for line in text.split("\n") if line.strip()] if lines else parse(text)
+    frame = pd.DataFrame(rows, dtype=object)
+    firsts = {name: next(iter(frame[name].dropna()), "") for name in frame}
+    frame.attrs["written"] = [n for n in frame if re.match(r"\d{4}-\d\d-|-?\d{18}", str(firsts[n]))]
+    return frame
 
 
 def read_arff(text: str) -> pd.DataFrame:

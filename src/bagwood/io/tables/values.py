@@ -16,10 +16,12 @@ import pyarrow.compute as pc
 from . import figures
 from .figures import matches, missing_marks
 from .options import Kind, Options, TableError, fold
+from .typed import kind_of
 
 _FALSE_TRUE = ["false", "true", "0", "1", "no", "yes", "n", "y", "f", "t"]
 _NOUNS = {"number": "a number", "date": "a date", "boolean": "true or false"}
 _NO_WORD = re.compile(r"(?i)[\W\de]*(\d|inf)[\W\de]*")
+_ALL_DIFFERENT = 20_000  # with no repeat in so many rows, looking for more is a waste
 _MOST_RESPELT = 200  # beyond this, labels that differ in case are more likely codes than slips
 
 
@@ -35,50 +37,28 @@ class AmbiguousError(TableError):
     """A column can be read in two ways. Another column of the table may yet settle which."""
 
 
-def kind_of(dtype: pa.DataType) -> Kind:
-    """The kind of values that an Arrow type holds."""
-    if pa.types.is_integer(dtype) or pa.types.is_floating(dtype):
-        return "number"
-    if pa.types.is_boolean(dtype):
-        return "boolean"
-    return "date" if pa.types.is_timestamp(dtype) or pa.types.is_date(dtype) else "text"
-
-
-def plain_type(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """A stored column in the type that it is read as, whichever file or partition it is from."""
-    dtype = column.type
-    if pa.types.is_decimal(dtype):  # Arrow's own cast does not give the nearest float
-        texts = column.cast(pa.string())
-        with suppress(pa.ArrowInvalid):
-            return texts.cast(pa.float64() if dtype.scale else pa.int64())
-        return texts  # too many digits for a number
-    if pa.types.is_dictionary(dtype):
-        labelled = pa.dictionary(pa.int32(), dtype.value_type, dtype.ordered)
-        return column.cast(labelled if kind_of(dtype.value_type) == "text" else dtype.value_type)
-    if getattr(dtype, "extension_name", None) in ("arrow.uuid", "arrow.json"):
-        return pa.chunked_array(
-            [[value and str(value) for value in column.to_pylist()]], pa.string()
-        )
-    if pa.types.is_string_view(dtype):
-        return column.cast(pa.string())
-    return column.cast(pa.timestamp("us")) if pa.types.is_date(dtype) else column
-
-
 class _Column:
     """The distinct texts of a column without their padding, so that each is parsed once."""
 
-    def __init__(self, wanted: Wanted, cells: Any, lines: Any, stored: pa.Array | None) -> None:
+    def __init__(
+        self, wanted: Wanted, cells: Any, lines: Any, stored: Any, marks: set[str]
+    ) -> None:
         self.name, self.kind, self.labels = wanted
-        encoded = pc.dictionary_encode(cells.fill_null("")).combine_chunks()
-        texts, self.codes, self.lines = encoded.dictionary, encoded.indices.to_numpy(), lines
-        self.some: list[str] = []
-        self.stored = pa.nulls(len(texts), pa.float64())
+        self._cells, self._lines = cells, lines
+        if len(cells[:_ALL_DIFFERENT].unique()) == _ALL_DIFFERENT:
+            self._written, self._codes = cells.fill_null("").combine_chunks(), np.arange(len(cells))
+        else:
+            encoded = cells.fill_null("").dictionary_encode().combine_chunks()
+            self._written, self._codes = encoded.dictionary, encoded.indices.to_numpy()
+        self.stored = pa.nulls(len(self._written), pa.float64())
         if stored is not None:  # the number 1.234 and the text 1.234 may differ
-            keys = 2 * self.codes + np.asarray(stored.is_valid())
-            _, first, self.codes = np.unique(keys, return_index=True, return_inverse=True)
-            texts, self.stored = cells.take(first).combine_chunks(), stored.take(first)
-        self.written, self.counts = texts, np.bincount(self.codes, minlength=len(texts))
-        self.texts = pc.utf8_trim_whitespace(pc.replace_substring(texts, "\xa0", " "))
+            keys = 2 * self._codes + np.asarray(stored.is_valid())
+            _, first, self._codes = np.unique(keys, return_index=True, return_inverse=True)
+            self._written, self.stored = cells.take(first).combine_chunks(), stored.take(first)
+        self.counts = np.bincount(self._codes)
+        self.texts = pc.utf8_trim_whitespace(pc.replace_substring(self._written, "\xa0", " "))
+        self.filled = _without(self.texts, marks)  # null where a number or a date would be missing
+        self.sample = figures.sample(self.filled.drop_null())
 
     def rows(self, chosen: pa.Array) -> int:
         """How many rows hold one of the chosen texts."""
@@ -86,9 +66,14 @@ class _Column:
 
     def locate(self, chosen: pa.Array) -> str:
         """Where the first of the chosen texts stands, and what it is, to begin a message."""
-        row = np.argmax(np.asarray(chosen.fill_null(False))[self.codes])
-        text = self.texts[self.codes[row]].as_py()
-        return f"line {self.lines[row]}, column {self.name!r}: {text[:60]!r}"
+        row = np.argmax(np.asarray(chosen.fill_null(False))[self._codes])
+        text = self.texts[self._codes[row]].as_py()
+        return f"line {self._lines[row]}, column {self.name!r}: {text[:60]!r}"
+
+    def spread(self, values: pa.Array) -> pa.ChunkedArray:
+        """One value for each row, from one for each distinct text."""
+        unchanged = values.equals(self._written)
+        return self._cells if unchanged else pa.chunked_array([values.take(self._codes)])
 
 
 class Converter:
@@ -106,95 +91,74 @@ class Converter:
         """The values of a column of text. A workbook may have `stored` some of them as numbers."""
         if stored is None and (values := self._plain(cells, wanted.kind)) is not None:
             return values
-        column = _Column(wanted, cells, lines, stored)
-        texts = _without(column.texts, self._marks)
-        column.some = figures.sample(texts)
-        if column.kind is None and not column.some:
+        column = _Column(wanted, cells, lines, stored, self._marks)
+        if column.kind is None and not column.sample:
             return pa.chunked_array([pa.nulls(len(cells))])
         parsers = {"boolean": self._booleans, "number": self._numbers, "date": self._dates}
         for kind, parse in parsers.items():
-            values = parse(column, texts) if column.kind in (None, kind) else None
-            if values is not None and self._holds(kind, column, texts, values):
+            values = parse(column) if column.kind in (None, kind) else None
+            if values is not None and self._holds(kind, column, values):
                 break
         else:
             values = self._labels(column)
-            if column.kind is None and figures.are_measurements(column.some):
-                cell = column.locate(texts.is_valid())
-                warnings.warn(f"{cell} has a unit, so the column is read as labels.", stacklevel=2)
-        self._count_marks(column.texts, column.counts, values.is_null())
-        return (
-            cells
-            if values.equals(column.written)
-            else pa.chunked_array([values.take(column.codes)])
-        )
+        marked = values.is_null()
+        self._count_marks(column.texts.filter(marked), column.counts[np.asarray(marked)])
+        return column.spread(values)
 
-    def _count_marks(self, texts: pa.Array, counts: Any, marked: pa.Array) -> None:
-        pairs = zip(
-            texts.filter(marked).to_pylist(), counts[np.asarray(marked)].tolist(), strict=True
-        )
-        self.marks_seen.update({mark: count for mark, count in pairs if mark})
+    def _count_marks(self, marks: pa.Array, counts: Any) -> None:
+        for mark, count in zip(marks.to_pylist(), counts.tolist(), strict=True):
+            self.marks_seen[mark] += count if mark else 0
 
     def _plain(self, cells: Any, kind: Kind | None) -> Any:
         """Numbers or dates as programs write them, the fast way; None if any cell is not."""
-        head = cells[:200].to_pylist()
-        top = "\n".join(text for text in head if text and text not in self._marks)
-        if kind in (None, "date") and re.match(r"\d{4}-\d\d-", top):
-            dtype = pa.timestamp("us")
-        elif kind not in (None, "number") or not top or re.search(r"[^-+.\deE\n]", top):
+        sample = figures.sample(cells.drop_null())
+        filled = [text for text in sample if text not in self._marks]
+        dtype, is_clear = figures.plain_form(filled)
+        if dtype is None or kind not in (None, kind_of(dtype)):
             return None
-        elif "." not in top:
-            dtype = pa.int64()
-        # 1.234 is a fraction in one country and a thousand in another.
-        elif self.decimal == "." or (
-            not self.decimal and re.search(r"(?m)^-?0\.|\.(?!\d{3}$)", top)
-        ):
-            dtype = pa.float64()
-        else:
-            return None
-        for marks in self._marks.intersection(head), self._marks:  # those at the top may be all
-            marked = reduce(
-                pc.or_kleene, (pc.equal(cells, mark) for mark in marks), pc.is_null(cells)
-            )
-            values = _cast(pc.if_else(marked, None, cells) if marks else cells, dtype)
+        if dtype == pa.float64() and self.decimal != ".":
+            if self.decimal or not (is_clear or self._separator == ","):
+                return None
+            if not (is_clear or self.assuming):
+                raise AmbiguousError  # 1.234 is a fraction, unless other columns have commas
+        for marks in self._marks.intersection(sample), self._marks:  # the first are mostly enough
+            marked = reduce(pc.or_kleene, (pc.equal(cells, m) for m in marks), cells.is_null())
+            values = figures.cast_plain(pc.if_else(marked, None, cells) if marks else cells, dtype)
             if values is not None:
-                texts, counts = cells.filter(marked).value_counts().flatten()
-                self._count_marks(texts, counts.to_numpy(), texts.is_valid())
-                self.decimal = "." if dtype == pa.float64() else self.decimal
+                self._count_marks(*cells.filter(marked).value_counts().flatten())
+                self.decimal = "." if is_clear else self.decimal
                 return values
         return None
 
-    def _booleans(self, column: _Column, texts: pa.Array) -> pa.Array | None:
-        if column.kind is None and len(column.some) > 20:
+    def _booleans(self, column: _Column) -> pa.Array | None:
+        if column.kind is None and len(column.sample) > 20:
             return None
         # Yes and 1 are a label and a number, except where a boolean is expected.
         words = pa.array(_FALSE_TRUE if column.kind else _FALSE_TRUE[:2])
-        return pc.equal(pc.bit_wise_and(pc.index_in(pc.ascii_lower(texts), words), 1), 1)
+        return pc.equal(pc.bit_wise_and(pc.index_in(pc.ascii_lower(column.filled), words), 1), 1)
 
-    def _numbers(self, column: _Column, texts: pa.Array) -> pa.Array | None:
-        some = [unicodedata.normalize("NFKC", text) for text in column.some]
-        units = figures.find_units(some)
-        if not (column.kind or units or any(map(_NO_WORD.fullmatch, some))):
+    def _numbers(self, column: _Column) -> pa.Array | None:
+        units = figures.find_units(column.sample)
+        if not (column.kind or units or any(map(_NO_WORD.fullmatch, column.sample))):
             return None
-        stored = pc.if_else(texts.is_valid(), column.stored, None)
-        written = figures.plain_signs(pc.if_else(stored.is_null(), texts, None))
-        if column.kind is None and figures.are_codes(written):
+        stored = pc.if_else(column.filled.is_valid(), column.stored, None)
+        texts = figures.plain_signs(pc.if_else(stored.is_null(), column.filled, None))
+        if column.kind is None and figures.are_codes(texts):
             return None
-        amounts = {unit: figures.without_unit(written, unit) for unit in units}
-        written = pc.coalesce(*amounts.values(), written)
+        amounts = {unit: figures.without_unit(texts, unit) for unit in units}
+        texts = pc.coalesce(*amounts.values(), texts)
         marks = self._options.decimal or ".,"
-        readings = {mark: figures.parse_numbers(written, mark, "%" in amounts) for mark in marks}
-        default = self._likely_decimal(written)
-        mark, proven = self._choose(readings, default, column, written, "decimal")
-        if proven or (mark == default == "," and not readings[marks[0]].equals(readings[mark])):
-            self.decimal = self.decimal or mark
+        readings = {mark: figures.parse_numbers(texts, mark, "%" in units) for mark in marks}
+        default = self._likely_decimal(texts)
+        mark, proven = self._choose(readings, default, column, texts, "decimal")
         values = readings[mark]
+        if proven or (mark == default == "," and not values.equals(readings[marks[0]])):
+            self.decimal = self.decimal or mark
         if stored.null_count < len(stored):
-            whole = pc.all(
-                pc.and_(pc.equal(pc.floor(stored), stored), pc.less(pc.abs(stored), 2**53))
-            )
-            exact = whole.as_py() and values.type == pa.int64()
-            values = pc.coalesce(stored.cast(pa.int64()) if exact else stored, values)
-        if amounts and 2 * column.rows(values.is_valid()) > column.rows(texts.is_valid()):
+            with suppress(pa.ArrowInvalid):  # a workbook stores whole numbers as floats too
+                stored = stored.cast(values.type)
+            values = pc.coalesce(stored, values)
+        if units and 2 * column.rows(values.is_valid()) > column.rows(column.filled.is_valid()):
             self._check_units(column, amounts, values)
         return values
 
@@ -223,26 +187,15 @@ class Converter:
             return "."
         return precedent.get("decimal", None if has_comma or self._separator == ";" else ".")
 
-    def _dates(self, column: _Column, texts: pa.Array) -> pa.Array | None:
-        if column.kind is None and not figures.look_like_dates(column.some):
+    def _dates(self, column: _Column) -> pa.Array | None:
+        if column.kind is None and not figures.look_like_dates(column.sample):
             return None
-        if order := self._options.date_order:
-            return figures.parse_dates(texts, [order])[order]
-        short = matches(texts, r"^\d\d[-./]\d\d?[-./]\d\d\b").true_count
-        readings = figures.parse_dates(texts, ["dmy", "mdy", "ymd"] if short else ["dmy", "mdy"])
-        # The year is seldom first but in 24-01-31, or where that brings the dates closer together.
-        rank = {order: (dates.null_count, _span(dates)) for order, dates in readings.items()}
-        if (
-            short
-            and not matches(texts, r"^\d\d-").true_count
-            and min(rank, key=rank.__getitem__) != "ymd"
-        ):
-            del readings["ymd"]
+        readings = figures.parse_dates(column.filled, self._options.date_order)
         default = self._options.precedent.get("date_order") if self.assuming else None
-        if "ymd" not in readings:
-            dotted = not matches(texts, r"^\d\d?\.").false_count
+        if "ymd" not in readings:  # else a column of 31/01/2024 would decide about 24-01-31
+            dotted = all(re.match(r"\d\d?\.", text) for text in column.sample)
             default = self.date_order or ("dmy" if dotted else default)
-        order, proven = self._choose(readings, default, column, texts, "date_order")
+        order, proven = self._choose(readings, default, column, column.filled, "date_order")
         self.date_order = self.date_order or (order if proven else None)
         return readings[order]
 
@@ -271,9 +224,9 @@ class Converter:
         self._settled[column.name, option] = chosen = str(default) if rival else best
         return chosen, not rival
 
-    def _holds(self, kind: str, column: _Column, texts: pa.Array, values: pa.Array) -> bool:
+    def _holds(self, kind: str, column: _Column, values: pa.Array) -> bool:
         """Whether the column is of this kind. If it is but for stray cells, name the first."""
-        stray = pc.and_(texts.is_valid(), values.is_null())
+        stray = pc.and_(column.filled.is_valid(), values.is_null())
         strays, read = column.rows(stray), column.rows(values.is_valid())
         n_values = len(values) - values.null_count
         # Measurements that are mostly below a limit, as in <0.5, still have the most values.
@@ -285,7 +238,7 @@ class Converter:
         # One or two words among many different figures are no set of labels, however frequent.
         few_words = stray.true_count <= 2 and n_values > 20
         if column.kind or few_words or 10 * strays <= read or (strays <= 2 and strays < read):
-            as_missing = self._options.spell("missing", [texts.filter(stray)[0].as_py()])
+            as_missing = self._options.spell("missing", [column.texts.filter(stray)[0].as_py()])
             as_text = self._options.spell("types", {column.name: "text"})
             otherwise = "" if column.kind else f", or read the column as labels with {as_text}"
             raise TableError(
@@ -298,8 +251,11 @@ class Converter:
         marks = missing_marks(self._options, among_figures=False)
         if column.labels is not None:
             marks = marks.difference(column.labels)
-        elif len(column.some) > 2 and all(re.fullmatch("[A-Z]{2}", text) for text in column.some):
+        elif len(column.sample) > 2 and all(re.fullmatch("[A-Z]{2}", t) for t in column.sample):
             marks.discard("NA")  # Namibia, or North America
+        if column.kind is None and figures.are_measurements(column.sample):
+            cell = column.locate(column.filled.is_valid())
+            warnings.warn(f"{cell} has a unit, so the column is read as labels.", stacklevel=2)
         texts = _without(column.texts, marks.union(self._options.missing))
         if pc.string_is_ascii(texts).false_count:
             # Not Arrow's utf8_normalize, which up to version 25 only takes accents apart.
@@ -318,8 +274,8 @@ def _respellings(column: _Column, texts: pa.Array) -> dict[str, str]:
         return {}
     counts, spellings = Counter[str](), defaultdict(list)
     for label, count in zip(texts.to_pylist(), column.counts.tolist(), strict=True):
-        counts[label] += count if label and label not in (column.labels or ()) else 0
-    counts = +counts
+        if label and label not in (column.labels or ()):
+            counts[label] += count
     if column.labels is not None:
         for label in column.labels if counts else ():
             spellings[fold(label)].append(label)
@@ -332,24 +288,5 @@ def _respellings(column: _Column, texts: pa.Array) -> dict[str, str]:
     return {old: usual for usual, *others in spellings.values() for old in others}
 
 
-def _cast(texts: Any, dtype: pa.DataType) -> Any:
-    """The values, unless a text is none, or is a mark such as NaN, or a code such as 007."""
-    try:
-        values = texts.cast(dtype)
-    except pa.ArrowInvalid:
-        return None
-    if dtype == pa.int64():
-        odd = pc.and_(pc.starts_with(texts, "0"), pc.greater(pc.binary_length(texts), 1))
-    return (
-        None
-        if pc.any(odd if dtype == pa.int64() else pc.not_equal(values, values)).as_py()
-        else values
-    )
-
-
 def _without(texts: pa.Array, marks: Collection[str]) -> pa.Array:
     return pc.if_else(pc.is_in(texts, pa.array(marks, pa.string())), None, texts)
-
-
-def _span(dates: pa.Array) -> int:
-    return int(pc.subtract(pc.max(dates), pc.min(dates)).value or 0)

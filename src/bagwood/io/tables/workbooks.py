@@ -4,10 +4,12 @@ import re
 import zipfile
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 from xml.etree.ElementTree import fromstring
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from .layout import Cells
@@ -17,9 +19,10 @@ from .options import Options, TableError, find_name
 # farthest before it tells which that is. So both are looked up in the XML of an xlsx file.
 _CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 _UNSAVED = re.compile(
-    rb'<c (?![^>]*t="str")[^>]*?\br="(\w+)"[^>]*>\s*'
+    rb'<c (?![^>]*t="str")[^>]*?\br="([A-Z]+)(\d+)"[^>]*>\s*'
     rb"<f(?:[^>]*/|[^<]*</f)>\s*(?:<v ?/>|<v></v>|</c>)"
 )
+_UNSAVED_MARK = "#UNSAVED "
 
 
 def read_sheet(path: Path, options: Options, notes: list[str]) -> tuple[Cells, list[pa.Array]]:
@@ -34,7 +37,7 @@ def read_sheet(path: Path, options: Options, notes: list[str]) -> tuple[Cells, l
         name = next((name for name in names if 10 * sizes[name] > max(sizes.values())), None)
         if name is None:
             raise TableError("the table is empty.")
-        _check_cells(xml.get(name, b""), name)
+        _check_extent(xml.get(name, b""), name)
         is_ods = zipfile.is_zipfile(path) and zipfile.Path(path, "content.xml").exists()
         sheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
     if len(names) > 1:
@@ -42,6 +45,7 @@ def read_sheet(path: Path, options: Options, notes: list[str]) -> tuple[Cells, l
         notes.append(f"Read the sheet {name!r}, one of {len(names)}. Choose another with {other}.")
 
     grid = np.array(sheet.to_python(skip_empty_area=False) or [[""]], dtype=object)
+    grid = _with_unsaved_formulas(grid, xml.get(name, b""))
     for (top, left), (bottom, right) in () if is_ods else sheet.merged_cell_ranges:
         # Titles and group names are merged across too, but have no number beside them.
         across = top < len(grid) and any(type(value) in (int, float) for value in grid[top])
@@ -52,10 +56,10 @@ def read_sheet(path: Path, options: Options, notes: list[str]) -> tuple[Cells, l
     return Cells(table, np.arange(len(grid)) + 1), list(numbers)
 
 
-def split_cells(cells: Collection[object]) -> tuple[list[str], pa.Array]:
+def split_cells(cells: Collection[Any]) -> tuple[list[str], pa.Array]:
     """Cells of mixed types as text, and the numbers among them as they are stored."""
     numbers = pa.array(
-        [cell if type(cell) in (int, float) else None for cell in cells], pa.float64()
+        [float(cell) if type(cell) in (int, float) else None for cell in cells], pa.float64()
     )
     return [cell if type(cell) is str else str(cell).removesuffix(".0") for cell in cells], numbers
 
@@ -75,19 +79,47 @@ def _sheets_as_xml(path: Path) -> dict[str, bytes]:
     with zipfile.ZipFile(path) as archive:
         links = fromstring(archive.read("xl/_rels/workbook.xml.rels"))
         parts = {link.get("Id"): link.attrib["Target"].removeprefix("/xl/") for link in links}
-        sheets = fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+        book = archive.read("xl/workbook.xml")
+        sheets = fromstring(book).iterfind(".//{*}sheet")
         ids = {s.attrib["name"]: v for s in sheets for key, v in s.items() if key.endswith("}id")}
-        return {name: archive.read(f"xl/{parts[id_]}") if id_ else b"" for name, id_ in ids.items()}
+        found = {
+            name: archive.read(f"xl/{parts[id_]}") if id_ else b"" for name, id_ in ids.items()
+        }
+    for name, xml in found.items() if b'fullCalcOnLoad="1"' in book else ():
+        if xml.count(b"</f><v>0<") == xml.count(b"</f>"):  # XlsxWriter saves 0 for no value
+            found[name] = xml.replace(b"</f><v>0<", b"</f><v><")
+    return found
 
 
-def _check_cells(xml: bytes, sheet: str) -> None:
-    if b"<f" in xml and (formula := _UNSAVED.search(xml)):
+def _column_number(letters: bytes) -> int:
+    return int(np.polyval([letter - 64 for letter in letters], 26))
+
+
+def _check_extent(xml: bytes, sheet: str) -> None:
+    cells = _CELL.findall(xml) or [(b"A", b"1")]
+    numbers = {letters: _column_number(letters) for letters in dict(cells)}
+    if max(numbers.values()) * int(cells[-1][1]) > max(50 * len(cells), 1_000_000):
+        far = b"".join(max(cells, key=lambda cell: numbers[cell[0]] * int(cell[1]))).decode()
+        raise TableError(f"cell {far} of the sheet {sheet!r} lies far from the table. Clear it.")
+
+
+def _with_unsaved_formulas(grid: Any, xml: bytes) -> Any:
+    """The grid, with a mark in each cell whose formula was never calculated."""
+    found = _UNSAVED.findall(xml) if b"<f" in xml else []
+    numbers = {letters: _column_number(letters) for letters in dict(found)}
+    if found:
+        shape = int(found[-1][1]), max(numbers.values())
+        more = [(0, max(needed - has, 0)) for needed, has in zip(shape, grid.shape, strict=True)]
+        grid = np.pad(grid, more, constant_values="")
+    for letters, row in found:
+        grid[int(row) - 1, numbers[letters] - 1] = _UNSAVED_MARK + (letters + row).decode()
+    return grid
+
+
+def check_saved(cells: pa.ChunkedArray) -> None:
+    """Refuse a column that is to be read, if one of its formulas has no value."""
+    if len(marks := cells.filter(pc.starts_with(cells, _UNSAVED_MARK))):
         raise TableError(
-            f"cell {formula[1].decode()} of the sheet {sheet!r} is a formula with no saved value."
+            f"cell {marks[0].as_py().removeprefix(_UNSAVED_MARK)} is a formula with no saved value."
             " Open the workbook in a spreadsheet and save it again."
         )
-    cells = _CELL.findall(xml) or [(b"A", b"1")]
-    numbered = {c: int(np.polyval([letter - 64 for letter in c], 26)) for c in dict(cells)}
-    if max(numbered.values()) * int(cells[-1][1]) > max(50 * len(cells), 1_000_000):
-        far = b"".join(max(cells, key=lambda cell: numbered[cell[0]] * int(cell[1]))).decode()
-        raise TableError(f"cell {far} of the sheet {sheet!r} lies far from the table. Clear it.")
