@@ -1,7 +1,4 @@
-"""The command line.
-
-Each command is a module that imports the library only once it runs, so that help is instant.
-"""
+"""The command line: the `commands`, and beside them the pieces that they share."""
 
 from .app import main
 

@@ -12,8 +12,9 @@ import typer
 
 from .. import __version__
 from .._messages import message_of
-from . import console, demo, estimate, evaluate, fit, inspect, predict
+from . import console
 from .arguments import with_option_groups
+from .commands import demo, estimate, evaluate, fit, inspect, predict
 
 app = typer.Typer(
     no_args_is_help=True,

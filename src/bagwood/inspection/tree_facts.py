@@ -11,8 +11,8 @@ from scipy import special
 from sklearn.base import is_classifier
 
 from .._results import Table, Verbatim
+from .._wording import format_list, format_number
 from ..trees import CRITERIA
-from .wording import format_list, format_number
 
 _MOST_LEAVES_PRINTED = 32
 

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import bagwood as bw
 
-from . import console
-from .arguments import JsonFlag, ModelArgument, Reading, TableArgument, option
-from .fit_options import PositiveOption
-from .unseen import telling_of_unseen_labels
+from .. import console
+from ..arguments import JsonFlag, ModelArgument, Reading, TableArgument, option
+from ..fit_options import PositiveOption
+from ..unseen import telling_of_unseen_labels
 
 _column = partial(option, None, metavar="COLUMN", show_default="as at fit")
 
@@ -29,8 +29,8 @@ def evaluate(
     Example:
       bagwood evaluate fruit.bagwood test.csv
     """
-    from ..fitting import fitted_state
-    from .judging import positive_class, read_held_out
+    from ...fitting import fitted_state
+    from ..judging import positive_class, read_held_out
 
     model = bw.load(model_file)
     target = target or fitted_state(model).training.target_name

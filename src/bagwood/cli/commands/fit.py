@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 import bagwood as bw
 
-from . import console
-from .arguments import JsonFlag, Reading, SeedOption, TableArgument, check_outputs, option
-from .fit_options import Columns, ModelOptions, PositiveOption
-from .unseen import telling_of_unseen_labels
+from .. import console
+from ..arguments import JsonFlag, Reading, SeedOption, TableArgument, check_outputs, option
+from ..fit_options import Columns, ModelOptions, PositiveOption
+from ..unseen import telling_of_unseen_labels
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".parquet", ".duckdb")
 _option = partial(option, None)
@@ -45,11 +45,11 @@ def fit(
       bagwood fit lab.duckdb --table train --test-table test -t outcome
       bagwood fit 'parts/*.parquet' -t label --scheduler tcp://127.0.0.1:8786
     """
-    from ..inspection.identifiers import find_repeated_identifier
-    from .judging import HeldOut, find_class, read_held_out
-    from .partitions import lazy_training
-    from .reading import for_test_table, remember
-    from .training import read_training
+    from ...inspection.identifiers import find_repeated_identifier
+    from ..judging import HeldOut, find_class, read_held_out
+    from ..partitions import lazy_training
+    from ..reading import for_test_table, remember
+    from ..training import read_training
 
     check_outputs([output, report], [source, test])
     for path in filter(None, (output, report)):

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
-from .._results import Table
-from . import console
-from .arguments import JsonFlag, Reading
+from ..._results import Table
+from .. import console
+from ..arguments import JsonFlag, Reading
 
 
 def inspect(
@@ -22,7 +22,7 @@ def inspect(
       bagwood inspect fruit.csv
       bagwood inspect fruit.bagwood
     """
-    from ..io import models
+    from ...io import models
 
     if Path(source).is_file() and models.is_model_file(source):
         console.show_result(models.describe(source), as_json)
@@ -31,8 +31,8 @@ def inspect(
 
 
 def _inspect_table(source: str, reading: Reading, as_json: bool) -> None:
-    from ..io.tables import Wanted, open_table, without_blank_columns
-    from .reading import table_options
+    from ...io.tables import Wanted, open_table, without_blank_columns
+    from ..reading import table_options
 
     with open_table(source, table_options(reading)) as reader:
         table = without_blank_columns(reader.read(map(Wanted, reader.names)))
@@ -52,8 +52,8 @@ def _inspect_table(source: str, reading: Reading, as_json: bool) -> None:
 def _describe(name: str, column: Any) -> dict[str, Any]:
     import pyarrow.compute as pc
 
-    from ..io.tables import kind_of
-    from .roles import distinct_count, reason_to_leave_out
+    from ...io.tables import kind_of
+    from ..roles import distinct_count, reason_to_leave_out
 
     kind, reason = kind_of(column.type), reason_to_leave_out(name, column)
     missing = pc.sum(pc.is_null(column, nan_is_null=True)).as_py()

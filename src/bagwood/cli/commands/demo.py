@@ -2,8 +2,8 @@
 
 import bagwood as bw
 
-from . import console
-from .arguments import JsonFlag, SeedOption
+from .. import console
+from ..arguments import JsonFlag, SeedOption
 
 
 def demo(seed: SeedOption = 0, as_json: JsonFlag = False) -> None:

@@ -7,10 +7,10 @@ from typing import Annotated
 
 import bagwood as bw
 
-from . import console
-from .arguments import JsonFlag, ModelArgument, Reading, TableArgument, check_outputs, option
-from .extras import Extras
-from .unseen import telling_of_unseen_labels
+from .. import console
+from ..arguments import JsonFlag, ModelArgument, Reading, TableArgument, check_outputs, option
+from ..extras import Extras
+from ..unseen import telling_of_unseen_labels
 
 _option = partial(option, None)
 
@@ -39,9 +39,9 @@ def predict(
     """
     import pyarrow as pa
 
-    from ..io.atomic import atomic_write
-    from ..io.tables import WRITERS, distinct, open_table
-    from .reading import count_unseen, find_columns, model_inputs, table_options
+    from ...io.atomic import atomic_write
+    from ...io.tables import WRITERS, distinct, open_table
+    from ..reading import count_unseen, find_columns, model_inputs, table_options
 
     output = None if output == Path("-") else output
     suffix = ".json" if as_json else (output and output.suffix.lower()) or ".csv"

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 import bagwood as bw
 
-from .._results import Table
-from . import console
-from .arguments import JsonFlag, Reading, SeedOption, TableArgument, option
+from ..._results import Table
+from .. import console
+from ..arguments import JsonFlag, Reading, SeedOption, TableArgument, option
 
 _option = partial(option, None)
 _EXACT = ("bagged-median", "bagged-quantile", "bragged-mean", "hodges-lehmann")
@@ -71,8 +71,8 @@ class Method:
         """The estimate and its interval, between the sizes and the plain mean and median."""
         import numpy as np
 
-        from ..stats.exact_intervals import exact_estimate, exact_interval
-        from ..stats.units import NoIntervalError
+        from ...stats.exact_intervals import exact_estimate, exact_interval
+        from ...stats.units import NoIntervalError
 
         m = self.m or (2 if self.name in ("bragged-mean", "hodges-lehmann") else len(values))
         name = self.name.replace("-", "_")
@@ -137,8 +137,8 @@ def estimate(
       bagwood estimate wages.csv --column pay --by site --by year
       bagwood estimate wages.csv --column pay --estimator bagged-quantile --q 0.9
     """
-    from ..io.tables import Wanted, open_table, to_frame
-    from .reading import find_columns, table_options, with_target
+    from ...io.tables import Wanted, open_table, to_frame
+    from ..reading import find_columns, table_options, with_target
 
     if len(columns) > 1:
         raise ValueError("estimate takes one --column. Run it once for each.")
