@@ -28,9 +28,13 @@ nav:
       - scikit-learn: from-scikit-learn.md
       - R: from-r.md
   - Guide:
+      - inputs.md
       - forests.md
       - judging.md
+      - tuning.md
       - explaining.md
+      - uncertainty.md
+      - plots.md
       - robust-estimation.md
       - command-line.md
       - reading-tables.md
@@ -39,5 +43,6 @@ nav:
       - api.md
       - model-format.md
       - performance.md
+      - promises.md
       - limits.md
       - architecture.md

@@ -1,6 +1,12 @@
 """Figures and lists as people write them, for messages, summaries, plots and the report alike."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
 
 
 def format_number(value: float, digits: int = 4) -> str:
@@ -15,7 +21,9 @@ def format_number(value: float, digits: int = 4) -> str:
     return f"{value:,.0f}" if 10**digits <= abs(rounded) < 1e13 else f"{rounded:,.{digits}g}"
 
 
-def format_list(names: Sequence[object], most: int = 8, separator: str = ", ") -> str:
+def format_list(
+    names: Sequence[object] | NDArray[Any], most: int = 8, separator: str = ", "
+) -> str:
     """The first few names, and how many more there are.
 
     Examples

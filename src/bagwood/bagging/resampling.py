@@ -215,18 +215,6 @@ def _fill_keys(root: NDArray[Any], first: int, keys: NDArray[np.uint64]) -> None
 
 
 def _number(labels: ArrayLike, n_rows: int, name: str) -> NDArray[np.intp]:
-    """Labels as numbers from 0, in order of first appearance."""
-    import pandas as pd
+    from ..data import number_labels  # It loads table libraries, which plain rows do without.
 
-    values = np.asarray(labels)
-    if values.shape not in {(n_rows,), (n_rows, 1)}:
-        raise ValueError(
-            f"{name} has shape {values.shape}, but the data has {n_rows:,} rows. "
-            "Give one label for each row."
-        )
-    codes: NDArray[np.intp] = pd.factorize(values.ravel())[0]
-    if codes.min() < 0:
-        raise ValueError(
-            f"{name} is missing in row {codes.argmin()} (counting from 0). Label or drop the row."
-        )
-    return codes
+    return number_labels(labels, n_rows, name)

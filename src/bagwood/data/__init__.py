@@ -7,7 +7,7 @@ from .levels import sort_levels
 from .names import pick_columns
 from .schema import Schema
 from .tables import Table, is_dask, read_any
-from .targets import Target, check_weights, encode_groups, read_classes, read_numbers
+from .targets import Target, check_weights, encode_groups, number_labels, read_classes, read_numbers
 from .text import warn_of_false_categories
 
 __all__ = [
@@ -23,6 +23,7 @@ __all__ = [
     "hash_rows",
     "is_dask",
     "no_input_warnings",
+    "number_labels",
     "pick_columns",
     "read_any",
     "read_classes",

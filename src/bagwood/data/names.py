@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import numbers
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -10,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from .._wording import format_list
 from .doubts import warn
 from .levels import as_level
 from .tables import Table
@@ -102,10 +102,4 @@ def resolve_columns(chosen: Any, names: tuple[str, ...] | None, width: int) -> s
 
 
 def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
-    return f"the column{'s' * (len(names) > 1)} {', '.join(map(repr, names[:5]))}{more}"
-
-
-def _suggestion(name: str, candidates: Sequence[str]) -> str:
-    close = difflib.get_close_matches(name, candidates, 1)
-    return f" Is {close[0]!r} meant?" if close else ""
+    return f"the column{'s' * (len(names) > 1)} {format_list([*map(repr, names)], 5)}"

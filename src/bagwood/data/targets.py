@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from .._messages import message
+from .._wording import format_list
 from .columns import Labels, as_labels, as_numbers
 from .reading import is_polars_own, read_column
 from .tables import read_any
@@ -68,20 +69,24 @@ def check_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None
 
 
 def encode_groups(groups: Any, n_rows: int) -> NDArray[np.intp] | None:
-    """Each row's group as a number from 0, in the order in which groups first appear."""
+    """The groups of a fit, if there are any, as `number_labels` gives them."""
     if groups is None:
         return None
-    column = read_column(_one_column(groups, "groups", n_rows))
-    codes = as_labels(column).codes
-    _check_present(codes < 0, "groups")
-    _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
-    if len(first) < 2:
+    if not (numbers := number_labels(groups, n_rows, "groups")).any():
         raise ValueError(
             message(
                 "{groups} holds a single group, so no group could ever be held out. Pass at least "
                 "two, or leave {groups} out."
             )
         )
+    return numbers
+
+
+def number_labels(labels: Any, n_rows: int, name: str) -> NDArray[np.intp]:
+    """Each row's label as a number from 0, in the order in which labels first appear."""
+    codes = as_labels(read_column(_one_column(labels, name, n_rows))).codes
+    _check_present(codes < 0, name)
+    _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
     return np.argsort(np.argsort(first))[inverse]
 
 
@@ -112,8 +117,8 @@ def _columns(values: Any, name: str, n_rows: int | None) -> list[Any]:
             columns = [table.column(j) for j in range(table.shape[1])]
     if n_rows is not None and len(columns[0]) != n_rows:
         raise ValueError(
-            f"X and {name} have inconsistent numbers of samples: {n_rows:,} rows against "
-            f"{len(columns[0]):,}. Pass one value for each row of X."
+            f"The data and {name} have inconsistent numbers of samples: {n_rows:,} rows against "
+            f"{len(columns[0]):,}. Pass one value for each row."
         )
     return columns
 
@@ -127,11 +132,9 @@ def _one_column(values: Any, name: str, n_rows: int) -> Any:
 
 def _check_present(missing: NDArray[np.bool_], name: str, what: str = "missing (NaN)") -> None:
     if missing.any():
-        count = int(missing.sum())
-        more = f" and {count - 1:,} more" if count > 1 else ""
+        rows = format_list(np.flatnonzero(missing), 1)
         raise ValueError(
-            f"{name} is {what} in row {int(missing.argmax())}{more} (counting from 0). "
-            "Drop those rows or fill them in."
+            f"{name} is {what} in row {rows} (counting from 0). Drop those rows or fill them in."
         )
 
 
