@@ -5,6 +5,7 @@ import statistics
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 
 import bagwood as bw
@@ -76,8 +77,9 @@ def rows(repeats_scale=1.0):
             name = f"{case}, {sampler}, {aggregate}"
             yield Promise("Out-of-bag over test error, classes", name, (0.85, 1.15), ratio)
         for class_weight in None, "balanced":
-            model.set_params(class_weight=class_weight)
-            gap = statistics.mean(auc_gap(model, seed) for seed in repeats)
+            # The default number of trees: a few would tie many rare rows at probability 0.
+            rare = clone(model).set_params(n_estimators=500, class_weight=class_weight)
+            gap = statistics.mean(auc_gap(rare, seed) for seed in repeats)
             name = f"{sampler}, {aggregate}, class_weight={class_weight}"
             yield Promise("Out-of-bag less test AUC, 5% events", name, (-0.03, 0.03), gap)
     for sampler, (aggregate, most), case in itertools.product(
