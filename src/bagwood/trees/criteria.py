@@ -7,16 +7,18 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from .._compiled.jit import inline
-from .._compiled.lanes import Lanes, where
-from .._compiled.logarithms import log
+from .._compiled.lanes import Lanes, maximum, where
+from .._compiled.logarithms import log, log_ratio_parts
 
 # Kernels know a criterion by its formula. Gini impurity is the squared error of class indicators.
-SQUARES, ENTROPY = range(2)
+SQUARES, ENTROPY, POISSON = range(3)
 
 _BITS_PER_NAT = 1 / math.log(2)
+_TINY = 1e-37  # Stands in for 0 under a logarithm.
 
 
 class Loss(NamedTuple):
@@ -33,6 +35,13 @@ class Criterion(NamedTuple):
     name: str  # As it is stored.
     formula: int
     loss: Loss | None = None  # None if it is for classes.
+    for_counts: bool = False  # Whether targets must be from 0 up, with a positive sum.
+
+
+def _poisson_deviance(y: NDArray[Any], mean: NDArray[Any]) -> Any:
+    from scipy.special import kl_div
+
+    return 2 * kl_div(y, np.maximum(mean, 1e-300))  # Finite, even if a fold held only zeros.
 
 
 _GINI = Criterion("gini", SQUARES)
@@ -40,6 +49,7 @@ _ENTROPY = Criterion("entropy", ENTROPY)
 _SQUARED_ERROR = Criterion(
     "squared_error", SQUARES, Loss("squared_error", 1, lambda y, mean: (y - mean) ** 2)
 )
+_POISSON = Criterion("poisson", POISSON, Loss("deviance", 2, _poisson_deviance), for_counts=True)
 
 #: By every name that a user may give.
 CRITERIA = {
@@ -48,6 +58,7 @@ CRITERIA = {
     "log_loss": _ENTROPY,
     "squared_error": _SQUARED_ERROR,
     "friedman_mse": _SQUARED_ERROR,  # It ranks cuts exactly as squared error does.
+    "poisson": _POISSON,
 }
 
 
@@ -67,16 +78,26 @@ def class_impurity(formula: int, share: float) -> float:
 @inline
 def target_gain(formula: int, left_mean: float, right_mean: float, right: float) -> float:
     """One target's term of a split's gain, given the share of weight that goes right."""
+    if formula == POISSON:
+        mean, gain = left_mean + right * (right_mean - left_mean), 0.0
+        for side_mean, share in (left_mean, 1 - right), (right_mean, right):
+            ratio = side_mean / mean
+            gain += share * mean * (ratio * math.log(ratio) - (ratio - 1) if ratio > 0 else 1.0)
+        return max(gain, 0.0)
     return right * (1 - right) * (right_mean - left_mean) ** 2
 
 
 @inline
-def gain_term(formula: int, left_sum: Lanes, whole_sum: float, left: Lanes, right: Lanes) -> Lanes:
+def gain_term(
+    formula: int, left_sum: Lanes, whole_sum: float, centre: float, left: Lanes, right: Lanes
+) -> Lanes:
     """One class's or target's term of the gain at sixteen cuts.
 
-    The sums are its channel's, over the node's weight. ``left`` and ``right`` are the shares of
-    that weight on either side.
+    The sums are its channel's, over the node's weight, and a target is measured from ``centre``.
+    ``left`` and ``right`` are the shares of that weight on either side.
     """
+    if formula == POISSON:
+        return half_deviance(left_sum, left * centre) + half_deviance(0 - left_sum, right * centre)
     if formula == ENTROPY:
         right_sum = whole_sum - left_sum
         return _relative_entropy(left_sum, left * whole_sum) + _relative_entropy(
@@ -89,9 +110,20 @@ def gain_term(formula: int, left_sum: Lanes, whole_sum: float, left: Lanes, righ
 @inline
 def gain_from_terms(formula: int, terms: Lanes, left: Lanes, right: Lanes) -> Lanes:
     """The fall in impurity, from the sum of the terms."""
-    return terms / (left * right) if formula == SQUARES else terms * _BITS_PER_NAT
+    if formula == SQUARES:
+        return terms / (left * right)
+    return terms * (_BITS_PER_NAT if formula == ENTROPY else 1.0)
 
 
 @inline
 def _relative_entropy(share: Lanes, expected: Lanes) -> Lanes:
     return where(share > 0, share * log(share / expected), 0)
+
+
+@inline
+def half_deviance(excess: Lanes, expected: Lanes) -> Lanes:
+    """Half the Poisson deviance of ``expected + excess``, accurate even for a tiny excess."""
+    observed = maximum(expected + excess, _TINY)
+    twos, s, rest = log_ratio_parts(observed, maximum(expected, _TINY), excess)
+    # Near the expected value the two are equal, but only the first keeps its digits.
+    return observed * rest + where(twos == 0, excess * s, observed * (twos + 2 * s) - excess)

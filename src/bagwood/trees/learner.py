@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..bagging import Draws, Outputs, RowLists, stop_flag
-from .criteria import CRITERIA
+from .criteria import CRITERIA, ENTROPY
 from .forest import Forest
 from .growing.grower import grow_trees
 from .growing.workspace import Output, Params, Scratch, allocate_output, allocate_scratch
@@ -65,6 +65,8 @@ class TreeLearner:
     """Grows a ``Forest`` from each batch of draws."""
 
     def __init__(self, training: TrainingSet, growth: Growth) -> None:
+        if CRITERIA[growth.criterion].for_counts:
+            _check_counts(training.y, growth)
         self.training, self.growth = training, growth
         self.batch_size = 1 if growth.output_noise else max(1, _ROWS_PER_BATCH // len(training.X))
         training.ranks(stretched=growth.random_cuts)  # Now, before threads or workers need them.
@@ -155,8 +157,10 @@ class TreeLearner:
         n_rows, levels = len(training.X), training.n_levels
         limited = growth.max_leaf_nodes is not None and growth.max_leaf_nodes < n_rows
         recipes = RECIPE_SIZE * (np.count_nonzero(levels) + 2) + 2 * levels.sum()
+        formula = CRITERIA[growth.criterion].formula
         return Params(
-            formula=CRITERIA[growth.criterion].formula,
+            # As a bool, the two common formulas get a grower that is free of all others' code.
+            formula=bool(formula) if formula <= ENTROPY else formula,
             max_features=int(growth.max_features),
             max_depth=int(min(growth.max_depth or n_rows, n_rows)),
             min_rows_to_split=int(
@@ -173,6 +177,16 @@ class TreeLearner:
                 recipes + TERM_SIZE * growth.n_combined + training.n_classes + training.n_targets
             ),
         )
+
+
+def _check_counts(y: NDArray[Any], growth: Growth) -> None:
+    needs = f"criterion={growth.criterion!r} is for counts and rates"
+    if y.min() < 0:
+        raise ValueError(f"{needs}, but y goes down to {y.min():g}. Use 'squared_error'.")
+    if not y.any(axis=0).all():
+        raise ValueError(f"{needs} with a positive sum, but a target is 0 in every row.")
+    if growth.output_noise:
+        raise ValueError(f"{needs}, which output_noise would make negative. Leave it at 0.")
 
 
 def _weight_exponents(weights: NDArray[Any]) -> NDArray[np.int32] | None:

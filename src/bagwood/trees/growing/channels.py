@@ -27,8 +27,9 @@ from ..._compiled.lanes import (
     total,
     where,
 )
-from ..criteria import class_impurity
+from ..criteria import POISSON, class_impurity
 from ..preparing.training import RankedData
+from .poisson import sum_up_counts
 from .workspace import MOMENTS, ONES, Node, Params, Scratch, within
 
 
@@ -48,7 +49,7 @@ def _set_channel(work: Scratch, channel: int, start: int, stop: int, values: int
 def sum_up_node(data: RankedData, params: Params, work: Scratch, start: int, n_rows: int) -> Node:
     """Set up the channels of the node with these rows."""
     if data.n_targets:
-        node = _sum_up_targets(data, work, start, n_rows)
+        node = _sum_up_targets(data, params, work, start, n_rows)
     else:
         node = _sum_up_classes(data, params, work, start, n_rows)
     _set_channel(work, node.n_channels, 0, n_rows, ONES * work.capacity)
@@ -80,7 +81,9 @@ def _sum_up_classes(
 
 
 @inline
-def _sum_up_targets(data: RankedData, work: Scratch, start: int, n_rows: int) -> Node:
+def _sum_up_targets(
+    data: RankedData, params: Params, work: Scratch, start: int, n_rows: int
+) -> Node:
     rows, weight, reach = work.rows[start:], 0.0, 0.0
     _set_channel(work, 0, 0, n_rows, start)
     for target in range(data.n_targets):
@@ -107,5 +110,8 @@ def _sum_up_targets(data: RankedData, work: Scratch, start: int, n_rows: int) ->
             store(work.values, channel.values + at, convert(moments, work.values))
             squares += moments * deviation
         channel.mean += data.targets[target * len(data.ranks.source_rows) + rows[0]]
-    unit = reach * reach / data.n_targets
-    return Node(start, n_rows, weight, 1, 1 + data.n_targets, 1, total(squares) / weight, unit)
+    impurity, unit = total(squares), reach * reach / data.n_targets
+    if params.formula == POISSON:
+        impurity = sum_up_counts(work, start, n_rows, data.n_targets, scale)
+        unit = reach / data.n_targets
+    return Node(start, n_rows, weight, 1, 1 + data.n_targets, 1, impurity / weight, unit)

@@ -12,9 +12,17 @@ from .workspace import MAX_CUTS, NO_KEY, Node, Params, Scratch
 
 @inline
 def score_cuts(
-    params: Params, node: Node, work: Scratch, n_cuts: int, highest: int, least_weight: float
+    params: Params,
+    node: Node,
+    work: Scratch,
+    n_cuts: int,
+    allowed: tuple[int, int],
+    least_weight: float,
 ) -> tuple[Lanes, Lanes]:
-    """In each lane, the best gain among ``work.cuts`` and its cut; -1 if none is allowed."""
+    """In each lane, the best gain among ``work.cuts`` and its cut; -1 if none is allowed.
+
+    ``allowed`` is the first cut that may be taken, and the first that no longer may.
+    """
     best_gain, best_cut = fill(-1, work.left), fill(NO_KEY, np.int32)
     per_weight, tiny = 1 / node.weight, precision(work)
     for at in range(0, n_cuts, LANES):
@@ -24,12 +32,12 @@ def score_cuts(
         rest = node.weight - weight  # Rounding may take all of a very light side: hence `tiny`.
         left, right = maximum(weight * per_weight, tiny), maximum(rest * per_weight, tiny)
         terms = fill(0, work.left)
-        for channel in range(node.first_scored, node.n_channels):
-            left_sum = load(work.left, channel * MAX_CUTS + at) * per_weight
-            whole_sum = 0.0 if node.first_scored else work.channels[channel].mean  # Moments: 0.
-            terms += gain_term(params.formula, left_sum, whole_sum, left, right)
+        for i in range(node.first_scored, node.n_channels):
+            channel, left_sum = work.channels[i], load(work.left, i * MAX_CUTS + at) * per_weight
+            whole_sum = 0.0 if node.first_scored else channel.mean  # Moments add up to 0.
+            terms += gain_term(params.formula, left_sum, whole_sum, channel.centre, left, right)
         gain = gain_from_terms(params.formula, terms, left, right)
-        better = (cut < highest) & (gain > best_gain)
+        better = (cut >= allowed[0]) & (cut < allowed[1]) & (gain > best_gain)
         if least_weight > 0:
             better &= (weight >= least_weight) & (rest >= least_weight)
         if params.min_rows_in_leaf > 1:

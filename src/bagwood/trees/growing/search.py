@@ -29,6 +29,8 @@ from ..._compiled.lanes import (
 )
 from ..._compiled.random import random_below
 from ..._compiled.spans import Span
+from ..criteria import POISSON
+from .poisson import cuts_between_positives
 from .scoring import score_cuts
 from .sorting import INDEX_BITS, INDEX_MASK, sort_by_key
 from .workspace import COPIES, MAX_CUTS, NO_KEY, SORTED_ROWS, Node, Params, Scratch, within
@@ -51,6 +53,9 @@ def search(
     """In each lane, a gain and its cut; the best of all cuts, or one random cut, is among them."""
     n_rows, n_channels = node.n_rows, node.n_channels + (params.min_rows_in_leaf > 1)
     narrow = highest - lowest <= LANES and n_rows <= _STRIP
+    allowed = lowest, highest
+    if params.formula == POISSON:
+        allowed = cuts_between_positives(node, work, keys, lowest, highest)
     if params.random_cuts:
         n_cuts, cut = 1, lowest + random_below(seed, 0, highest - lowest)
         store(work.cuts, 0, fill(cut, work.cuts))
@@ -68,7 +73,7 @@ def search(
                 sums = _sum_left_of(cuts, keys, work.values[channel.values :], channel)
                 store(work.left, i * MAX_CUTS + at, sums)
     elif params.exact and highest - lowest >= MAX_CUTS:
-        return _search_sorted(params, node, work, keys, lowest, highest, least_weight)
+        return _search_sorted(params, node, work, keys, lowest, highest, allowed, least_weight)
     else:
         bin_bits = 8 if params.exact or n_rows >= 1000 else 6 if n_rows >= 128 else 5
         shift = max(0, bit_length(highest - lowest) - bin_bits)
@@ -81,7 +86,7 @@ def search(
             _sum_bins(
                 keys, work.values[channel.values :], channel, lowest, shift, n_cuts, work.bins, left
             )
-    return score_cuts(params, node, work, n_cuts, highest, least_weight)
+    return score_cuts(params, node, work, n_cuts, allowed, least_weight)
 
 
 @inline
@@ -151,6 +156,7 @@ def _search_sorted(
     keys: Span,
     lowest: int,
     highest: int,
+    allowed: tuple[int, int],
     least_weight: float,
 ) -> tuple[Lanes, Lanes]:
     """``search`` by running sums over the rows in the order of their keys."""
@@ -177,7 +183,7 @@ def _search_sorted(
                 sums = running_sum(where(inside, values, 0)) + before
                 store(left, at, sums)
                 before = last(sums)
-        gain, cut = score_cuts(params, node, work, n_cuts, highest, least_weight)
+        gain, cut = score_cuts(params, node, work, n_cuts, allowed, least_weight)
         better = gain > best_gain
         best_gain, best_cut = where(better, gain, best_gain), where(better, cut, best_cut)
     return best_gain, best_cut

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..._compiled.jit import inline, int64
+from ..criteria import POISSON
 from ..layout import input_of
 from ..preparing.training import RankedData
 from .keys import read_ranks
@@ -32,7 +33,8 @@ def grow_tiny_node(
     features, drawn = work.features, draw_feature(data, seed, entry.n_constant, 0)
     feature, last = int64(features[drawn]), data.n_features - 1
     plain = _has_no_limits(params, entry.depth) and not data.ranks.columns[feature].n_levels
-    if not plain or _target(data, work, start) == _target(data, work, start + 1):
+    first, second = _target(data, work, start), _target(data, work, start + 1)
+    if not plain or first == second or (params.formula == POISSON and min(first, second) == 0):
         return False
     lowest, highest = read_ranks(data, work.rows[start:], 2, feature, work.keys)
     if lowest == 0 or lowest == highest:

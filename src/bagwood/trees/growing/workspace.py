@@ -51,6 +51,8 @@ CHANNEL = np.dtype(
         ("values", np.int64),  # and where in Scratch.values the node's first row has its value.
         ("label", np.int64),
         ("mean", np.float64),  # A class's share, or a target's mean.
+        ("centre", np.float64),  # Only for Poisson: that mean in the unit of the moments,
+        ("n_zeros", np.int64),  # and the rows whose target is 0.
     ],
     align=True,
 )
