@@ -138,30 +138,36 @@ def test_groups_arrive_by_metadata_routing(model):
     ],
     ids=str,
 )
-@pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error"])
+@pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error", "poisson"])
 def test_a_single_tree_makes_scikit_learns_splits(criterion, params, weighted):
-    if criterion == "squared_error":
-        name, (X, y) = "DecisionTreeRegressor", make_regression(1500, 5, noise=9, random_state=0)
-        y = y / y.std()
-    else:
+    if criterion in ("gini", "entropy"):
         name = "DecisionTreeClassifier"
         X, y = make_classification(1500, 6, n_informative=4, n_classes=3, random_state=1)
+    else:
+        name, (X, y) = "DecisionTreeRegressor", make_regression(1500, 5, noise=9, random_state=0)
+        y = y / y.std()
+        y = np.random.default_rng(0).poisson(np.exp(y)) if criterion == "poisson" else y
     X = X.astype(np.float32)
     weights = np.random.default_rng(0).integers(1, 5, len(y)) if weighted else None
     ours = getattr(bw, name)(criterion=criterion, **params).fit(X, y, weights)
-    peer = theirs(name)(criterion=criterion, random_state=0, **params).fit(X, y, weights)
+    # Where inputs tie for the best gain, scikit-learn's tree depends on its seed: one must match.
+    peer = theirs(name)(criterion=criterion, **params)
+    for seed in range(50):
+        peer.set_params(random_state=seed).fit(X, y, weights)
+        if sorted_splits(peer.tree_) == sorted_splits(ours.tree_):
+            break
+    assert sorted_splits(ours.tree_) == sorted_splits(peer.tree_)
     assert (ours.get_n_leaves(), ours.get_depth()) == (peer.get_n_leaves(), peer.get_depth())
-    keys = ["impurity", "n_node_samples", "weighted_n_node_samples"]
-    # Where two inputs tie for the best gain, scikit-learn's own tree depends on its seed.
-    others = (clone(peer).set_params(random_state=s).fit(X, y, weights) for s in range(1, 6))
-    if all(np.array_equal(other.tree_.threshold, peer.tree_.threshold) for other in others):
-        method = "predict_proba" if is_classifier(peer) else "predict"
-        assert_allclose(getattr(ours, method)(X), getattr(peer, method)(X), atol=1e-6)
-        assert_allclose(ours.feature_importances_, peer.feature_importances_, atol=1e-5)
-        keys.append("threshold")
-    for key in keys:
+    method = "predict_proba" if is_classifier(peer) else "predict"
+    assert_allclose(getattr(ours, method)(X), getattr(peer, method)(X), atol=1e-6)
+    assert_allclose(ours.feature_importances_, peer.feature_importances_, atol=1e-5)
+    for key in "impurity", "n_node_samples", "weighted_n_node_samples":
         mine, expected = getattr(ours.tree_, key), getattr(peer.tree_, key)
         assert_allclose(np.sort(mine), np.sort(expected), rtol=1e-5, atol=1e-6, err_msg=key)
+
+
+def sorted_splits(view):
+    return sorted(zip(view.feature.tolist(), view.threshold.tolist(), strict=True))
 
 
 @pytest.mark.parametrize("name", ["DecisionTreeClassifier", "DecisionTreeRegressor"])
@@ -204,3 +210,18 @@ def test_several_outputs_match_scikit_learn():
         ours, peer = small(name, max_depth=2).fit(X, y), theirs(name)(max_depth=2).fit(X, y)
         assert_allclose(ours.predict(X), peer.predict(X))
         assert_allclose(np.sort(ours.tree_.impurity), np.sort(peer.tree_.impurity), atol=1e-6)
+
+
+@pytest.mark.parametrize("gaps", [0, 0.1])
+@pytest.mark.parametrize("n_targets", [1, 3])
+def test_poisson_trees_with_gaps_and_several_targets_match_scikit_learn(n_targets, gaps):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 4)).astype(np.float32)
+    y = rng.poisson(np.exp(X[:, :n_targets] + X[:, 3:] - 1)).squeeze()
+    X[rng.random(X.shape) < gaps] = np.nan
+    params = {"criterion": "poisson", "min_samples_split": 200, "random_state": 0}
+    ours, peer = (
+        kind(**params).fit(X, y) for kind in (bw.DecisionTreeRegressor, tree.DecisionTreeRegressor)
+    )
+    assert_allclose(ours.predict(X), peer.predict(X))
+    assert_allclose(np.sort(ours.tree_.impurity), np.sort(peer.tree_.impurity), atol=1e-6)

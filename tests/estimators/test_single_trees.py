@@ -1,9 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_iris, make_friedman1
-from sklearn.metrics import confusion_matrix, log_loss
+from sklearn.metrics import confusion_matrix, log_loss, mean_poisson_deviance
 
 import bagwood as bw
 
@@ -134,3 +135,33 @@ def test_a_random_splitter_differs_by_seed():
 def test_two_ways_of_pruning_contradict_each_other():
     with pytest.raises(ValueError, match="ccp_alpha"):
         bw.DecisionTreeRegressor(prune="cv", ccp_alpha=0.1).fit([[0], [1]], [0, 1])
+
+
+def test_the_diagram_explains_its_colours_and_signs():
+    def key(tree, **options):
+        box = bw.plot.tree(tree, ax=Figure().subplots(), **options).get_legend()
+        colours = {tuple(patch.get_facecolor()) for patch in box.get_patches()}
+        assert len(colours) == len(box.texts)
+        return box.get_title().get_text(), [text.get_text() for text in box.texts]
+
+    X = np.arange(12.0)[:, None]
+    heading, labels = key(bw.DecisionTreeClassifier().fit(X, list("aaaabbbbcccc")))
+    assert ("→" in heading, "…" in heading, labels) == (True, False, ["a", "b", "c"])
+    assert (
+        key(bw.DecisionTreeClassifier().fit(X, range(12)), max_depth=12)[1][-1] == "other classes"
+    )
+    heading, labels = key(bw.DecisionTreeRegressor().fit(X, X[:, 0]), max_leaves=2)
+    assert ("→" in heading, "…" in heading, labels) == (False, True, ["2.5", "5.5", "8.5"])
+
+
+def test_a_poisson_tree_is_pruned_and_judged_by_its_deviance():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 3))
+    y = rng.poisson(np.where(X[:, 0] > 0, 3, 0.2))
+    tree = bw.DecisionTreeRegressor(criterion="poisson", prune="cv", random_state=0).fit(X, y)
+    path, deviance = tree.pruning_path_, mean_poisson_deviance(y, tree.predict(X))
+    assert (path.loss, tree.get_n_leaves()) == ("deviance", 2)
+    assert path.training_error[path.chosen] == pytest.approx(1000 * deviance)
+    assert path.cv_error[path.chosen] == pytest.approx(1000 * deviance, rel=0.05)
+    assert bw.summary(tree).tree.training_error == pytest.approx(deviance)
+    assert "Training mean deviance" in repr(bw.summary(tree))

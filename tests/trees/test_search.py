@@ -6,34 +6,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.special import entr
+from scipy.stats import rankdata
 
-from bagwood.trees import condition, node_statistics
-
-
-def risk(y, weights, criterion):
-    if y.dtype.kind == "i":
-        shares = np.bincount(y, weights) / weights.sum()
-        impurity = entr(shares).sum() / np.log(2) if criterion == "entropy" else 1 - shares @ shares
-        return weights.sum() * impurity
-    deviations = y - np.average(y, axis=0, weights=weights)
-    return np.mean(weights @ deviations**2)
-
-
-def best_gain(sides, y, weights, criterion, min_rows=1):
-    risks = [
-        risk(y[left], weights[left], criterion) + risk(y[~left], weights[~left], criterion)
-        for left in sides
-        if min_rows <= left.sum() <= len(y) - min_rows
-    ]
-    return risk(y, weights, criterion) - min(risks) if risks else 0.0
-
-
-def all_cuts(X):
-    for column in X.T:
-        for value in np.unique(column[~np.isnan(column)]):
-            yield column <= value
-            yield ~(column > value)
+from bagwood.trees import Nodes, condition, node_statistics
+from tests.trees.naive import all_cuts, best_gain, binned_cuts, risk
 
 
 @st.composite
@@ -50,6 +26,8 @@ def problems(draw, sizes, distinct):
                 ("entropy", rng.integers(4, size=n)),
                 ("squared_error", rng.lognormal(size=n)),
                 ("squared_error", rng.normal(size=(n, 2))),
+                ("poisson", np.append(1.0, rng.poisson(0.5, n - 1))),
+                ("poisson", np.r_[[[1.0, 1]], rng.poisson([1, 500], (n - 1, 2))]),
             ]
         )
     )
@@ -81,6 +59,25 @@ def test_large_nodes_with_few_values_find_the_best_cut(grow, problem):
 @given(problems(st.integers(2, 700), st.sampled_from([9, 200, 5000])))
 def test_exact_search_finds_the_best_cut_at_any_size(grow, problem):
     check_root(grow, problem, 1e-12, exact=True)
+
+
+@pytest.mark.parametrize("exact", [False, True])
+@settings(max_examples=20)
+@given(problems(st.sampled_from([100, 400, 1300]), st.sampled_from([40, 5000])))
+def test_every_node_takes_the_best_cut_on_offer(grow, exact, problem):
+    """A forest's nodes offer the cuts between their own bins, and a single tree's all cuts."""
+    X, y, weights, criterion, min_rows = problem
+    options = {"criterion": criterion, "min_samples_leaf": min_rows, "exact": exact}
+    nodes = Nodes(grow(X, y, weights=weights, **options))
+    passes = nodes.paths_to(nodes.forest.apply(X).T).toarray().T > 0
+    ranks = rankdata(X, "dense", axis=0, nan_policy="omit")
+    by_size = np.argsort(-nodes.statistics.rows, kind="stable")
+    for at in by_size[np.unique(np.geomspace(1, len(nodes), 9).astype(int) - 1)]:
+        rows = passes[at]
+        within = y[rows], weights[rows], criterion, min_rows
+        expected = best_gain(all_cuts(X[rows]) if exact else binned_cuts(ranks[rows]), *within)
+        found = best_gain([] if nodes.is_leaf[at] else [passes[nodes.left[at], rows]], *within)
+        assert found == pytest.approx(expected, abs=1e-5 * risk(*within[:3]) + 1e-12)
 
 
 def test_bins_come_close_to_the_best_cut(grow):
