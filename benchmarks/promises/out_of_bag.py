@@ -117,8 +117,15 @@ def error_ratio(model, case, repeats):
 def auc_gap(model, seed):
     training, test = split(as_classes(plain, 2.3), seed, 2000)
     model.set_params(random_state=seed).fit(*training)
-    out_of_bag = roc_auc_score(training.y, model.oob_decision_function_[:, 1])
-    return out_of_bag - roc_auc_score(test.y, model.predict_proba(test.X)[:, 1])
+    # Each AUC less that of the best score there is, x0, which takes out the luck of the sample.
+    out_of_bag, tested = (
+        roc_auc_score(rows.y, probabilities[:, 1]) - roc_auc_score(rows.y, rows.X[:, 0])
+        for rows, probabilities in [
+            (training, model.oob_decision_function_),
+            (test, model.predict_proba(test.X)),
+        ]
+    )
+    return out_of_bag - tested
 
 
 def damage(model, case, seed):

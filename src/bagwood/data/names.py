@@ -103,3 +103,8 @@ def resolve_columns(chosen: Any, names: tuple[str, ...] | None, width: int) -> s
 
 def _listed(names: Sequence[str]) -> str:
     return f"the column{'s' * (len(names) > 1)} {format_list([*map(repr, names)], 5)}"
+
+
+def _suggestion(name: str, candidates: Sequence[str]) -> str:
+    close = difflib.get_close_matches(name, candidates, 1)
+    return f" Is {close[0]!r} meant?" if close else ""
