@@ -6,14 +6,7 @@ Read its nodes through ``Nodes``.
 """
 
 from .criteria import CRITERIA, criterion_names
-from .decoding import (
-    Condition,
-    Nodes,
-    combines_inputs,
-    condition,
-    impurity_decrease,
-    split_features,
-)
+from .decoding import Condition, Nodes, combines_inputs, condition, impurity_decrease
 from .forest import Forest
 from .learner import Growth, TreeLearner
 from .preparing.training import TrainingSet
@@ -38,6 +31,5 @@ __all__ = [
     "node_risks",
     "node_statistics",
     "prune",
-    "split_features",
     "weakest_links",
 ]

@@ -145,11 +145,6 @@ class Nodes:
         return self.forest.node_starts.searchsorted(nodes, side="right") - 1
 
 
-def split_features(forest: Forest) -> Integers:
-    """The feature that each node reads: -1 in a leaf, and the first for a combination."""
-    return Nodes(forest).feature
-
-
 def combines_inputs(forest: Forest) -> bool:
     """Whether any split reads several features at once."""
     trees = (Nodes(forest[i : i + 1]) for i in range(len(forest)))
