@@ -47,7 +47,19 @@ def run_members(
     n_batches = max(1, min(n_rounds * executor.n_workers, len(members)))
     ends = [len(members) * i // n_batches for i in range(n_batches + 1)]
     batches = [members[start:stop] for start, stop in pairwise(ends) if start < stop]
-    return with_progress(executor.map(_OnDraws(task, resampling), batches), batches, unit)
+    return run_batches(task, resampling, batches, executor, unit)
+
+
+def run_batches(
+    task: Callable[[Draws], T],
+    resampling: Resampling,
+    batches: Sequence[range],
+    executor: Executor,
+    unit: str = "members",
+) -> Iterator[T]:
+    """`run_members` in given batches, for a task whose result depends on them, as a sum does."""
+    results = (plugged_in.get() or executor).map(_OnDraws(task, resampling), batches)
+    return with_progress(results, batches, unit)
 
 
 def with_progress(results: Iterator[T], batches: Sequence[range], unit: str) -> Iterator[T]:
