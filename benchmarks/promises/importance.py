@@ -36,9 +36,9 @@ def noise(rng, n_inputs=7):
     return Sample(rng.normal(size=(N, n_inputs)), rng.normal(size=N))
 
 
-def correlated_noise(rng):
-    X = 0.9**0.5 * rng.normal(size=(N, 1)) + 0.1**0.5 * rng.normal(size=(N, 7))
-    return Sample(X, rng.normal(size=N))
+def correlated_noise(rng, n=N):
+    X = 0.9**0.5 * rng.normal(size=(n, 1)) + 0.1**0.5 * rng.normal(size=(n, 7))
+    return Sample(X, rng.normal(size=n))
 
 
 def linear(rng, n_inputs=6):
@@ -98,13 +98,13 @@ def rare_noise(rng):
     return correlated_noise(rng)._replace(y=rng.permutation(N) < 12)
 
 
-def correlated_beside_signal(rng):
-    X = np.c_[rng.normal(size=N), correlated_noise(rng).X]
-    return Sample(X, X[:, 0] + rng.normal(size=N), 1)
+def correlated_beside_signal(rng, n=N):
+    X = np.c_[rng.normal(size=n), correlated_noise(rng, n).X]
+    return Sample(X, X[:, 0] + rng.normal(size=n), 1)
 
 
-def correlated_beside_rare_class(rng):
-    sample = correlated_beside_signal(rng)
+def correlated_beside_rare_class(rng, n=N):
+    sample = correlated_beside_signal(rng, n)
     return sample._replace(y=sample.y > 2.2)
 
 
@@ -144,13 +144,19 @@ TABLES: dict[str, Callable[[Any], Sample]] = {
     "a rare class of noise": rare_noise,
     "correlated noise and a rare class": correlated_beside_rare_class,
 }
-SPECIAL_TABLES = {"time series": time_series, "wild targets": wild_targets}
+LONG = "correlated noise and a rare class in 4,000 rows"
+SPECIAL_TABLES = {
+    "time series": time_series,
+    "wild targets": wild_targets,
+    LONG: lambda rng: correlated_beside_rare_class(rng, 4000),
+}
 CLASSES = [
     "two classes",
     "five classes",
     "a rare class",
     "a rare class of noise",
     "correlated noise and a rare class",
+    LONG,
 ]
 NUMBERS = [name for name in TABLES if name not in CLASSES]
 UNWEIGHTED = [name for name in TABLES if name not in ("weights", "groups", "eight groups")]
@@ -171,7 +177,7 @@ IN_TIME = ["time series", "noise", "correlated noise", "two inputs", "two classe
 # A regressor and a classifier, the tables that they meet, and how many times.
 MODELS = {
     "default forest": (forest(n_estimators=500), [*TABLES], 20),
-    "10 trees": (forest(n_estimators=10), [*TABLES], 40),
+    "10 trees": (forest(n_estimators=10), [*TABLES, LONG], 40),
     "leaves of 20": (forest(min_samples_leaf=20), [*TABLES], 16),
     "subsample": (forest(sampler="subsample"), [*TABLES], 16),
     "stratified": (forest(sampler="stratified"), CLASSES, 24),

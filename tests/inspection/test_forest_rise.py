@@ -14,7 +14,7 @@ import bagwood as bw
 from bagwood.inspection import forest_rise, permuting
 from bagwood.inspection.significance import passes_holm
 from bagwood.trees.explaining.permutation import draw_donors
-from benchmarks.promises.importance import simulate
+from benchmarks.promises.importance import correlated_beside_signal, simulate
 
 
 def rise_by_definition(model, X, y, column, weights, bounds=(None, None)):
@@ -140,6 +140,19 @@ def test_correlated_noise_does_not_pass_in_a_long_table_but_correlated_signal_do
     y = X[:, 0] + X[:, 1] + 6 * rng.normal(size=4000)
     found = bw.oob_importance(bw.RandomForestRegressor(50, random_state=0).fit(X, y), X, y)
     assert (found.p_value < 0.05).tolist() == [True] * 2 + [False] * 7
+
+
+@pytest.mark.parametrize(("n_trees", "rare"), [(3, False), (10, True)])
+def test_correlated_noise_does_not_pass_in_a_long_table_with_few_trees(n_trees, rare):
+    passed, kind = [], bw.RandomForestClassifier if rare else bw.RandomForestRegressor
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        X, y, *_ = correlated_beside_signal(rng, 4000)
+        y = y > 2.3 if rare else y
+        found = bw.oob_importance(kind(n_trees, random_state=seed).fit(X, y), X, y)
+        passed.append(found.p_value < 0.05)
+    assert np.mean(passed, axis=0)[0] >= 0.9
+    assert np.mean(passed, axis=0)[1:].mean() <= 0.08
 
 
 def test_a_rare_weighted_class_moves_its_input():

@@ -101,7 +101,12 @@ def searched(model, *data, **options):
 
 @pytest.mark.parametrize(
     ("options", "balanced"),
-    [({}, False), ({"class_weight": "balanced"}, True), ({"sampler": "balanced"}, True)],
+    [
+        ({}, False),
+        ({"class_weight": "balanced"}, True),
+        ({"class_weight": "balanced_subsample"}, True),
+        ({"sampler": "balanced"}, True),
+    ],
 )
 def test_the_default_loss_is_the_brier_score_under_the_class_weights(options, balanced):
     y = Y > 20
@@ -143,6 +148,28 @@ def test_a_callable_oob_score_is_honoured_whichever_way_is_better(metric, sign, 
 def test_a_robust_forest_is_tuned_by_absolute_error():
     tuned, fit = searched(bw.RandomForestRegressor(40, aggregate="median"), X, Y)
     assert tuned.search_errors == pytest.approx([mean_absolute_error(Y, fit.oob_prediction_)])
+
+
+@pytest.mark.parametrize("scoring", [None, "r2"])
+def test_a_tuned_median_forest_still_withstands_wild_targets(scoring):
+    X_test, y_test = make_friedman1(500, 12, noise=1, random_state=1)
+    wild = Y + 50 * Y.std() * (np.arange(len(Y)) % 20 == 0)
+    forest = bw.RandomForestRegressor(50, aggregate="median", random_state=0)
+    tuned = bw.tune(forest, X, wild, scoring=scoring)
+    assert {settings["max_samples"] for settings in tuned.candidates} == {None}
+    assert tuned.best_estimator.score(X_test, y_test) > 0.2
+
+
+def test_a_bagged_learner_s_own_class_weights_count():
+    learner = bw.DecisionTreeClassifier(max_depth=2, class_weight="balanced")
+    tuned = bw.tune(bw.BaggingClassifier(learner, 5), X, Y > 20, max_features=3, max_samples=1.0)
+    assert tuned.loss == "class-weighted Brier score"
+
+
+def test_a_scorer_that_takes_no_weights_gets_none():
+    forest, weights = bw.RandomForestRegressor(40), 1 + np.arange(len(Y)) % 2
+    tuned, fit = searched(forest, X, Y, scoring="neg_max_error", sample_weight=weights)
+    assert tuned.search_errors == pytest.approx([abs(Y - fit.oob_prediction_).max()])
 
 
 def test_any_parameter_can_be_varied():

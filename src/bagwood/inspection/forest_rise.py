@@ -19,7 +19,6 @@ with a random sign: the square of the bin's sum, its *shift*, then is on average
 squares. The terms in S and Q go into its *linear* sum. In a small table each row has its own bin.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -27,13 +26,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from ..bagging import OutOfBag, Resampling, Truth, samplers
+from ..bagging import OutOfBag, Resampling, samplers
 from ..trees.explaining.permutation import RowTerms
+from .losses import SquaredLoss
 from .significance import ForestRise
 
 Floats = NDArray[np.float64]
 
-_LEAST_CELLS = 2**17  # Bins by groups. A long table gets as many cells as it has rows.
+_LEAST_CELLS = 2**17  # Bins by feature groups. A long table gets as many cells as it has rows.
 _LEAST_BINS = 256  # Shared bins add a standard error of about 2 / sqrt(bins) of the rise.
 
 
@@ -45,10 +45,10 @@ class Bins:
     units: NDArray[np.intp]
 
     @classmethod
-    def of(cls, resampling: Resampling, n_groups: int) -> "Bins":
+    def of(cls, resampling: Resampling, n_feature_groups: int) -> "Bins":
         """As many bins as memory allows for so many groups of inputs."""
         rows, units = np.arange(resampling.n_rows), _independent_units(resampling)
-        n_bins = max(max(_LEAST_CELLS, len(rows)) // n_groups, _LEAST_BINS)
+        n_bins = max(max(_LEAST_CELLS, len(rows)) // n_feature_groups, _LEAST_BINS)
         if len(rows) <= n_bins:
             return cls(rows, units)
         units = units % n_bins
@@ -64,75 +64,52 @@ def _independent_units(resampling: Resampling) -> NDArray[np.intp]:
     return units // (2 * sampler.length) if isinstance(sampler, samplers.Block) else units
 
 
-class Calibration(NamedTuple):
-    """The line from out-of-bag predictions to targets."""
+class Line(NamedTuple):
+    """The line that calibrates out-of-bag predictions."""
 
     slope: float
     intercepts: Floats
     variance: float  # Of a row's error about the line, in the direction of its shift.
 
 
-def calibrate(truth: Truth, predictions: Floats, weights: Floats, bounds: Floats) -> Calibration:
+def fit_line(loss: SquaredLoss, oob: OutOfBag) -> Line:
     """The least-squares line from predictions to targets, with a slope from 0 to 1."""
-    scored, height = np.flatnonzero(weights), max(1, _LEAST_CELLS // truth.n_outputs)
-
-    def blocks() -> Iterator[tuple[Floats, Floats, Floats]]:
-        for rows in np.split(scored, range(height, len(scored), height)):
-            y = truth.y[rows].reshape(len(rows), -1)
-            yield weights[rows], predictions[rows], as_targets(y, truth.n_classes, *bounds)
-
-    mean, mean_target = sum(np.array([w @ p, w @ y]) for w, p, y in blocks()) / weights.sum()
+    total = loss.weights @ (oob.counts > 0)
+    mean, mean_target = sum(np.array([w @ p, w @ y]) for w, p, y in loss.blocks(oob)) / total
     moments = np.zeros(3)
-    for w, p, y in blocks():
+    for w, p, y in loss.blocks(oob):
         p, y = p - mean, y - mean_target
         moments += [np.einsum("i,ij,ij->", w, a, b) for a, b in [(p, p), (p, y), (y, y)]]
-    of_predictions, covariance, of_targets = moments / weights.sum()
+    of_predictions, covariance, of_targets = moments / total
     slope = float(np.clip(covariance / of_predictions, 0, 1)) if of_predictions else 0.0
     left = max(of_targets - 2 * slope * covariance + slope**2 * of_predictions, 0)
-    # Classes' errors sum to 0, and two classes count as one. Targets are averaged over.
-    divisor = max(truth.n_classes - 1, 2) if truth.n_classes else truth.n_outputs**2
-    return Calibration(slope, mean_target - slope * mean, left / divisor)
+    return Line(slope, mean_target - slope * mean, left * loss.per_output / loss.n_free_outputs)
 
 
-def row_terms(
-    truth: Truth,
-    oob: OutOfBag,
-    weights: Floats,
-    bounds: Floats,
-    line: Calibration,
-    bins: Bins,
-    seed: int,
-) -> RowTerms:
-    """What the members' changes are multiplied by, under these weights in the forest's loss."""
-    rng, n_rows, n_outputs = np.random.default_rng(seed), len(weights), truth.n_outputs
+def row_terms(loss: SquaredLoss, oob: OutOfBag, line: Line, bins: Bins, seed: int) -> RowTerms:
+    """What the members' changes of prediction are multiplied by."""
+    rng, (n_rows, n_outputs) = np.random.default_rng(seed), oob.predictions.shape
     signs, first_sign = rng.choice([-1.0, 1.0], n_rows + n_outputs), rng.permutation(n_rows)
-    # The Brier score sums over classes, and the squared error averages over targets.
-    per_output = per_shift = 1 if truth.n_classes else 1 / n_outputs
-    if truth.n_classes == 2:
+    per_shift, counts = loss.per_output, np.maximum(oob.counts, 1.0)
+    if loss.truth.n_classes == 2:
         # One class's share says it all. Opposite signs count its change twice, with no chance.
         signs, first_sign = np.array([1.0, -1.0, 1.0]), rng.integers(2, size=n_rows)
-        per_output, per_shift = 1 / 2, 1 / 4
-    counts = np.maximum(oob.counts, 1.0)
+        per_shift /= 2
     return RowTerms(
-        y=np.require(truth.y.reshape(n_rows, -1), np.float64, ["C", "W"]),
-        weights=np.require(truth.weights, np.float64, ["C", "W"]),
+        y=np.require(loss.truth.y.reshape(n_rows, -1), np.float64, ["C", "W"]),
+        weights=np.require(loss.truth.weights, np.float64, ["C", "W"]),
         predictions=np.require(oob.predictions, np.float64, ["C", "W"]),
         slope=line.slope,
         intercepts=line.intercepts,
-        low=bounds[0],
-        high=bounds[1],
+        low=loss.bounds[0],
+        high=loss.bounds[1],
         counts=counts,
-        linear_scale=2 * per_output * weights / counts,
-        shift_scale=np.sqrt(per_shift * weights) / counts,
+        linear_scale=2 * loss.per_output * loss.weights / counts,
+        shift_scale=np.sqrt(per_shift * loss.weights) / counts,
         signs=signs,
         first_sign=first_sign,
         bins=bins.of_row,
     )
-
-
-def as_targets(y: Floats, n_classes: int, low: Floats, high: Floats) -> Floats:
-    """Rows by outputs: an indicator for each class, or the clipped targets."""
-    return (y == np.arange(n_classes)).astype(np.float64) if n_classes else y.clip(low, high)
 
 
 def add_changes(
@@ -147,15 +124,22 @@ def add_changes(
         np.add.at(column, terms.bins[rows], part)
 
 
-def summarise(bin_sums: Floats, bins: Bins, weights: Floats, line: Calibration) -> ForestRise:
-    """The mean rise for each group, with its standard error over the units."""
+def forest_rise(
+    bin_sums: Floats, bins: Bins, loss: SquaredLoss, oob: OutOfBag, line: Line
+) -> ForestRise:
+    """The mean rise for each feature group, with its standard error over the units."""
     linear, shifts, changes = np.moveaxis(bin_sums, 2, 0)
-    total, squares = weights.sum(), shifts**2
+    weights = loss.weights * (oob.counts > 0)
+    total, n_scored, squares = weights.sum(), np.count_nonzero(weights), shifts**2
     rises = (linear + 2 * line.slope * squares) / total
-    mean, member_change = rises.sum(axis=0), line.slope * changes.sum(axis=0) / total
+    mean = rises.sum(axis=0)
+    # Members stray on unlikely rows. That counts as far as the forest is trusted, and the more
+    # the fewer of them there are to average it out.
+    unaveraged = weights @ (1 / np.maximum(oob.counts, 1)) / total
+    extrapolation = (line.slope + unaveraged) * changes.sum(axis=0) / total
     shares = np.bincount(bins.units[bins.of_row], weights, bins.units.max() + 1) / total
     if np.count_nonzero(shares) < 2:
-        return ForestRise(mean, np.full_like(mean, np.nan), member_change, 1)
+        return ForestRise(mean, np.full_like(mean, np.nan), extrapolation, 1)
     bin_numbers = np.arange(len(rises))
     by_unit = csr_array((np.ones(len(rises)), (bins.units, bin_numbers))) @ rises
     residuals = by_unit - shares[:, None] * mean
@@ -163,14 +147,9 @@ def summarise(bin_sums: Floats, bins: Bins, weights: Floats, line: Calibration) 
     observed = unit * np.linalg.norm(residuals / unit, axis=0)
     # The spread observed is too small when the few rows of a rare class happened not to move.
     # It counts as at least what errors of the usual size would give.
-    expected = (
-        2
-        * np.sqrt(line.variance)
-        * np.sqrt(squares.sum(axis=0) * total / np.count_nonzero(weights))
-        / total
-    )
+    expected = 2 * np.sqrt(line.variance) * np.sqrt(squares.sum(axis=0) / total / n_scored)
     freedom = max(1 / (shares**2).sum() - 1, 1)  # From Kish's effective number of units.
     # Two rows that share leaves each predict the other, so the luck of one pair turns up in two
     # units' rises. That doubles the variance of their mean.
     std_error = np.maximum(observed, expected) * np.sqrt(2 * (freedom + 1) / freedom)
-    return ForestRise(mean, std_error, member_change, freedom)
+    return ForestRise(mean, std_error, extrapolation, freedom)

@@ -3,32 +3,34 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..bagging import Labels, OutOfBag, Resampling, Threads, Truth, aggregators, count_threads
+from ..bagging import Draws, Labels, Outputs, RowLists, Threads, aggregators, count_threads
+from ..bagging.ensemble import run_batches
 from ..bagging.out_of_bag import RunningTally
-from ..fitting import Fitted, as_seed, fitted_state, recall_training, recall_weights
-from ..tasks import TrainingData
+from ..estimators.ensemble import Ensemble
+from ..fitting import as_seed, fitted_state, recall_training, recall_weights
+from ..members import Members
+from ..members.configuration import Configured
 from ..trees.explaining.permutation import N_SUMS
-from .forest_rise import Bins, calibrate, row_terms, summarise
+from .forest_rise import Bins, fit_line, forest_rise, row_terms
 from .importance_result import Importance
-from .loss_weights import loss_weights, weighted_name
-from .permuting import HeldOutPredictor, MemberMeans, Permuter, run_fixed_batches
+from .losses import SQUARED_LOSS, squared_loss
+from .permuting import MemberMeans, Permuter
 from .significance import p_values
 
 __all__ = ["Importance", "oob_importance"]
 
-Floats = NDArray[np.float64]
+T = TypeVar("T")
 
 _ROWS_PER_BATCH = 2**17
 _MOST_IN_A_BATCH = 128
 _SUMS_PER_ROW = 32  # Adding up so many costs about what one row's walk does.
-_WINSORIZED_SHARE = 0.1  # At each end.
 _NO_ROWS_LEFT_OUT = (
     "No member left any row out, so there are no out-of-bag rows to permute. Fit with "
     "bootstrap=True, or use scikit-learn's permutation_importance on held-out rows."
@@ -77,102 +79,84 @@ def oob_importance(
     ['bmi', 's5']
     """
     state = fitted_state(model)
-    if not hasattr(model, "n_estimators"):
+    if not isinstance(model, Ensemble):
         raise ValueError(
             "A single tree has no out-of-bag rows. Read its feature_importances_, or use a forest."
         )
     names, group_of_feature = _group_features(state.schema.labels, feature_groups or {})
     data, resampling = recall_training(model, X, y, sample_weight, groups)
-    truth = replace(data.truth, weights=recall_weights(model, data, resampling))
-    seed = 0 if random_state is None else as_seed(random_state)
-    threads = Threads(count_threads(model.n_jobs if n_jobs is None else n_jobs))
-    bounds = _winsorizing_bounds(state, truth)
-    oob = _mean_out_of_bag(state, data, resampling, bounds, threads)
-
-    forest_weights = loss_weights(resampling) * (oob.counts > 0)
-    if not forest_weights.any():
+    if not resampling.leaves_rows_out:
         raise ValueError(_NO_ROWS_LEFT_OUT)
+    members, seed = state.members, 0 if random_state is None else as_seed(random_state)
+    loss = squared_loss(model, data, recall_weights(model, data, resampling))
+    loss = loss.winsorized() if state.aggregator.breakdown else loss
     bins = Bins.of(resampling, len(names))
-    line = calibrate(truth, oob.predictions, forest_weights, bounds)
-    terms = row_terms(truth, oob, forest_weights, bounds, line, bins, seed)
-    salt = np.random.SeedSequence(seed).generate_state(1, np.uint64).astype(np.uint64)
-    permuter = Permuter(
-        state.members, data.X, truth, terms, len(bins.units), group_of_feature, salt
-    )
-
-    per_member = MemberMeans(len(names), truth.n_classes)
     bin_sums = np.zeros((len(bins.units), len(names), N_SUMS))
-    gains = np.zeros(len(group_of_feature))
+    threads = Threads(count_threads(model.n_jobs if n_jobs is None else n_jobs))
+
+    def run(task: Callable[[Draws], T], least_size: int = 1) -> Iterator[T]:
+        batches = _batches(members, data.n_rows, least_size)
+        return run_batches(Configured(task), resampling, batches, threads)
+
+    # The mean prediction of each row's out-of-bag members: the fit's own, if it kept that.
+    oob = state.oob_rows
+    if oob is None or type(state.aggregator) is not aggregators.Mean:
+        tally = RunningTally(data.truth, votes=False)
+        for predicted in run(partial(_predict_held_out, members, data.X, loss.bounds)):
+            tally.add(*predicted)
+        oob = tally.finish()
+    if not loss.weights @ oob.counts:
+        raise ValueError(_NO_ROWS_LEFT_OUT)
+
+    line = fit_line(loss, oob)
+    terms = row_terms(loss, oob, line, bins, seed)
+    salt = np.random.SeedSequence(seed).generate_state(1, np.uint64).astype(np.uint64)
+    permuter = Permuter(members, data.X, loss, terms, len(bins.units), group_of_feature, salt)
+    per_member, gains = MemberMeans(len(names), data.truth.n_classes), np.zeros(len(names))
     # Each batch fills sums of its own, which in a wide table takes many members to pay for.
-    size = max(_batch_size(state), bin_sums.size // (_SUMS_PER_ROW * data.n_rows))
-    for batch in run_fixed_batches(permuter, resampling, len(state.members), size, threads):
+    for batch in run(permuter, bin_sums.size // (_SUMS_PER_ROW * data.n_rows)):
         per_member.add(batch.rises, batch.held_out_weights)
         bin_sums += batch.bin_sums
-        gains += batch.impurity_decrease
+        gains += np.bincount(group_of_feature, batch.impurity_decrease)
 
-    by_class = isinstance(truth, Labels)
-    rise = summarise(bin_sums, bins, forest_weights, line)
+    by_class = isinstance(data.truth, Labels)
+    rise = forest_rise(bin_sums, bins, loss, oob, line)
     mean, std_error = per_member.mean_and_error()
-    criterion = state.forest.criterion if state.members.forest else None
-    squared = "Brier score" if state.task.classes else "mean squared error"
-    forest_loss = weighted_name(squared, loss_weights(resampling), truth.weights)
+    criterion = state.forest.criterion if members.forest else None
     return Importance(
         features=names,
         forest_mean=rise.mean,
         forest_std_error=rise.std_error,
         p_value=p_values(rise, data.X, group_of_feature),
-        forest_loss=f"winsorized {forest_loss}" if np.isfinite(bounds).any() else forest_loss,
-        loss="error rate" if by_class else squared,
+        forest_loss=loss.name,
+        loss="error rate" if by_class else SQUARED_LOSS[data.task.name],
         mean=mean[:, 0],
         std_error=std_error[:, 0],
-        classes=state.task.classes[0] if by_class else None,
+        classes=data.task.classes[0] if by_class else None,
         class_mean=mean[:, 1:] if by_class else None,
         class_std_error=std_error[:, 1:] if by_class else None,
-        impurity=np.bincount(group_of_feature, gains) / len(state.members) if criterion else None,
+        impurity=gains / len(members) if criterion else None,
         criterion=criterion and criterion.replace("_", " ").replace("gini", "the Gini index"),
         n_members=int(per_member.n_members[0]),
     )
 
 
-def _winsorizing_bounds(state: Fitted, truth: Truth) -> Floats:
-    """Each output's lowest and highest value in the forest's loss.
+def _batches(members: Members, n_rows: int, least_size: int) -> list[range]:
+    """Small enough to keep several threads busy, and large enough to spare calls.
 
-    They are infinite unless the aggregator is robust: wild targets would swamp a squared error.
+    They do not depend on the number of threads, which therefore changes no bit of their sums.
     """
-    unbounded = np.repeat([[-np.inf], [np.inf]], truth.n_outputs, axis=1)
-    if not state.aggregator.breakdown:
-        return unbounded
-    shares = [_WINSORIZED_SHARE, 1 - _WINSORIZED_SHARE]
-    low, high = np.quantile(truth.y.reshape(len(truth.y), -1), shares, axis=0)
-    return np.where(low < high, [low, high], unbounded)
+    most = math.ceil(len(members) / (4 if members.forest else 32))
+    size = max(1, least_size, min(_ROWS_PER_BATCH // n_rows, _MOST_IN_A_BATCH, most))
+    return [range(len(members))[i : i + size] for i in range(0, len(members), size)]
 
 
-def _mean_out_of_bag(
-    state: Fitted,
-    data: TrainingData,
-    resampling: Resampling,
-    bounds: Floats,
-    threads: Threads,
-) -> OutOfBag:
-    """The mean prediction of each row's out-of-bag members: the fit's own, if it kept that."""
-    if not resampling.leaves_rows_out:
-        raise ValueError(_NO_ROWS_LEFT_OUT)
-    if state.oob_rows is not None and type(state.aggregator) is aggregators.Mean:
-        return state.oob_rows
-    tally = RunningTally(data.truth, votes=False)
-    task = HeldOutPredictor(state.members, data.X, bounds)
-    for batch in run_fixed_batches(
-        task, resampling, len(state.members), _batch_size(state), threads
-    ):
-        tally.add(*batch)
-    return tally.finish()
-
-
-def _batch_size(state: Fitted) -> int:
-    """Small enough to keep several threads busy, and large enough to spare calls."""
-    size = min(_ROWS_PER_BATCH // state.training.fingerprint.n_rows, _MOST_IN_A_BATCH)
-    n_batches = 4 if state.members.forest else 32
-    return max(1, min(size, math.ceil(len(state.members) / n_batches)))
+def _predict_held_out(
+    members: Members, X: Any, bounds: NDArray[np.float64], draws: Draws
+) -> tuple[RowLists, Outputs]:
+    """These draws' out-of-bag rows, and their members' predictions, clipped to the bounds."""
+    outputs = members[draws.members.start : draws.members.stop].predict_lists(X, draws.held_out)
+    return draws.held_out, outputs._replace(values=outputs.values.clip(*bounds))
 
 
 def _group_features(

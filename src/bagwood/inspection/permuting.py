@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import narwhals as nw
 import narwhals.dependencies as libraries
@@ -13,49 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import diags_array, issparse
 
-from ..bagging import Draws, Outputs, Resampling, RowLists, Threads, Truth, stop_flag
-from ..bagging.ensemble import with_progress
-from ..bagging.executors import plugged_in
+from ..bagging import Draws, RowLists, stop_flag
 from ..members import Members
-from ..members.configuration import Configured
 from ..members.tables import take
 from ..trees import combines_inputs, impurity_decrease
 from ..trees.explaining.permutation import N_SUMS, MemberRises, RowTerms, draw_donors, loss_rises
-from .forest_rise import add_changes, as_targets
+from .forest_rise import add_changes
+from .losses import SquaredLoss
 
 Floats = NDArray[np.float64]
-T = TypeVar("T")
-
-
-def run_fixed_batches(
-    task: Callable[[Draws], T], resampling: Resampling, n_members: int, size: int, threads: Threads
-) -> Iterator[T]:
-    """Like ``run_members``, in batches that do not depend on the number of workers.
-
-    A task may then sum over its batch, and threads still change no bit of the total.
-    """
-    batches = [range(i, min(i + size, n_members)) for i in range(0, n_members, size)]
-    on_draws = Configured(partial(_on_draws, task, resampling))
-    return with_progress((plugged_in.get() or threads).map(on_draws, batches), batches, "members")
-
-
-def _on_draws(task: Callable[[Draws], T], resampling: Resampling, members: range) -> T:
-    return task(resampling.draws(members))
-
-
-@dataclass(frozen=True, eq=False)
-class HeldOutPredictor:
-    """Each member's predictions for its out-of-bag rows, with numbers clipped to ``bounds``."""
-
-    members: Members
-    X: Any
-    bounds: Floats
-
-    def __call__(self, draws: Draws) -> tuple[RowLists, Outputs]:
-        """The rows, and the predictions, of these draws' members."""
-        members, held_out = self.members[draws.members.start : draws.members.stop], draws.held_out
-        outputs = members.predict_lists(self.X, held_out)
-        return held_out, outputs._replace(values=outputs.values.clip(*self.bounds))
 
 
 class BatchRises(NamedTuple):
@@ -76,7 +41,7 @@ class Permuter:
 
     members: Members
     X: Any
-    truth: Truth
+    loss: SquaredLoss
     terms: RowTerms
     n_bins: int
     group_of_feature: NDArray[np.intp]
@@ -108,7 +73,7 @@ class Permuter:
                     numbers.append(i)
                     groups.append(group)
                     sums.append(self._sum_by_class(RowLists.join([rows]), rises))
-        by_class = np.reshape(sums, (-1, self.truth.n_classes or 1))
+        by_class = np.reshape(sums, (-1, self.loss.truth.n_classes or 1))
         return MemberRises(np.array(numbers, np.int64), np.array(groups, np.int64), by_class)
 
     def _rises(
@@ -116,13 +81,12 @@ class Permuter:
     ) -> Iterator[tuple[int, Floats]]:
         """Each group that this one member reads, with the rise in its loss on each row."""
         groups, terms = self.group_of_feature, self.terms
-        own, borrowed, y = take(self.X, rows), take(self.X, donors), terms.y[rows]
-        calibrated = terms.intercepts + terms.slope * terms.predictions[rows]
-        errors = calibrated - as_targets(y, self.truth.n_classes, terms.low, terms.high)
+        own, borrowed = take(self.X, rows), take(self.X, donors)
+        errors = terms.intercepts + terms.slope * terms.predictions[rows] - self.loss.targets(rows)
 
         def judge(X: Any) -> tuple[Floats, Floats]:
             outputs = member.predict_each(X, slice(None))[0]
-            return self.truth.loss(outputs, rows) * 1.0, outputs.clip(terms.low, terms.high)
+            return self.loss.truth.loss(outputs, rows) * 1.0, outputs.clip(*self.loss.bounds)
 
         own_losses, own_outputs = judge(own)
         for group in np.unique(groups[member.features_read(len(groups))[0]]):
@@ -134,9 +98,9 @@ class Permuter:
 
     def _sum_by_class(self, lists: RowLists, values: Floats | float) -> Floats:
         """Weighted sums of the rows' values: lists by classes, or one column for regression."""
-        sizes, width = np.diff(lists.starts), self.truth.n_classes or 1
+        sizes, width = np.diff(lists.starts), self.loss.truth.n_classes or 1
         cells = np.repeat(width * np.arange(len(sizes)), sizes)
-        if self.truth.n_classes:
+        if width > 1:
             cells += self.terms.y.take(lists.rows).astype(np.intp)
         sums = np.bincount(cells, self.terms.weights.take(lists.rows) * values, len(sizes) * width)
         return sums.astype(np.float64).reshape(-1, width)

@@ -1,38 +1,57 @@
-"""The losses by which `tune` compares fitted models, from their out-of-bag predictions."""
+"""What `tune` minimises: a proper loss of the out-of-bag predictions, or the user's own."""
 
 from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.metrics import get_scorer
 
-from ..bagging import Labels
+from ..bagging import OutOfBag
 from ..fitting import fitted_state
-from ..tasks import TrainingData
-from .loss_weights import loss_weights, weighted_name
-
-Floats = NDArray[np.float64]
+from ..tasks import Regression, TrainingData
+from .losses import squared_loss
 
 
-class Loss(NamedTuple):
-    """A name, and a function of the scored rows' numbers and out-of-bag outputs. Less is better."""
+def choose_loss(
+    scoring: Any, model: Any, data: TrainingData
+) -> tuple[str, Callable[[OutOfBag], float]]:
+    """The name and the function that `scoring` stands for, given a model with the user's settings.
 
-    name: str
-    of: Callable[[NDArray[np.intp], Floats], float]
-
-
-def choose_loss(scoring: Any, model: Any, data: TrainingData) -> Loss:
-    """The loss that ``scoring`` stands for, given a model with the user's own settings."""
+    Less is better, and NaN means that no row could be scored.
+    """
+    weights = np.ones(data.n_rows) if data.weights is None else data.weights
     if scoring is None:
-        return _proper_loss(model, data)
+        robust = fitted_state(model).aggregator.breakdown > 0
+        seeks_median = robust or getattr(model, "leaf_value", None) == "median"
+        squared = squared_loss(model, data, weights)
+        if seeks_median and isinstance(data.task, Regression):
+            return "mean absolute error", lambda oob: squared.mean(oob, power=1)
+        return squared.name, squared.mean
+
+    y = data.task.as_given(data.target)
+    name, scorer = _as_scorer(scoring, y)
+    # One of scikit-learn's scorers takes weights even if the metric inside it does not.
+    metric = getattr(scorer, "_score_func", scoring)
+    weighs = data.weights is not None and "sample_weight" in inspect.signature(metric).parameters
+
+    def loss(oob: OutOfBag) -> float:
+        if not len(rows := np.flatnonzero(weights * oob.counts)):
+            return np.nan
+        options = {"sample_weight": weights[rows]} if weighs else {}
+        return -float(scorer(_OutOfBagModel(model, oob), rows, y[rows], **options))
+
+    return name, loss
+
+
+def _as_scorer(scoring: Any, y: NDArray[Any]) -> tuple[str, Callable[..., Any]]:
+    """A ``scorer(model, X, y)``, of which more is better, and a name for its negative."""
     if isinstance(scoring, str):
-        name = scoring.removeprefix("neg_") if scoring.startswith("neg_") else f"minus {scoring}"
-        return Loss(name, _scorer_loss(get_scorer(scoring), model, data))
+        return f"minus {scoring}".removeprefix("minus neg_"), get_scorer(scoring)
     if not callable(scoring):
         raise TypeError(
             "scoring must be the name of one of scikit-learn's scorers, such as 'roc_auc', a "
@@ -40,61 +59,16 @@ def choose_loss(scoring: Any, model: Any, data: TrainingData) -> Loss:
         )
     parameters = inspect.signature(scoring).parameters.values()
     if sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters) > 2:
-        return Loss("minus the score", _scorer_loss(scoring, model, data))
-    return _metric_loss(scoring, model, data)
-
-
-def _proper_loss(model: Any, data: TrainingData) -> Loss:
-    """A loss that the model's own aim minimises: the classes' shares, the mean or the median."""
-    state = fitted_state(model)
-    assert state.resampling is not None
-    weights = loss_weights(state.resampling)
-    robust = state.aggregator.breakdown > 0
-    absolute = robust or getattr(model, "leaf_value", None) == "median"
-
-    def loss(rows: NDArray[np.intp], outputs: Floats) -> float:
-        y = data.truth.y[rows]
-        if isinstance(data.truth, Labels):
-            squares = np.einsum("ij,ij->i", outputs, outputs)
-            losses = squares - 2 * outputs[np.arange(len(y)), y] + 1
-            losses /= (
-                2 if data.task.n_outputs == 2 else 1
-            )  # Of two classes, it is usual to count one.
-        else:
-            errors = outputs - y
-            losses = (abs(errors) if absolute else errors**2).mean(axis=1)
-        total = weights[rows].sum()
-        return float(losses @ weights[rows] / total) if total else np.nan
-
-    if state.task.classes:
-        return Loss(weighted_name("Brier score", weights, data.weights), loss)
-    return Loss("mean absolute error" if absolute else "mean squared error", loss)
-
-
-def _scorer_loss(scorer: Any, model: Any, data: TrainingData) -> Callable[..., float]:
-    y = data.task.as_given(data.target)
-
-    def loss(rows: NDArray[np.intp], outputs: Floats) -> float:
-        stand_in = _OutOfBagModel(model, outputs)
-        return -float(scorer(stand_in, np.arange(len(rows)), y[rows], **_weigh(scorer, data, rows)))
-
-    return loss
-
-
-def _metric_loss(metric: Any, model: Any, data: TrainingData) -> Loss:
-    y, name = data.task.as_given(data.target), getattr(metric, "__name__", "<lambda>")
-    name = "the metric" if name == "<lambda>" else name
-
-    def value(rows: NDArray[np.intp], predicted: NDArray[Any]) -> float:
-        return float(metric(y[rows], predicted, **_weigh(metric, data, rows)))
+        return "minus the score", scoring
 
     # A metric does not say which way is better, but perfect predictions show it.
-    rows = np.arange(len(y))
-    sign = 1 if value(rows, y) < value(rows, _reverse_order(y)) else -1
-    return Loss(
-        name if sign > 0 else f"minus {name}",
-        lambda rows, outputs: sign * value(rows, _OutOfBagModel(model, outputs).predict(...)),
-    )
+    is_loss = scoring(y, y) < scoring(y, _reverse_order(y))
+    name = getattr(scoring, "__name__", "the metric").replace("<lambda>", "the metric")
+
+    def scorer(model: Any, X: Any, y: Any, **options: Any) -> Any:
+        return (-1 if is_loss else 1) * scoring(y, model.predict(X), **options)
+
+    return name if is_loss else f"minus {name}", scorer
 
 
 def _reverse_order(y: NDArray[Any]) -> NDArray[Any]:
@@ -105,17 +79,11 @@ def _reverse_order(y: NDArray[Any]) -> NDArray[Any]:
     return reversed_y
 
 
-def _weigh(function: Any, data: TrainingData, rows: NDArray[np.intp]) -> dict[str, Floats]:
-    if data.weights is None or "sample_weight" not in inspect.signature(function).parameters:
-        return {}
-    return {"sample_weight": data.weights[rows]}
-
-
 class _OutOfBagModel(BaseEstimator):  # type: ignore[misc]
-    """What a scorer takes for the model: given row numbers, it answers from out of bag."""
+    """What a scorer takes for the model: given training rows' numbers, it answers out of bag."""
 
-    def __init__(self, model: Any, outputs: Floats) -> None:
-        self.model, self.outputs = model, outputs
+    def __init__(self, model: Any, oob: OutOfBag) -> None:
+        self.model, self.oob = model, oob
 
     def __sklearn_tags__(self) -> Any:
         return self.model.__sklearn_tags__()
@@ -125,7 +93,7 @@ class _OutOfBagModel(BaseEstimator):  # type: ignore[misc]
         return self.model.classes_
 
     def predict(self, rows: Any) -> Any:
-        return fitted_state(self.model).task.decode(self.outputs[rows])
+        return fitted_state(self.model).task.decode(self.oob.predictions[rows])
 
     def predict_proba(self, rows: Any) -> Any:
-        return fitted_state(self.model).task.by_column(self.outputs[rows])
+        return fitted_state(self.model).task.by_column(self.oob.predictions[rows])

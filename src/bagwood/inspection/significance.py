@@ -1,6 +1,5 @@
 """Whether an input's rise in the forest's loss stands out from what noise would give."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,8 +14,8 @@ Floats = NDArray[np.float64]
 LEVEL = 0.05
 
 # Shuffling a correlated input makes rows unlike any that the members saw, which raises the loss
-# even if the input is noise. So its rise must pass this share of the members' mean squared change,
-# times its squared correlation. The share was set by simulation: see benchmarks/promises.
+# even if the input is noise. So its rise must pass this share of `ForestRise.extrapolation`, times
+# its squared correlation. The share was set by simulation: see benchmarks/promises.
 _EXTRAPOLATION_SHARE = 0.1
 _ROWS_CORRELATED = 256
 _COLUMNS_AT_ONCE = 128
@@ -27,7 +26,7 @@ class ForestRise(NamedTuple):
 
     mean: Floats
     std_error: Floats
-    member_change: Floats  # The mean squared change in one member's prediction.
+    extrapolation: Floats  # One member's mean squared change, as far as it reaches the forest.
     degrees_of_freedom: float
 
 
@@ -41,10 +40,12 @@ def p_values(rise: ForestRise, X: Any, group_of_feature: NDArray[np.intp]) -> Fl
 
     # In a wide table correlations are dear, and the groups that fail anyway need none.
     passing = np.flatnonzero((against(0) < LEVEL)[group_of_feature])
-    correlation = np.zeros(len(rise.mean))
-    for columns, largest in _largest_correlations(X, passing, group_of_feature):
+    correlation, scores = np.zeros(len(rise.mean)), _standardised_sample(X)
+    for columns in np.split(passing, range(_COLUMNS_AT_ONCE, len(passing), _COLUMNS_AT_ONCE)):
+        outside = group_of_feature[columns, None] != group_of_feature
+        largest = (abs(scores[:, columns].T @ scores) * outside).max(axis=1)
         np.maximum.at(correlation, group_of_feature[columns], largest)
-    return against(_EXTRAPOLATION_SHARE * correlation**2 * rise.member_change)
+    return against(_EXTRAPOLATION_SHARE * correlation**2 * rise.extrapolation)
 
 
 def passes_holm(p: Floats) -> NDArray[np.bool_]:
@@ -55,25 +56,14 @@ def passes_holm(p: Floats) -> NDArray[np.bool_]:
     return passes
 
 
-def _largest_correlations(
-    X: Any, columns: NDArray[np.intp], group_of_feature: NDArray[np.intp]
-) -> Iterator[tuple[NDArray[np.intp], Floats]]:
-    """Some columns at a time, with the largest correlation that each has outside its group."""
+def _standardised_sample(X: Any) -> NDArray[np.float32]:
+    """Some rows, in columns of mean 0 and length 1. Extremes are pulled in, and gaps are lowest."""
     sample = take(X, np.linspace(0, X.shape[0] - 1, min(X.shape[0], _ROWS_CORRELATED), dtype=int))
     values = sample.toarray() if issparse(sample) else np.asarray(sample)
     if values.dtype.kind not in "biuf":  # An outside learner's table, with text or dates.
         import pandas as pd
 
         values = np.column_stack([pd.factorize(c, sort=True)[0] for c in values.T])
-    scores = _standardise(values)
-    for first in range(0, len(columns), _COLUMNS_AT_ONCE):
-        some = columns[first : first + _COLUMNS_AT_ONCE]
-        outside = group_of_feature[some, None] != group_of_feature
-        yield some, (abs(scores[:, some].T @ scores) * outside).max(axis=1)
-
-
-def _standardise(values: NDArray[Any]) -> NDArray[np.float32]:
-    """Columns of mean 0 and length 1, with extremes pulled in and gaps at the lowest value."""
     values = values.astype(np.float64)
     ordered, n_known = np.sort(values, axis=0), np.count_nonzero(values == values, axis=0)
     low, high = np.take_along_axis(ordered, np.array([n_known // 50, n_known * 49 // 50]), axis=0)

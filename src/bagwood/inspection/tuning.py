@@ -12,11 +12,12 @@ from sklearn.base import clone
 from tqdm import tqdm
 
 from .._results import Result, Table
+from ..bagging import OutOfBag
 from ..estimators.bagging import Bagging
 from ..estimators.ensemble import Ensemble
 from ..estimators.parameters import is_count
 from ..fitting import as_seed, fitted_state
-from .scoring import Loss, choose_loss
+from .scoring import choose_loss
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -105,7 +106,8 @@ def tune(
     min_samples_leaf : list, optional
         By default 1, 3, 10 and the estimator's. Only forests have it.
     max_samples : list, optional
-        Resample sizes m. By default the estimator's, a half and a quarter of it.
+        Resample sizes m. By default the estimator's, a half and a quarter of it; but a
+        robust regressor that chooses its own m goes on doing so.
     sample_weight, groups : array-like, optional
         As for ``fit``. With `groups`, the errors are those on whole held-out groups.
     random_state : int, optional
@@ -151,62 +153,54 @@ def tune(
     pilot = fit(searcher, {"n_estimators": 1, "oob_score": False})
     if scoring is None and callable(estimator.oob_score):
         scoring = estimator.oob_score
-    loss = choose_loss(scoring, pilot, data)
+    name, loss = choose_loss(scoring, pilot, data)
     usual = {
         "max_features": max_features,
         "min_samples_leaf": min_samples_leaf,
         "max_samples": max_samples,
     }
-    given = {name: values for name, values in usual.items() if values is not None} | parameters
-    grid = _default_grid(pilot) | {name: _listed(name, values) for name, values in given.items()}
+    given = {key: values for key, values in usual.items() if values is not None} | parameters
+    grid = _default_grid(pilot) | {key: _listed(key, values) for key, values in given.items()}
     candidates = [dict(zip(grid, each, strict=True)) for each in itertools.product(*grid.values())]
     for settings in candidates:  # A bad value should not surface after minutes of fitting.
         _with_settings(searcher, settings).recipe()
-    errors = [
-        _error(fit(searcher, settings), loss, data.weights)
-        for settings in tqdm(candidates, unit=" settings", delay=2, leave=False, disable=None)
-    ]
+    progress = tqdm(candidates, unit=" settings", delay=2, leave=False, disable=None)
+    errors = [loss(_out_of_bag(fit(searcher, settings))) for settings in progress]
     if np.isnan(errors).all():
         raise ValueError("No row was ever out of bag. Raise n_estimators, or lower max_samples.")
     order = np.argsort(errors, kind="stable").tolist()
-    return Tuning(
-        fit(final, candidates[order[0]]),
-        [candidates[i] for i in order],
-        [errors[i] for i in order],
-        loss.name,
-    )
+    ranked = [candidates[i] for i in order]
+    return Tuning(fit(final, ranked[0]), ranked, [errors[i] for i in order], name)
 
 
 def _with_settings(template: Any, settings: dict[str, Any]) -> Any:
     return clone(template).set_params(**clone(settings, safe=False))
 
 
-def _error(fitted: Any, loss: Loss, weights: Any) -> float:
-    """The loss on the rows that were left out and have some weight."""
-    oob = fitted_state(fitted).oob_rows
-    if oob is None:
+def _out_of_bag(model: Any) -> OutOfBag:
+    if (oob := fitted_state(model).oob_rows) is None:
         raise ValueError(
             "tune compares out-of-bag errors, but here every member sees every row. Give the "
             "estimator bootstrap=True, or a sampler that leaves rows out."
         )
-    rows = np.flatnonzero(oob.counts if weights is None else oob.counts * weights)
-    return loss.of(rows, oob.predictions[rows]) if len(rows) else np.nan
+    return oob
 
 
-def _default_grid(fitted: Any) -> dict[str, list[Any]]:
-    """Values around the model's own, which come first and so win ties."""
-    usual, most, facts = fitted.max_features_, fitted.n_features_in_, fitted.fitted_.training
+def _default_grid(model: Any) -> dict[str, list[Any]]:
+    """Values around a fitted model's own, which come first and so win ties."""
+    usual, most, facts = model.max_features_, model.n_features_in_, fitted_state(model).training
     grid = {"max_features": [usual, max(usual // 2, 1), min(2 * usual, most), min(4 * usual, most)]}
-    if hasattr(fitted, "min_samples_leaf"):
-        grid["min_samples_leaf"] = [fitted.min_samples_leaf, *_LEAF_SIZES]
+    if hasattr(model, "min_samples_leaf"):
+        grid["min_samples_leaf"] = [model.min_samples_leaf, *_LEAF_SIZES]
     # Shares, unlike counts, still mean the same when the winner is refitted on more rows.
     share = facts.m / (facts.n_groups or facts.fingerprint.n_rows)
     smaller = [
-        facts.m // k if is_count(fitted.max_samples) else float(f"{share / k:.3g}")
+        facts.m // k if is_count(model.max_samples) else float(f"{share / k:.3g}")
         for k in (2, 4)
         if facts.m >= 10 * k
     ]
-    grid["max_samples"] = [fitted.max_samples, *smaller]
+    # Any max_samples would switch off a robust model's guard against wild targets.
+    grid["max_samples"] = [None] if model.recipe().robust else [model.max_samples, *smaller]
     return {name: list(dict.fromkeys(values)) for name, values in grid.items()}
 
 
