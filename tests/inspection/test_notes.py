@@ -35,6 +35,8 @@ def notes(X, y, weights=None):
         (PRICE, 5 - 1e9 * PRICE),
         (PRICE, np.log(PRICE).round(1)),
         (PRICE.round(), PRICE),
+        (PRICE, pd.qcut(PRICE, 20).astype(str)),
+        ((LUCK * 30).round(), [f"band {k:.0f}" for k in LUCK * 30]),
         (PRICE, PRICE * (1 + LUCK / 100)),
         (PRICE, np.where(LUCK < 0.3, np.nan, PRICE)),
         (PRICE * (LUCK < 0.05), 2 * PRICE * (LUCK < 0.05)),
@@ -60,6 +62,14 @@ def test_a_leak_is_stored_and_is_found_for_outside_learners(tmp_path):
         assert "'copy', 'twin' each give" in bw.summary(model).notes[0]
 
 
+@pytest.mark.parametrize(
+    "model", [bw.DecisionTreeRegressor(max_depth=2), bw.ExtraTreesRegressor(3)]
+)
+def test_a_leak_is_named_without_out_of_bag_results(model, tmp_path):
+    bw.save(model.fit(NOISE.assign(copy=PRICE), PRICE), tmp_path / "model")
+    assert bw.summary(bw.load(tmp_path / "model")).notes[0].startswith("'copy' gives the answer")
+
+
 def test_easy_tables_are_no_leaks():
     X, y = datasets.load_iris(return_X_y=True)
     smell = np.where(LUCK < 0.03, "none", np.array(["none", "foul", "anise", "fishy"])[GRADE])
@@ -70,6 +80,7 @@ def test_easy_tables_are_no_leaks():
         (NOISE.assign(smell=smell), GRADE % 2),
         (NOISE, 30 * NOISE["a"] + rng.normal(size=N)),
         (NOISE, NOISE["a"] + NOISE["b"]),
+        (NOISE.assign(band=pd.qcut(PRICE + LUCK / 10, 20).astype(str)), PRICE),
         (NOISE.assign(high=GRADE > 1), 50 * (GRADE > 1) + LUCK),
         (NOISE.assign(flag=np.arange(N) == 0, blank=np.nan, same=1), RARE),
     ]:
@@ -95,7 +106,7 @@ def test_rows_of_no_weight_are_not_missed():
 def test_the_largest_tree_is_remarked_on_only_under_a_limit():
     def remarks(**limit):
         tree = bw.DecisionTreeClassifier(prune="cv", random_state=0, **limit)
-        return bw.summary(tree.fit(GRADE[:, None], GRADE)).notes
+        return bw.summary(tree.fit(np.c_[GRADE // 2, GRADE % 2], GRADE)).notes
 
     assert remarks() == []
     assert "largest tree" in remarks(max_leaf_nodes=3)[0]

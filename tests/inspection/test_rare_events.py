@@ -99,6 +99,8 @@ def test_the_summary_says_what_shifts_the_probabilities():
     assert "class weights shift" in shifts(
         bw.DecisionTreeClassifier(class_weight={"fraud": 5}).fit(X, Y)
     )
+    learner = bw.DecisionTreeClassifier(max_depth=2, class_weight="balanced")
+    assert "class weights shift" in shifts(bw.BaggingClassifier(learner, 10).fit(X, Y))
     assert "row weights shift" in shifts(fit(np.where(Y[:600] == "fraud", 3, 1)))
     assert shifts(fit()) == shifts(fit(sampler="stratified")) == ""
     assert shifts(fit(np.random.default_rng(1).uniform(1, 2, 600))) == ""

@@ -19,6 +19,7 @@ from ..uncertainty.calibration import Calibration
 from ..uncertainty.quantiles import LeafTargets
 from .draws import plan_draws
 from .fitted import Fitted, TrainingFacts
+from .leaks import find_leaks
 from .oob_summary import OutOfBagSummary
 from .recipe import Recipe, as_seed
 
@@ -85,6 +86,7 @@ def record(
         training=facts,
         oob_summary=summary,
         calibration=calibration,
+        leaks=find_leaks(data),
     )
 
 

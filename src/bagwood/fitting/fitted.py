@@ -78,6 +78,8 @@ class Fitted:
         What a regression model with out-of-bag results needs for its intervals.
     leaf_targets : LeafTargets or None
         What ``quantiles=True`` keeps. It holds the training targets.
+    leaks : tuple of int
+        The inputs that give the target away.
     """
 
     schema: Schema
@@ -92,6 +94,7 @@ class Fitted:
     resampling: Resampling | None = None
     calibration: Calibration | None = None
     leaf_targets: LeafTargets | None = None
+    leaks: tuple[int, ...] = ()
 
     @property
     def forest(self) -> Forest:

@@ -9,6 +9,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
+
+from ..data import Schema
+from ..tasks import Classification, TrainingData
 
 Sides = tuple[NDArray[np.intp], NDArray[np.intp]]
 
@@ -20,19 +24,35 @@ _FEW_VALUES = 10  # A numeric target with no more is checked as classes are.
 _SLIPS = 0.02  # The share of that evidence which a copy may contradict.
 
 
-def find_leaks(
-    X: NDArray[Any], y: NDArray[Any], is_category: NDArray[np.bool_], has_classes: bool
-) -> list[int]:
-    """The columns of an encoded table that alone fix one column of class numbers, or of numbers.
+def find_leaks(data: TrainingData) -> tuple[int, ...]:
+    """The inputs that alone fix a column of the target.
 
     Examples
     --------
+    >>> import bagwood as bw
     >>> y = np.arange(50.0)
-    >>> find_leaks(np.c_[y % 7, np.exp(-y)], y, np.zeros(2, bool), has_classes=False)
-    [1]
+    >>> find_leaks(bw.DecisionTreeRegressor().prepare(np.c_[y % 7, np.exp(-y)], y))
+    (1,)
     """
-    if has_classes:
-        return _class_leaks(X, y, is_category)
+    if (X := encoded_inputs(data)) is None:
+        return ()
+    is_category = np.array([kind == "category" for kind in data.schema.kinds])
+    find = _class_leaks if isinstance(data.task, Classification) else _number_leaks
+    return tuple(sorted({j for y in data.target.T for j in find(X, y, is_category)}))
+
+
+def encoded_inputs(data: TrainingData) -> NDArray[Any] | None:
+    """The encoded inputs. An outside learner's come as given, and may have no such form."""
+    X = data.X
+    if type(X) is np.ndarray and X.ndim == 2 and X.dtype in (np.float32, np.float64):
+        return X
+    try:
+        return None if issparse(X) else Schema.learn_and_encode(X)[1]
+    except (ValueError, TypeError, MemoryError):
+        return None
+
+
+def _number_leaks(X: NDArray[Any], y: NDArray[Any], is_category: NDArray[np.bool_]) -> list[int]:
     rows = _spread(len(y), _READ_ROWS)
     rows = rows[np.argsort(y[rows])]
     changes = y[rows[1:]] != y[rows[:-1]]
@@ -41,7 +61,8 @@ def find_leaks(
     distinct = rows[np.append(True, changes)]
     rises, falls = _steps(X[distinct[_spread(len(distinct), _GLANCED_ROWS)]])
     suspects = np.flatnonzero(np.minimum(rises, falls) < 0.15 * np.maximum(rises, falls) - 0.5)
-    return [j for j in suspects[:_MOST_READ_COLUMNS].tolist() if _same_order(X[distinct, j])]
+    copies = [j for j in suspects[:_MOST_READ_COLUMNS].tolist() if _same_order(X[distinct, j])]
+    return copies + [j for j in np.flatnonzero(is_category).tolist() if _are_bands(X[rows, j])]
 
 
 def _spread(n: int, most: int) -> NDArray[np.intp]:
@@ -63,6 +84,13 @@ def _same_order(x: NDArray[Any]) -> bool:
     if against <= _SLIPS * along:
         return True
     return bool(abs(np.corrcoef(np.argsort(x), np.arange(len(x)))[0, 1]) > 0.9999)
+
+
+def _are_bands(levels: NDArray[Any]) -> bool:
+    """Whether many levels, listed by rising target, each come in one run, as price bands do."""
+    levels = levels[~np.isnan(levels)]
+    n_runs = 1 + np.count_nonzero(np.diff(levels))
+    return bool(_FEW_VALUES <= n_runs <= len(levels) / 10 and n_runs == len(np.unique(levels)))
 
 
 def _class_leaks(X: NDArray[Any], y: NDArray[Any], is_category: NDArray[np.bool_]) -> list[int]:

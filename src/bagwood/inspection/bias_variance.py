@@ -13,15 +13,17 @@ from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.utils.validation import has_fit_parameter
 
 from .._results import Result, Table
-from ..data import encode_groups, no_input_warnings, read_classes, read_numbers
+from ..data import encode_groups, no_input_warnings
 from ..estimators import BaggingClassifier, BaggingRegressor
 from ..fitting import as_seed
 from ..members.tables import as_indexable, take
+from ..tasks import MultiClassification
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _CELLS_PER_BLOCK = 2**22  # Members by rows by outputs held at once.
+_MEASURES = {"classification": "misclassified share", "regression": "mean squared error"}
 _FIGURES = {
     "member_error": "Error of one member",
     "variance": "  variance: averaging removes it",
@@ -142,17 +144,16 @@ def bias_variance(
     >>> bw.bias_variance(bw.DecisionTreeRegressor(), X, y, random_state=0).helps
     True
     """
-    classifies = _classifies(estimator)
+    bagging = _bagging_for(estimator)
     for name, count in (("n_resamples", n_resamples), ("n_folds", n_folds)):
         if not isinstance(count, numbers.Integral) or count < 2:
             raise ValueError(f"{name} must be a whole number of at least 2, not {count!r}.")
     X = as_indexable(X)
     n_rows = X.shape[0]
-    values, classes = (read_classes if classifies else read_numbers)(y, n_rows)
-    if classifies and values.shape[1] > 1:
+    task, target = bagging.task.read(y, n_rows)
+    if isinstance(task, MultiClassification):
         raise ValueError("y has several columns of classes. Pass one at a time.")
-    truth = values[:, 0] if values.shape[1] == 1 else values
-    truth = classes[0][truth] if classifies else truth
+    y = task.as_given(target)
     groups = encode_groups(groups, n_rows)
     units = np.arange(n_rows) if groups is None else groups
     n_units = int(units.max(initial=-1)) + 1
@@ -165,32 +166,30 @@ def bias_variance(
 
     rng = np.random.default_rng(as_seed(random_state))
     folds = (rng.permutation(n_units) % n_folds)[units]
-    bagging = BaggingClassifier if classifies else BaggingRegressor
+    size = max(1, _CELLS_PER_BLOCK // (n_resamples * task.n_outputs))
     losses = np.empty((3, n_rows))
     for fold in range(n_folds):
         train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
         seed = int(rng.integers(2**31))
         bag = bagging(estimator, n_resamples, oob_score=False, n_jobs=n_jobs, random_state=seed)
-        fold_data = take(X, train), truth[train]
+        fold_data = take(X, train), y[train]
         grouping = {} if groups is None else {"groups": groups[train]}
         bag.fit(*fold_data, **grouping)
         single = _seeded(estimator, seed)
         single.fit(*fold_data, **(grouping if has_fit_parameter(single, "groups") else {}))
-        width = len(classes[0]) if classifies else values.shape[1]
-        size = max(1, _CELLS_PER_BLOCK // (n_resamples * width))
         for rows in np.split(test, range(size, len(test), size)):
-            losses[:, rows] = _losses(bag, single, take(X, rows), truth[rows])
+            losses[:, rows] = _losses(bag, single, take(X, rows), y[rows])
 
     member_error, bagged_error, single_error = losses.mean(axis=1).tolist()
     gain = single_error - bagged_error
     deviations = np.bincount(units, losses[2] - losses[1] - gain)
     std_error = float(deviations.std(ddof=1) * np.sqrt(n_units) / n_rows)
     # The floor keeps rounding from passing for a gain where the learner is exact either way.
-    floor = 0.0 if classifies else 1e-12 * float(values.var(axis=0).mean())
+    floor = 1e-12 * float(target.var(axis=0).mean())
     margin = max(float(special.stdtrit(n_units - 1, 0.975)) * std_error, floor)
     return BiasVariance(
         type(estimator).__name__,
-        "misclassified share" if classifies else "mean squared error",
+        _MEASURES[task.name],
         member_error,
         bagged_error,
         single_error,
@@ -199,14 +198,14 @@ def bias_variance(
     )
 
 
-def _classifies(estimator: Any) -> bool:
+def _bagging_for(estimator: Any) -> type[BaggingClassifier | BaggingRegressor]:
     is_instance = hasattr(type(estimator), "__sklearn_tags__")
     if not (is_instance and (is_classifier(estimator) or is_regressor(estimator))):
         raise TypeError(
             "bias_variance needs a classifier or a regressor, such as DecisionTreeRegressor(), "
             f"but got {estimator!r:.60}."
         )
-    return bool(is_classifier(estimator))
+    return BaggingClassifier if is_classifier(estimator) else BaggingRegressor
 
 
 def _seeded(estimator: Any, seed: int) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from bagwood._results import Result, Table
+from .._results import Result, Table
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,4 +1,4 @@
-"""Scoring a fitted model on test rows, whose classes need not be the model's."""
+"""Predicting test rows, whose classes need not be the model's."""
 
 from __future__ import annotations
 
@@ -11,7 +11,6 @@ from .._wording import format_list
 from ..data import check_weights
 from ..fitting import fitted_state
 from ..tasks import Task
-from ..tasks.scores import Scores
 
 Floats = NDArray[np.float64]
 
@@ -45,13 +44,3 @@ def predict_test_rows(model: Any, X: Any, y: Any, sample_weight: Any = None) -> 
         gaps = np.repeat(np.cumsum(known_sizes), np.subtract(sizes, known_sizes))
         outputs = np.insert(outputs, gaps, 0, axis=1)
     return Predicted(task, target, outputs, check_weights(sample_weight, len(outputs)))
-
-
-def score_held_out(
-    model: Any, X: Any, y: Any, sample_weight: Any = None
-) -> tuple[Scores, tuple[Any, ...]]:
-    """The scores, and the classes that the model never saw. They follow its own in the matrix."""
-    task, target, outputs, weights = predict_test_rows(model, X, y, sample_weight)
-    n_known = fitted_state(model).task.n_outputs
-    unseen = tuple(task.classes[0][n_known:]) if len(task.classes) == 1 else ()
-    return task.score(target, outputs, weights), unseen

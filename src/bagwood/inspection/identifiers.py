@@ -8,25 +8,26 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from numbers import Integral
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
 from .._messages import message
 from .._wording import format_number
-from ..bagging import samplers
-from ..data import Schema
-from ..data.tables import read_any
+from ..data import Schema, number_labels, read_any
+from ..data.columns import as_labels
+from ..data.reading import read_column
 from ..fitting import Fitted, fitted_state
+from ..members.tables import aligned, take
 from ..tasks.scores import Scores
-from .notes import has_counts
+from .notes import has_counts, takes_rows_as_independent
 
 _ID = re.compile(r"(?i:(.*[ _.-])?(id|uuid)|id[ _.-].*)|.*[a-z](Id|ID)")
 _SUBJECT = re.compile(
@@ -100,23 +101,18 @@ def find_repeated_identifier(
     'patient'
     """
     state = fitted_state(model)
-    if state.oob_summary is None or not _holds_out_single_rows(model, state):
+    at_risk = takes_rows_as_independent(state) and not has_counts(model)
+    if not (at_risk and state.oob_summary and state.training.repeatable):
         return None
     known, found = state.oob_summary.scores, []
     if sample_weight is None and state.resampling and not getattr(model, "class_weight", None):
         sample_weight = state.resampling.weights
     with warnings.catch_warnings(action="ignore"):  # The model's own fit has given them.
-        for _, (name, groups) in zip(range(_MOST_REFITS), _suspects(state, X), strict=False):
+        for name, groups in islice(_suspects(state, X), _MOST_REFITS):
             new = _grouped_scores(model, X, y, sample_weight, name, groups)
             if new is not None and _clearly_worse(new, known):
                 found.append(RepeatedIdentifier(name, int(groups.max()) + 1, known, new))
     return max(found, key=lambda each: each.new.error, default=None)
-
-
-def _holds_out_single_rows(model: Any, state: Fitted) -> bool:
-    facts = state.training
-    in_blocks = isinstance(state.sampler, samplers.Block)
-    return facts.repeatable and not (facts.n_groups or in_blocks or has_counts(model))
 
 
 def _suspects(state: Fitted, X: Any) -> Iterator[tuple[str, NDArray[np.intp]]]:
@@ -159,12 +155,9 @@ def _unnamed_suspects(
 
 def _number_groups(column: Any) -> NDArray[np.intp]:
     """Labels as numbers from 0. A row without one is a group of its own."""
-    import pandas as pd
-
-    groups: NDArray[np.intp] = pd.factorize(np.asarray(column))[0]
-    missing = groups < 0
-    groups[missing] = groups.max() + 1 + np.arange(missing.sum())
-    return groups
+    codes = as_labels(read_column(column)).codes
+    filled = np.where(codes < 0, -1 - np.arange(len(codes)), codes)
+    return number_labels(filled, len(codes), "groups")
 
 
 def _grouped_scores(
@@ -175,21 +168,16 @@ def _grouped_scores(
     twin = clone(model).set_params(n_estimators=n_members, verbose=0)
     if isinstance(twin.max_samples, Integral):  # A count of rows would become one of groups.
         twin.max_samples /= len(groups)
-    tables = [X]
-    if names := fitted_state(model).schema.names:
-        others = [name for name in names if name != column]
-        by_position = not isinstance(twin.categorical_features, str)
-        tables = [_select(X, each) for each in ([names] if by_position else [others, names])]
+    schema = fitted_state(model).schema
+    tables = [aligned(schema, X)]  # X may hold more than the inputs.
+    # Categories that are given by position would move if a column went.
+    if column in (schema.names or ()) and isinstance(twin.categorical_features, str):
+        tables.insert(0, take(tables[0], columns=np.flatnonzero(np.array(schema.names) != column)))
     for table in tables:
         with suppress(ValueError):  # The settings need that input, or cannot draw groups.
             summary = fitted_state(twin.fit(table, y, sample_weight, groups=groups)).oob_summary
             return summary.scores if summary and summary.scores.n_rows else None
     return None
-
-
-def _select(X: Any, names: Sequence[str]) -> Any:
-    frame = nw.from_native(X, pass_through=True)
-    return frame.select(names).to_native() if isinstance(frame, nw.DataFrame) else X[list(names)]
 
 
 def _clearly_worse(new: Scores, known: Scores) -> bool:

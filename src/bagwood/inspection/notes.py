@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,70 +10,39 @@ import numpy as np
 from .._messages import PythonOnly, message
 from .._wording import format_list
 from ..bagging import samplers
-from ..fitting import fitted_state
+from ..estimators.ensemble import Ensemble
+from ..fitting import Fitted, fitted_state
 from ..fitting.repeats import MANY_REPEATS
+from ..tasks import Classification
+from .losses import class_weights_of
 
-_LIMITS = (
-    "max_depth",
-    "max_leaf_nodes",
-    "min_impurity_decrease",
-    "min_samples_leaf",
-    "min_samples_split",
-    "min_weight_fraction_leaf",
-)
 _NOTABLE_SHIFT = 1.25  # The factor by which weights must change the odds between two classes.
 
 
-def out_of_bag_notes(model: Any) -> list[str]:
-    """Where an ensemble's out-of-bag figures are incomplete, or may be too good."""
+def model_notes(model: Any) -> Iterator[str]:
+    """The notes that need no test rows, gravest first."""
     state = fitted_state(model)
-    facts, found, notes = state.training, state.oob_summary, []
-    if found is None or not found.scores.n_rows:
-        or_off = PythonOnly(", or oob_score was off")
-        return [message("There are no out-of-bag results: no row was left out{}.", or_off)]
-    if leaks := [repr(name) for j, name in enumerate(state.schema.labels) if j in found.leaks]:
+    if leaks := [repr(name) for j, name in enumerate(state.schema.labels) if j in state.leaks]:
         gives, it = ("gives", "it") if len(leaks) == 1 else ("each give", "them")
-        notes.append(
+        yield (
             f"{format_list(leaks)} {gives} the answer away: the target can be read off {it}. "
             f"Unless that is known when predictions are needed, the figures are far too good: "
             f"leave {it} out."
         )
-    unscored = facts.fingerprint.n_rows - found.scores.n_rows - found.n_weightless
-    if unscored and facts.n_partitions:
-        notes.append(
-            f"The out-of-bag figures are for a sample of {found.scores.n_rows:,} rows from all "
-            "partitions."
+    if isinstance(model, Ensemble):
+        yield from _out_of_bag_notes(model, state)
+    if (path := state.members.pruning_path) and path.picked_largest and _limits_growth(model):
+        yield (
+            "Cross-validation picked the largest tree on offer. If a limit stopped its growth, a "
+            "larger tree may do better."
         )
-    elif unscored:
-        notes.append(
-            message(
-                "The out-of-bag figures lack {:,} of the rows, which no member could judge. "
-                "Raise {n_estimators}, or lower {max_samples}.",
-                unscored,
-            )
-        )
-    if facts.n_groups or isinstance(state.sampler, samplers.Block):
-        return notes
-    if facts.duplicate_share >= MANY_REPEATS and not (found.repeats_by_chance or has_counts(model)):
-        notes.append(
-            message(
-                "{:.0%} of the training rows repeat the inputs of another. If they are copies of "
-                "one case, the out-of-bag error is too low: fit with {groups}, so that copies "
-                "are held out together.",
-                facts.duplicate_share,
-            )
-        )
-    schema = state.schema
-    if dates := np.compress(np.array(schema.kinds) == "datetime", schema.labels).tolist():
-        notes.append(
-            message(
-                "The inputs hold dates ({}). If rows close in time are alike, the out-of-bag "
-                "error is too low: sort the rows by time and use {bw.samplers.Block}, or fit "
-                "with {groups}.",
-                format_list(dates, 3),
-            )
-        )
-    return notes
+    if isinstance(state.task, Classification):
+        yield from _probability_notes(model, state)
+
+
+def takes_rows_as_independent(state: Fitted) -> bool:
+    """Whether rows were held out one by one, and not in groups or blocks."""
+    return not (state.training.n_groups or isinstance(state.sampler, samplers.Block))
 
 
 def has_counts(model: Any) -> bool:
@@ -81,51 +51,71 @@ def has_counts(model: Any) -> bool:
     return isinstance(metadata, dict) and "counts" in metadata
 
 
-def pruning_notes(model: Any) -> list[str]:
-    """Where a limit may have kept a single tree too small."""
-    path = fitted_state(model).members.pruning_path
-    limits = [name for name in _LIMITS if getattr(model, name) != getattr(type(model), name)]
-    if path is None or not path.picked_largest or not limits:
-        return []
-    return [
-        "Cross-validation picked the largest tree on offer. If a limit stopped its growth, a "
-        "larger tree may do better."
-    ]
+def _out_of_bag_notes(model: Any, state: Fitted) -> Iterator[str]:
+    """Where an ensemble's out-of-bag figures are incomplete, or may be too good."""
+    facts, found, schema = state.training, state.oob_summary, state.schema
+    if found is None or not (n_scored := found.scores.n_rows):
+        or_off = PythonOnly(", or oob_score was off")
+        yield message("There are no out-of-bag results: no row was left out{}.", or_off)
+        return
+    unscored = facts.fingerprint.n_rows - n_scored - found.n_weightless
+    if unscored and facts.n_partitions:
+        yield f"The out-of-bag figures are for a sample of {n_scored:,} rows from all partitions."
+    elif unscored:
+        yield message(
+            "The out-of-bag figures lack {:,} of the rows, which no member could judge. "
+            "Raise {n_estimators}, or lower {max_samples}.",
+            unscored,
+        )
+    if not takes_rows_as_independent(state):
+        return
+    if facts.duplicate_share >= MANY_REPEATS and not (found.repeats_by_chance or has_counts(model)):
+        yield message(
+            "{:.0%} of the training rows repeat the inputs of another. If they are copies of one "
+            "case, the out-of-bag error is too low: fit with {groups}, so that copies are held "
+            "out together.",
+            facts.duplicate_share,
+        )
+    if dates := np.compress(np.array(schema.kinds) == "datetime", schema.labels).tolist():
+        yield message(
+            "The inputs hold dates ({}). If rows close in time are alike, the out-of-bag error is "
+            "too low: sort the rows by time and use {bw.samplers.Block}, or fit with {groups}.",
+            format_list(dates, 3),
+        )
 
 
-def probability_notes(model: Any) -> list[str]:
+def _limits_growth(tree: Any) -> bool:
+    """Whether a limit such as ``max_depth`` or ``min_samples_leaf`` is set."""
+    limits = {name for name in tree.get_params() if name.startswith(("min_", "max_"))}
+    return any(
+        getattr(tree, each) != getattr(type(tree), each) for each in limits - {"max_features"}
+    )
+
+
+def _probability_notes(model: Any, state: Fitted) -> Iterator[str]:
     """Where the members saw the classes in other shares than the training rows have them."""
-    state = fitted_state(model)
-    if not state.task.classes:
-        return []
-    oob = state.oob_summary.scores if state.oob_summary else None
-    rows = None if oob is None else oob.class_rows
-    weights = None if oob is None or oob.confusion is None else oob.confusion.sum(axis=1)
-    class_weight = getattr(model, "class_weight", None)
-    uneven = weights is None or _differ(weights)
-    if isinstance(state.sampler, samplers.Balanced) and (
-        uneven or state.sampler.strata is not None
-    ):
-        cause = "The balanced sampler shifts"
-    elif class_weight is not None and (uneven if isinstance(class_weight, str) else True):
-        cause = "The class weights shift"
-    elif rows is not None and weights is not None:
-        if not _differ(weights / np.maximum(rows, 1)):
-            return []
-        k = int(np.argmax(weights / np.maximum(rows, 1)))
-        return [
+    oob, sampler = state.oob_summary and state.oob_summary.scores, state.sampler
+    rows = oob.class_rows if oob else None
+    weights = oob.confusion.sum(axis=1) if oob and oob.confusion is not None else None
+    uneven = weights is None or _differ(weights)  # Balancing even classes shifts nothing.
+    shifted = (
+        "the probabilities away from the shares of the classes in the data. Rank rows by them, "
+        "but do not read them as chances."
+    )
+    if isinstance(sampler, samplers.Balanced) and (uneven or sampler.strata is not None):
+        yield f"The balanced sampler shifts {shifted}"
+    elif any(uneven or not isinstance(each, str) for each in class_weights_of(model)):
+        yield f"The class weights shift {shifted}"
+    elif rows is None or weights is None:
+        if state.training.draws_checksum and not state.training.n_groups:
+            yield "The row weights shift the probabilities to those of the weighted population."
+    elif _differ(per_row := weights / np.maximum(rows, 1)):
+        k = per_row.argmax()
+        yield (
             f"The row weights shift the probabilities: class {state.task.classes[0][k]} has "
             f"{rows[k] / rows.sum():.1%} of the rows and {weights[k] / weights.sum():.1%} of the "
             "weight. Probabilities and out-of-bag figures are for the weighted population."
-        ]
-    elif state.training.draws_checksum and not state.training.n_groups:
-        return ["The row weights shift the probabilities to those of the weighted population."]
-    else:
-        return []
-    return [
-        f"{cause} the probabilities away from the shares of the classes in the data. Rank rows "
-        "by them, but do not read them as chances."
-    ]
+        )
 
 
 def _differ(amounts: Any) -> bool:

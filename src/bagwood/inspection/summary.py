@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Any
 from .._results import Result, Table
 from .._wording import format_list, format_number
 from ..bagging import samplers
+from ..estimators.bagging import Bagging
+from ..estimators.ensemble import Ensemble
 from ..fitting import Fitted, fitted_state
 from ..members.base import count_features
-from ..tasks.scores import Scores, rarest_class
+from ..tasks.scores import Scores
 from .confusion import MAX_CLASSES_PRINTED
-from .held_out import score_held_out
+from .held_out import predict_test_rows
 from .identifiers import RepeatedIdentifier
-from .notes import out_of_bag_notes, probability_notes, pruning_notes
+from .notes import model_notes
 from .tree_facts import TreeFacts
 
 if TYPE_CHECKING:
@@ -147,7 +149,7 @@ class Summary(Result):
         of = f" of {self.target}" if self.target else ""
         blocks: list[str | Table] = [f"{self.model}: {self.task}{of}", Table([], rows)]
         if self.tree:
-            blocks += self.tree.blocks(self.task == "classification")
+            blocks += self.tree.blocks()
         if self.scores:
             blocks.append(self.scores_table())
         for heading, scores in self.scores.items():
@@ -204,14 +206,13 @@ def summary(
     if (X is None) != (y is None):
         raise ValueError("Pass both X and y of the test rows, or neither.")
     known = tuple(state.task.classes[0].tolist()) if len(state.task.classes) == 1 else ()
-    number = None if positive is None else _class_number(positive, known)
-    test, unseen = (None, ()) if X is None else score_held_out(model, X, y, sample_weight)
     oob = state.oob_summary.scores if state.oob_summary else None
-    is_tree = not hasattr(model, "n_estimators")
-    notes = pruning_notes(model) if is_tree else out_of_bag_notes(model)
-    notes += probability_notes(model)
-    if known and number is None:
-        number = _default_positive(oob, test, len(known))
+    test, unseen, notes = None, (), list(model_notes(model))
+    if X is not None:
+        task, target, outputs, weights = predict_test_rows(model, X, y, sample_weight)
+        test = task.score(target, outputs, weights)
+        unseen = tuple(task.classes[0][len(known) :]) if known else ()
+    number = _positive_number(positive, known, oob, test)
     oob, test = (scores and replace(scores, positive=number) for scores in (oob, test))
     if unseen:
         notes.append(
@@ -220,6 +221,7 @@ def summary(
         )
     if test is not None and state.recognises(X):
         notes.append("The test rows are the training rows, so the test figures are far too good.")
+    is_tree = not isinstance(model, Ensemble)
     kind, settings = ("Decision tree", {}) if is_tree else _describe_ensemble(model, state)
     return Summary(
         kind,
@@ -237,7 +239,11 @@ def summary(
     )
 
 
-def _class_number(label: Any, classes: tuple[Any, ...]) -> int:
+def _positive_number(label: Any, classes: tuple[Any, ...], *scores: Scores | None) -> int | None:
+    """The position of the class that is named, or else of the rarest that the scores show."""
+    if label is None:
+        rarest = (each.rarest(len(classes)) for each in scores if each)
+        return next((number for number in rarest if number is not None), None)
     if not classes:
         raise ValueError("A positive class is for a model of one column of classes. Leave it out.")
     if label not in classes:
@@ -248,27 +254,12 @@ def _class_number(label: Any, classes: tuple[Any, ...]) -> int:
     return classes.index(label)
 
 
-def _default_positive(oob: Scores | None, test: Scores | None, n_known: int) -> int | None:
-    """The rarest class that the model knows."""
-    if oob is not None and oob.positive is not None:
-        return oob.positive
-    if test is None or test.class_rows is None or not test.class_rows[:n_known].any():
-        return None
-    return (
-        test.positive
-        if len(test.class_rows) == n_known
-        else rarest_class(test.class_rows[:n_known])
-    )
-
-
 def _json_label(label: Any) -> Any:
     return label if isinstance(label, int | float | None) else str(label)
 
 
 def _figures(scores: Scores) -> dict[str, Any]:
-    rmse = None if scores.mae is None else math.sqrt(scores.error)
-    derived = {"rmse": rmse, "rows": int(scores.n_rows)}
-    found = {name: getattr(scores, name, derived.get(name)) for name in _FIGURES}
+    found = {name: getattr(scores, "n_rows" if name == "rows" else name) for name in _FIGURES}
     return {name: value for name, value in found.items() if value is not None}
 
 
@@ -280,7 +271,7 @@ def _describe_ensemble(model: Any, state: Fitted) -> tuple[str, dict[str, Any]]:
         learner = "tree" if model.estimator is None else type(model.estimator).__name__
         kind = f"Bagged {learner}"
         settings = {"members": count, "inputs_per_member": state.max_features}
-    elif hasattr(model, "estimator"):
+    elif isinstance(model, Bagging):
         kind = "Bagged trees"
         if model.estimator is not None:
             settings["inputs_per_split"] = count_features(

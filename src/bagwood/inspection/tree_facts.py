@@ -71,18 +71,16 @@ class TreeFacts:
             model.rules() if tree.n_leaves <= _MOST_LEAVES_PRINTED else None,
         )
 
-    def blocks(self, classifies: bool) -> list[str | Table]:
+    def blocks(self) -> list[str | Table]:
         """The inputs used, the figures and the rules."""
+        loss, error = f"mean {self.training_loss}", format_number(self.training_error)
+        if self.training_loss == "misclassification":
+            loss, error = "error rate", f"{self.training_error:.3%}"
         figures = [
             ("Leaves", f"{self.leaves:,}"),
             ("Deviance", format_number(self.deviance)),
             ("Residual mean deviance", format_number(self.residual_mean_deviance)),
-            ("Training error rate", f"{self.training_error:.3%}")
-            if classifies
-            else (
-                f"Training mean {self.training_loss.replace('_', ' ')}",
-                format_number(self.training_error),
-            ),
+            (f"Training {loss.replace('_', ' ')}", error),
         ]
         return [
             f"Inputs used: {format_list(self.inputs_used, 20) or 'none'}",

@@ -28,6 +28,5 @@ def _from_version_1(state: Stored) -> Stored:
         "calibration": upgrade_calibration,
         "leaf_targets": upgrade_leaf_targets,
     }
-    return state | {
-        name: upgrade(state[name]) for name, upgrade in upgrades.items() if state.get(name)
-    }
+    upgraded = {name: upgrade(state[name]) for name, upgrade in upgrades.items() if state.get(name)}
+    return state | upgraded | {"leaks": []}

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .._records import Record, Stored, store_number
 from ..fitting.oob_summary import OutOfBagSummary
-from ..tasks.scores import Scores, rarest_class
+from ..tasks.scores import Scores
 from .plain import from_plain, to_plain
 
 _FIGURES = ("log_loss", "auc", "variance_explained", "mae")
@@ -20,7 +21,6 @@ def store_summary(summary: OutOfBagSummary) -> Stored:
     return {
         "score": to_plain(np.asarray(summary.score).tolist()),  # A user's metric may give several.
         "curve": summary.curve,
-        "leaks": list(summary.leaks),
         "repeats_by_chance": bool(summary.repeats_by_chance),
         "n_weightless": summary.n_weightless,
         "n_rows": int(scores.n_rows),
@@ -36,27 +36,22 @@ def read_summary(stored: Record, n_members: int, n_classes: int) -> OutOfBagSumm
     shape = (n_classes, n_classes)
     confusion = stored.optional("confusion", stored.bounded, shape, 0, np.inf, "iuf")
     class_rows = stored.optional("class_rows", stored.bounded, (n_classes,), 0, np.inf)
-    amounts = [class_rows, None if confusion is None else confusion.sum(axis=1)]
-    known = [each for each in amounts if each is not None]
-    stored.check(all(0 < each.sum() < np.inf for each in known), "confusion", "counts no rows")
+    totals = [each.sum() for each in (class_rows, confusion) if each is not None]
+    stored.check(all(0 < total < np.inf for total in totals), "confusion", "counts no rows")
     scores = Scores(
         stored.whole("n_rows"),
         stored.number("error"),
         confusion,
         class_rows=class_rows,
         average_precisions=stored.optional("average_precisions", stored.floats, (n_classes,)),
-        positive=rarest_class(*known) if known else None,
         **{name: stored.optional(name, stored.number) for name in _FIGURES},
     )
     score: Any = np.asarray(from_plain(stored["score"]), np.float64)
     curve = stored.floats("curve", (n_members,))
-    leaks = stored.typed("leaks", list)
-    stored.check(all(type(j) is int for j in leaks), "leaks", "holds what is no input")
     return OutOfBagSummary(
         score if score.ndim else float(score),
-        scores,
+        replace(scores, positive=scores.rarest()),
         curve,
-        tuple(leaks),
         stored.typed("repeats_by_chance", bool),
         stored.whole("n_weightless"),
     )
@@ -67,7 +62,6 @@ def upgrade_summary(fields: Stored) -> Stored:
     return fields | {
         "class_rows": None,
         "average_precisions": None,
-        "leaks": [],
         "repeats_by_chance": False,
         "n_weightless": 0,
     }

@@ -76,6 +76,7 @@ def store_state(
         "sampler": to_plain(state.sampler, portable),
         "aggregator": to_plain(state.aggregator, portable),
         "training": _store_training(state.training),
+        "leaks": list(state.leaks),
         "learners": [_store_member(each, store_learner) for each in learners] or None,
         "trees": optional(forest, pack),
         "oob_summary": optional(state.oob_summary, store_summary),
@@ -106,6 +107,8 @@ def read_state(stored: Record, version: int, read_learner: Callable[[Any], Any])
         records = (Record(each, "learner") for each in stored.typed("learners", list))
         members = Learners([_read_member(r, n_features, read_learner) for r in records], task)
         stored.check(len(members), "learners", "is empty")
+    leaks = tuple(stored.typed("leaks", list))
+    stored.check(all(type(j) is int for j in leaks), "leaks", "holds what is no input")
     return Fitted(
         schema=schema,
         task=task,
@@ -121,6 +124,7 @@ def read_state(stored: Record, version: int, read_learner: Callable[[Any], Any])
         resampling=stored.optional_part("draws", _read_draws, sampler, training),
         calibration=stored.optional_part("calibration", read_calibration, task.n_columns),
         leaf_targets=stored.optional_part("leaf_targets", read_leaf_targets, forest),
+        leaks=leaks,
     )
 
 

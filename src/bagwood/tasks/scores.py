@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -50,6 +50,11 @@ class Scores:
     positive: int | None = None
 
     @property
+    def rmse(self) -> float | None:
+        """The root of the mean squared error."""
+        return None if self.mae is None else self.error**0.5
+
+    @property
     def average_precision(self) -> float | None:
         """The precision at each positive row's probability, averaged over those rows."""
         if self.positive is None or self.average_precisions is None:
@@ -66,6 +71,12 @@ class Scores:
     def precision(self) -> float | None:
         """The share of the rows predicted to be positive that are so."""
         return self._share_right(axis=1)
+
+    def rarest(self, n_classes: int | None = None) -> int | None:
+        """The `rarest_class` by rows or by weight, among the first `n_classes` if that is given."""
+        weights = None if self.confusion is None else self.confusion.sum(axis=1)
+        amounts = [each[:n_classes] for each in (self.class_rows, weights) if each is not None]
+        return rarest_class(*amounts) if amounts and amounts[0].any() else None
 
     def _share_right(self, axis: int) -> float | None:
         if self.positive is None or self.confusion is None:
@@ -98,11 +109,8 @@ def class_scores(codes: NDArray[Any], proba: Floats, weights: Floats | None = No
         confusion = np.bincount(cells, weights, n_classes**2).reshape(n_classes, n_classes)
     of_truth = np.maximum(proba[np.arange(n_rows), codes], _LEAST_PROBABILITY)
     class_rows = np.bincount(codes, minlength=n_classes)
-    amounts = (
-        [class_rows] if weights is None else [class_rows, np.bincount(codes, weights, n_classes)]
-    )
     auc, average_precisions = _ranking_scores(codes, proba, weights, np.flatnonzero(class_rows))
-    return Scores(
+    scores = Scores(
         n_rows,
         _mean(predicted != codes, weights),
         confusion,
@@ -110,8 +118,8 @@ def class_scores(codes: NDArray[Any], proba: Floats, weights: Floats | None = No
         auc=auc,
         class_rows=class_rows,
         average_precisions=average_precisions,
-        positive=rarest_class(*amounts),
     )
+    return replace(scores, positive=scores.rarest())
 
 
 def rarest_class(*amounts: NDArray[Any]) -> int:
