@@ -70,3 +70,8 @@ def test_float_targets_are_shared_but_weights_are_copied():
     values = np.arange(1.0, 5.0)
     assert np.shares_memory(read_numbers(values).values, values)
     assert not np.shares_memory(check_weights(values, 4), values)
+
+
+def test_weights_whose_sum_overflows_are_refused():
+    with pytest.raises(ValueError, match="adds up to more"):
+        check_weights([1e308, 1e308], 2)

@@ -233,7 +233,7 @@ def test_unfitted():
         ("Classifier", {"n_combined": 14}, "n_combined=14"),
         ("Classifier", {"monotonic_cst": [1] * 13}, "not supported"),
         ("Classifier", {"n_jobs": 0}, "n_jobs"),
-        ("Regressor", {"criterion": "poisson"}, "not supported"),
+        ("Regressor", {"criterion": "absolute_error"}, "not supported"),
         ("Regressor", {"aggregate": "vote"}, "for classes"),
         ("Regressor", {"sampler": "balanced"}, "needs classes"),
     ],

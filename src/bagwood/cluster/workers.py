@@ -13,11 +13,11 @@ from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 import dask
-import psutil
 from distributed import Client, KilledWorker
 
 import bagwood
 
+from .._memory import available_memory
 from .._messages import message
 from ..bagging import count_threads
 from ..bagging.executors import plugged_in
@@ -173,7 +173,7 @@ class ThisMachine:
 
     def __init__(self, n_jobs: int | None) -> None:
         self.n_workers = count_threads(n_jobs)
-        self.bytes_per_thread = psutil.virtual_memory().available / 2 / self.n_workers
+        self.bytes_per_thread = available_memory() / 2 / self.n_workers
 
     def compute(self, tasks: Sequence[Any]) -> Iterator[Any]:
         """The results of delayed tasks in order."""

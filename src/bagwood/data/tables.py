@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import narwhals as nw
 import narwhals.dependencies as libraries
 import numpy as np
-import psutil
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
+from .._memory import available_memory
 from .columns import fits_float64
 from .reading import is_polars_own
 
@@ -153,7 +153,7 @@ def _densify(X: Any) -> NDArray[Any]:
         if fits_float64(X.data) and np.array_equal(narrow.data, X.data, equal_nan=True):
             X = narrow
     needed = int(np.prod(X.shape, dtype=object)) * max(4, X.dtype.itemsize)
-    if needed > 2**26 and needed > (free := psutil.virtual_memory().available):
+    if needed > 2**26 and needed > (free := available_memory()):
         raise MemoryError(
             f"Trees need X dense, and this sparse matrix of shape {X.shape} would take "
             f"{needed / 1e9:,.1f} GB of the {free / 1e9:,.1f} GB free. Keep fewer columns (for "

@@ -65,6 +65,10 @@ def check_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None
         raise ValueError(
             message("Every {sample_weight} is zero. Give some rows a positive weight.")
         )
+    with np.errstate(over="ignore"):
+        if np.isinf(weights.sum()):
+            text = "{sample_weight} adds up to more than 1e308. Divide it by a large number."
+            raise ValueError(message(text))
     return weights.copy()  # A model keeps them.
 
 

@@ -194,7 +194,8 @@ class RandomForestRegressor(Regressor, ForestModel):
 
     Parameters
     ----------
-    criterion : {"squared_error"}, default "squared_error"
+    criterion : {"squared_error", "poisson"}, default "squared_error"
+        The Poisson deviance suits counts and rates, and takes no negative target.
     max_features : {"third", "sqrt", "log2"}, int, float or None, default "third"
     aggregate : {"mean", "median", "trimmed"}, Aggregator or callable, default "mean"
         How the trees' predictions are combined. The median and the trimmed mean resist wild

@@ -9,10 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..trees import CRITERIA, criterion_names
-
-#: The stored name of each criterion.
-SYNONYMS = {name: criterion.name for name, criterion in CRITERIA.items()}
+from ..trees import criterion_names
 
 
 class Allowed(NamedTuple):

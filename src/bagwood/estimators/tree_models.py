@@ -12,7 +12,6 @@ from ..fitting import fitted_state
 from ..trees import Growth, Nodes, impurity_decrease
 from . import nodes
 from .base import Floats
-from .parameters import SYNONYMS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,7 +68,6 @@ class TreeModel:
     def _growth(self, **others: Any) -> Growth:
         options = {field.name: getattr(self, field.name) for field in fields(TreeModel)}
         del options["monotonic_cst"]
-        options["criterion"] = SYNONYMS.get(self.criterion, self.criterion)
         return Growth(random_cuts=self.splitter == "random", **options, **others)  # type: ignore[attr-defined]
 
     def _leaves(self, X: Any) -> NDArray[np.intp]:
@@ -77,5 +75,5 @@ class TreeModel:
         return state.forest.apply(state.schema.encode(X), getattr(self, "n_jobs", None)).T
 
     def _paths(self, X: Any) -> tuple[Any, NDArray[np.intp]]:
-        forest = fitted_state(self).forest
-        return Nodes(forest).paths_to(self._leaves(X)), forest.node_starts.copy()
+        decoded = Nodes(fitted_state(self).forest)
+        return decoded.paths_to(self._leaves(X)), np.append(decoded.roots, len(decoded))

@@ -113,7 +113,7 @@ class TreeRecipe:
         largest = data.n_rows * (40 + 8 * data.task.n_outputs)
         if not _fits(n_new * largest):  # Only a tree can tell how large they will really be.
             tree = next(Threads(1).map(learner.fit, [plan.resampling.draws(range(1))]))
-            check_memory(n_new, tree.nodes.nbytes + tree.pool.nbytes)
+            check_memory(n_new, tree.nbytes)
         forest, oob = fit_ensemble(
             learner,
             plan.resampling,

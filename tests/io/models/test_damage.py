@@ -112,8 +112,7 @@ def test_an_array_must_have_its_stated_size(path, length):
 
 def test_a_model_too_large_for_memory_is_refused_before_it_is_unpacked(path, monkeypatch):
     path.write_bytes(fuzz.as_bytes(np.zeros(2**25, np.uint8)))
-    memory = container.psutil.virtual_memory()._replace(available=2**25)
-    monkeypatch.setattr(container.psutil, "virtual_memory", lambda: memory)
+    monkeypatch.setattr(container, "available_memory", lambda: 2**25)
     with pytest.raises(MemoryError, match="would take"):
         bw.load(path)
 

@@ -13,12 +13,12 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import pandas as pd
-import psutil
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..._compiled.jit import inline, kernel
 from ..._compiled.spans import Span, spans
+from ..._memory import available_memory
 from ..._records import Record, narrowed
 from .signature import SIGNATURE
 
@@ -123,7 +123,7 @@ class _Budget:
     def spend(self, n_bytes: int) -> None:
         self.needed += _MEMORY_PER_BYTE * n_bytes
         if self.needed > 2**26:
-            self.free = self.free or psutil.virtual_memory().available
+            self.free = self.free or available_memory()
             if self.needed > self.free:
                 raise MemoryError(
                     f"Opening this model would take {self.needed / 1e9:,.1f} GB or more, and "

@@ -98,7 +98,7 @@ def describe(path: str | os.PathLike[str]) -> ModelFile:
         written_by=release,
         bytes=Path(path).expanduser().stat().st_size,
         trees=sum(map(len, forests)),
-        nodes=sum(len(forest.nodes) for forest in forests),
+        nodes=sum(forest.n_nodes for forest in forests),
         rows=state.training.fingerprint.n_rows,
         target=state.training.target_name,
         classes=[labels.tolist() for labels in state.task.classes],
