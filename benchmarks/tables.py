@@ -22,7 +22,7 @@ import bagwood as bw
 from .timing import print_table
 
 
-def processor_seconds(*contenders, repeats=3):
+def processor_seconds(*contenders, repeats=5):
     seconds = np.empty((repeats, len(contenders)))
     for turn, index in np.ndindex(seconds.shape):
         start = time.process_time()

@@ -44,8 +44,11 @@ class Cells(NamedTuple):
 
     def without(self, rows: Any) -> "Cells":
         """All but the rows at these positions."""
-        kept = ~np.isin(np.arange(len(self.lines)), rows)
-        return Cells(self.table.filter(kept), self.lines[kept]) if len(rows) else self
+        if not len(rows):
+            return self
+        kept = np.ones(len(self.lines), dtype=bool)
+        kept[rows] = False
+        return Cells(self.table.filter(kept), self.lines[kept])
 
 
 def ragged(line: int, found: int, expected: int) -> TableError:
@@ -304,7 +307,7 @@ def _within(names: list[str], block: Cells, notes: list[str]) -> Cells:
     """The named columns, once every row is seen to fill them and to end with them."""
     columns, width = block.table.columns, len(names)
     if len(columns) < width or columns[width - 1].null_count:
-        counts = sum(column.is_valid().to_numpy().astype(int) for column in columns)
+        counts = np.sum([column.is_valid().to_numpy() for column in columns], axis=0)
         row = np.argmax(counts < width)
         raise ragged(block.lines[row], counts[row], width)
     for index, column in enumerate(columns[width:], width):
