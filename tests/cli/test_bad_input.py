@@ -30,6 +30,13 @@ import bagwood
         ("fit fruit.csv -t grade --max-features 1.5", "--max-features takes"),
         ("fit fruit.csv -t grade --weights size", "'size' holds -"),
         ("fit fruit.csv -t grade --counts price", "takes whole numbers"),
+        ("fit fruit.csv -t grade --counts farm --weights farm", "a column of their own"),
+        ("fit fruit.csv -t price --weights price", "a column of their own"),
+        ("fit fruit.csv -t grade --groups grade", "cannot also give the groups"),
+        ("fit fruit.csv -t grade --model tree --groups farm", "or for --prune"),
+        ("fit fruit.csv -t grade --test absent.csv -o m", "absent.csv: No such file"),
+        ("fit fruit.csv -t grade --block 999", "Lower --block"),
+        ("predict price.bagwood fruit.csv --interval 0.999", "--interval 0.999 needs"),
         ("fit fruit.csv -t grade --positive fine", "Choose from 'bad', 'good'"),
         ("fit fruit.csv -t price --positive 1", "is for classes"),
         ("fit fruit.csv -t grade --quantiles", "is for numbers"),
@@ -71,6 +78,19 @@ def test_advice_names_options(run, fruit):
     assert all(part in printed for part in ["(groups)", "--block N", "--groups COLUMN"])
     run("fit fruit.csv -t price --trees 5 --aggregate median -o median.bagwood")
     assert "--aggregate mean" in run("predict median.bagwood fruit.csv --explain", status=1).err
+
+
+def test_a_name_that_reads_like_advice_is_left_alone(run, fruit):
+    name = "Lower max_samples of X or fit with groups"
+    fruit.assign(**{name: "2024-01-31"}).to_csv("dated.csv", index=False)
+    notes = run("fit dated.csv -t price --trees 30 --json").json()["notes"]
+    assert any(f"({name})" in note and "--block N" in note for note in notes)
+
+
+def test_an_input_under_the_home_folder_is_not_replaced(run, models, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(Path.cwd()))
+    assert "is an input" in run("predict grade.bagwood ~/fruit.csv -o fruit.csv", status=1).err
 
 
 def python(*arguments, **streams):

@@ -70,3 +70,11 @@ def test_text_like_an_identifier_is_told_of_at_most_once(run, fruit):
     fruit.assign(day=[f"2024-01-{1 + i % 28:02}" for i in range(200)]).to_parquet("t.parquet")
     assert run("fit t.parquet -t grade --trees 5").err.count("name it in --use") == 1
     assert "Warning" not in run("fit t.parquet -t grade --trees 5 --type day=text").err
+
+
+def test_a_tree_is_pruned_with_whole_groups_held_out(run):
+    X, y = visits()
+    X.assign(level=y).to_csv("t.csv", index=False)
+    command = "fit t.csv -t level --model tree --prune --json"
+    by_row, by_group = (run(f"{command} {o} patient_id").json() for o in ("--ignore", "--groups"))
+    assert by_group["leaves"] < by_row["leaves"]

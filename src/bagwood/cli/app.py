@@ -1,12 +1,13 @@
 """The commands put together, and what becomes of their errors."""
 
 import atexit
+import functools
 import gc
 import signal
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -69,17 +70,10 @@ def main() -> None:
 
 def run(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit. Bad input ends in a short message and the status 1."""
-    said: set[str] = set()
-
-    def warn(warning: Any, *_: object, **__: object) -> None:
-        text = console.with_options(message_of(warning))
-        if text not in said:
-            said.add(text)
-            console.say(f"Warning: {text}")
-
+    warn_once = functools.cache(functools.partial(console.tell, "Warning"))
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = warn
+            warnings.showwarning = lambda warning, *_: warn_once(message_of(warning))
             # A pattern such as 'parts/*.parquet' is one table, so it must arrive unexpanded.
             app(arguments, prog_name="bagwood", windows_expand_args=False)
     except OSError as error:
@@ -92,5 +86,5 @@ def run(arguments: Sequence[str] | None = None) -> None:
 
 
 def _fail(message: str) -> None:
-    console.say(f"Error: {console.with_options(message)}")
+    console.tell("Error", message)
     sys.exit(1)

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import inspect
+import math
 import os
 import sys
 from collections.abc import Callable, Iterable
@@ -13,9 +14,17 @@ from typing import Annotated, Any, Literal
 import typer
 
 
-def option(panel: str | None, text: str, *names: str, **settings: Any) -> Any:
+def option(text: str, *names: str, panel: str | None = None, **settings: Any) -> Any:
     """A Typer option, with its help text under the heading `panel`."""
     return typer.Option(*names, help=text, rich_help_panel=panel, **settings)
+
+
+def as_number(text: str) -> float:
+    """The number that an option was given, or else NaN, which lies in no range."""
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
 
 
 TableArgument = Annotated[
@@ -26,10 +35,10 @@ TableArgument = Annotated[
     ),
 ]
 ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from fit -o.")]
-JsonFlag = Annotated[bool, option(None, "Print the result as JSON.", "--json")]
-SeedOption = Annotated[int, option(None, "Seed of the random draws.", min=0, metavar="N")]
+JsonFlag = Annotated[bool, option("Print the result as JSON.", "--json")]
+SeedOption = Annotated[int, option("Seed of the random draws.", min=0, metavar="N")]
 
-_reading = functools.partial(option, "Reading the table")
+_reading = functools.partial(option, panel="Reading the table")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -89,15 +98,15 @@ def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
-    """Refuse, before any work, an output that cannot be written or would replace an input."""
+def check_files(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
+    """Refuse at once a missing input, or an output that cannot be written or would replace one."""
     from ..io.tables import matching_files
 
-    read = []
-    for name in filter(None, inputs):
-        for path in matching_files(str(name)):
-            with suppress(OSError):  # reading will report it
-                read.append(os.fstat(sys.stdin.fileno()) if name == "-" else path.stat())
+    names = [os.path.expanduser(name) for name in inputs if name]  # noqa: PTH111
+    read = [path.stat() for name in names if name != "-" for path in matching_files(name)]
+    if "-" in names:
+        with suppress(OSError):  # Reading will report it.
+            read.append(os.fstat(sys.stdin.fileno()))
     written = [path for path in outputs if path is not None]
     for path in written:
         if path.is_dir():

@@ -5,12 +5,13 @@ import io
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, BinaryIO, TextIO, cast
 
 from .._messages import Parameter, respell
+from .._wording import format_number
 
 # Control characters, and the marks that make a terminal show the rest of a line backwards.
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -106,25 +107,20 @@ def say(message: str) -> None:
     sys.stderr.buffer.flush()
 
 
+def tell(kind: str, text: str) -> None:
+    """Print a note, a warning or an error."""
+    say(f"{kind}: {with_options(text)}")
+
+
 def note(*notes: str) -> None:
     """Tell what was assumed."""
     for text in notes:
-        say(f"Note: {text}")
+        tell("Note", text)
 
 
 def counted(count: int, noun: str) -> str:
     """1 row, 2 rows."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def with_progress(blocks: Iterable[Any]) -> Iterator[Any]:
-    """The blocks, with a count of their rows on a terminal once they have taken two seconds."""
-    from tqdm import tqdm
-
-    with tqdm(unit=" rows", unit_scale=True, delay=2, leave=False, disable=None) as bar:
-        for block in blocks:
-            yield block
-            bar.update(len(block))
 
 
 def show_result(result: Any, as_json: bool) -> None:
@@ -140,5 +136,5 @@ def show_result(result: Any, as_json: bool) -> None:
 def figure(value: object) -> str:
     """A value as a table shows it."""
     if isinstance(value, float):
-        return f"{value:,.0f}" if 1e6 <= abs(value) < 1e15 else f"{value:,.6g}"
+        return format_number(value, 6)
     return f"{value:,}" if type(value) is int else str(value).removesuffix(" 00:00:00")

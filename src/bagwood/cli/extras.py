@@ -1,17 +1,16 @@
 """The options of ``predict`` that add columns to the prediction."""
 
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 from typing import Annotated, Any
 
 import bagwood as bw
 
 from . import console
-from .arguments import option
+from .arguments import as_number, option
+from .models import classes_of, positive_class
 
 _FIGURES_AT_ONCE = 500_000
-_option = partial(option, None)
 
 
 @dataclass(frozen=True)
@@ -19,36 +18,38 @@ class Extras:
     """What to write besides the prediction."""
 
     probabilities: Annotated[
-        bool, _option("Add the probability of each class.", "--probabilities")
+        bool, option("Add the probability of each class.", "--probabilities")
     ] = False
     interval: Annotated[
         float | None,
-        _option("Add bounds that hold this share of true values, such as 0.9.", metavar="SHARE"),
+        option("Add bounds that hold this share of true values, such as 0.9.", metavar="SHARE"),
     ] = None
     quantiles: Annotated[
         list[str] | None,
-        _option("Add quantiles, such as 0.05,0.5,0.95. Needs fit --quantiles.", metavar="LEVELS"),
+        option("Add quantiles, such as 0.05,0.5,0.95. Needs fit --quantiles.", metavar="LEVELS"),
     ] = None
-    explain: Annotated[
-        bool, _option("Add each input's contribution (SHAP value).", "--explain")
-    ] = False
+    explain: Annotated[bool, option("Add each input's contribution (SHAP value).", "--explain")] = (
+        False
+    )
     positive: Annotated[
         str | None,
-        _option("The class to explain.", metavar="CLASS", show_default="as at fit, or the rarest"),
+        option("The class to explain.", metavar="CLASS", show_default="as at fit, or the rarest"),
     ] = None
 
-    @property
+    @cached_property
     def levels(self) -> list[float]:
         """The levels of the quantiles."""
-        return list(
-            dict.fromkeys(_level(t) for each in self.quantiles or [] for t in each.split(","))
-        )
+        texts = [text for each in self.quantiles or [] for text in each.split(",")]
+        for text in texts:
+            if not 0 <= as_number(text) <= 1:
+                raise ValueError(
+                    f"--quantiles takes levels from 0 to 1, such as 0.05,0.5,0.95, not {text!r}."
+                )
+        return list(dict.fromkeys(map(float, texts)))
 
     def check(self, model: Any) -> None:
         """Refuse what this model cannot give."""
         is_classifier = hasattr(model, "classes_")
-        if model.n_outputs_ > 1:
-            raise ValueError("This model predicts several columns at once. Use it from Python.")
         if self.probabilities and not is_classifier:
             raise ValueError("--probabilities is for classes. For numbers, try --interval 0.9.")
         for flag, given in ("--interval", self.interval is not None), ("--quantiles", self.levels):
@@ -68,28 +69,25 @@ class Extras:
 
     def most_rows(self, model: Any) -> int:
         """How many rows to predict at once, given the figures that each needs."""
-        figures: int = len(getattr(model, "classes_", [0]))
-        figures *= model.n_features_in_ if self.explain else 1
+        figures: int = max(len(classes_of(model)), 1) * (
+            model.n_features_in_ if self.explain else 1
+        )
         return max(_FIGURES_AT_ONCE // (figures + len(self.levels)), 100)
 
     def explained_class(self, model: Any, X: Any) -> int | None:
         """The number of the class that all contributions are to, given any rows."""
         from ..tasks.scores import rarest_class
-        from .judging import positive_class
 
-        if not self.explain:
-            return None
         label = positive_class(model, self.positive)
-        if not hasattr(model, "classes_"):
+        if not (self.explain and (classes := classes_of(model))):
             return None
-        classes = model.classes_.tolist()
         if label is None:
             label = bw.summary(model).positive
         if label is None:  # With no out-of-bag results, base values tell the classes' shares.
             label = classes[rarest_class(bw.shap_values(model, X[:1]).base_values[0])]
         override = " Choose another with --positive CLASS." * (self.positive is None)
         console.note(f"Contributions are to the probability of the class {label!r}.{override}")
-        return int(classes.index(label))
+        return classes.index(label)
 
     def columns(self, model: Any, X: Any, explained: int | None) -> dict[str, Any]:
         """The prediction and the extras for a block of rows, by column name."""
@@ -115,10 +113,3 @@ class Extras:
             names = (f"contribution_{name}" for name in X.column_names)
             columns.update(zip(names, values.T, strict=True))
         return columns
-
-
-def _level(text: str) -> float:
-    with suppress(ValueError):
-        if 0 <= float(text) <= 1:
-            return float(text)
-    raise ValueError(f"--quantiles takes levels from 0 to 1, such as 0.05,0.5,0.95, not {text!r}.")

@@ -1,28 +1,27 @@
 """The options of ``fit`` that say what to learn, and the estimator that they describe."""
 
 import math
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any, Literal
 
 import bagwood as bw
 
-from .arguments import option
+from .arguments import as_number, option
 
-_column = partial(option, "Columns", metavar="COLUMN")
-_model = partial(option, "Model")
+_column = partial(option, panel="Columns", metavar="COLUMN")
+_model = partial(option, panel="Model")
 
 PositiveOption = Annotated[
     str | None,
-    option(None, "The class whose recall and precision to give; else the rarest.", metavar="CLASS"),
+    option("The class whose recall and precision to give; else the rarest.", metavar="CLASS"),
 ]
 Sampler = Literal["bootstrap", "subsample", "stratified", "balanced", "bayesian"]
-_FAMILIES = {
-    "forest": "RandomForest",
-    "bagging": "RandomForest",  # on all inputs at each split
-    "extra": "ExtraTrees",
-    "tree": "DecisionTree",
+_FAMILIES: dict[str, tuple[str, dict[str, Any]]] = {
+    "forest": ("RandomForest", {}),
+    "bagging": ("RandomForest", {"max_features": None}),
+    "extra": ("ExtraTrees", {"bootstrap": True}),  # so that there is an out-of-bag error
+    "tree": ("DecisionTree", {}),
 }
 
 
@@ -111,22 +110,17 @@ class ModelOptions:
             "categorical_features": categories or None,
             "n_jobs": None if self.model == "tree" else self.threads,
         }
-        defaults: dict[str, dict[str, Any]] = {
-            "bagging": {"max_features": None},
-            "extra": {"bootstrap": True},  # so that there is an out-of-bag error
-        }
-        parameters = defaults.get(self.model, {})
-        parameters |= {name: value for name, value in given.items() if value is not None}
+        family, defaults = _FAMILIES[self.model]
+        parameters = defaults | {name: value for name, value in given.items() if value is not None}
         kind = "Classifier" if task == "classification" else "Regressor"
-        return getattr(bw, _FAMILIES[self.model] + kind)(random_state=seed, **parameters)
+        return getattr(bw, family + kind)(random_state=seed, **parameters)
 
 
 def _count_or_share(text: str | None, flag: str, largest_share: float) -> float | None:
     if text is None:
         return None
-    with suppress(ValueError):
-        if text.isdecimal() and int(text):
-            return int(text)
-        if 0 < float(text) <= largest_share:
-            return float(text)
+    if text.isdecimal() and int(text):
+        return int(text)
+    if 0 < as_number(text) <= largest_share:
+        return float(text)
     raise ValueError(f"{flag} takes a count, or a share such as 0.5, not {text!r}.")

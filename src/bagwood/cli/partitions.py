@@ -6,6 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from ..io.tables import matching_files, open_table, plain_type, to_frame
 from . import console
@@ -13,7 +14,7 @@ from .arguments import Reading
 from .fit_options import Columns
 from .reading import table_options
 from .roles import MOST_NUMBERED_CLASSES, choose_inputs, choose_task
-from .training import FitArguments, find_names
+from .training import FitArguments, find_roles
 
 _PARTITION_BYTES = 256_000_000
 
@@ -22,45 +23,41 @@ def lazy_training(source: str, reading: Reading, columns: Columns) -> FitArgumen
     """Leave Parquet files for the workers of a cluster to read, with the types of a local fit."""
     import dask
     import dask.dataframe as dd
-    import pyarrow.parquet as pq
 
     if reading != Reading():
         raise ValueError("A cluster reads Parquet files as they are, with no reading options.")
     paths = [path.absolute() for path in matching_files(source)]
     with open_table(source, table_options(reading)) as reader:
-        names = find_names(reader, columns)
-        wanted = list(dict.fromkeys([*names.candidates, names.target, *names.extras.values()]))
+        target, _, extras, used, candidates = find_roles(reader, columns)
+        wanted = list(dict.fromkeys([*candidates, target, *extras.values()]))
         schemas = [pa.schema(map(pq.read_schema(path).field, wanted)) for path in paths]
         stored = pa.unify_schemas(schemas, promote_options="permissive")
         first_rows = _plain(next(reader.blocks()).table, stored)
-    inputs = choose_inputs(first_rows.select(names.candidates), names.used, whole=False)
-    needed = list(dict.fromkeys([*inputs, names.target, *names.extras.values()]))
+    inputs = choose_inputs(first_rows.select(candidates), used, whole=False)
+    needed = list(dict.fromkeys([*inputs, target, *extras.values()]))
     meta = dd.utils.clear_known_categories(to_frame(first_rows.select(needed)[:0]))
     with dask.config.set({"dataframe.convert-string": False}):  # or times of day become text
         frame = dd.from_map(
             _read_partition,
             [part for path in paths for part in _partitions(path)],
-            args=[pa.schema(map(stored.field, needed)), names.target],
+            args=[pa.schema(map(stored.field, needed)), target],
             meta=meta,
             enforce_metadata=False,
         )
-    y = frame[names.target]
+    y = frame[target]
     rows, examples = len(y), y.map_partitions(_examples).compute()
     if not rows:
-        raise ValueError(f"{source}: the target {names.target!r} has no values.")
+        raise ValueError(f"{source}: the target {target!r} has no values.")
     if dropped := sum(pq.read_metadata(path).num_rows for path in paths) - rows:
-        console.note(f"Dropped {console.counted(dropped, 'row')} with no {names.target!r}.")
-    task = choose_task(names.target, pa.chunked_array([pa.array(examples)]), columns.task, rows)
+        console.note(f"Dropped {console.counted(dropped, 'row')} with no {target!r}.")
+    task = choose_task(target, pa.chunked_array([pa.array(examples)]), columns.task, rows)
     if task == "classification" and y.dtype.kind == "f":
         y = y.astype("int64")
-    extras = {role: frame[name] for role, name in names.extras.items()}
-    return FitArguments(frame[inputs], y, extras, names.target, task, {})
+    return FitArguments(frame[inputs], y, {k: frame[name] for k, name in extras.items()}, task, {})
 
 
 def _partitions(path: Path) -> Iterator[tuple[Path, list[int]]]:
     """A file's row groups, in runs that a worker can hold."""
-    import pyarrow.parquet as pq
-
     facts = pq.read_metadata(path)
     run, size = [], 0
     for index in range(facts.num_row_groups):
@@ -73,8 +70,6 @@ def _partitions(path: Path) -> Iterator[tuple[Path, list[int]]]:
 
 def _read_partition(part: tuple[Path, list[int]], stored: pa.Schema, target: str) -> Any:
     """The rows of a partition whose target is known, as a pandas frame."""
-    import pyarrow.parquet as pq
-
     path, row_groups = part
     with pq.ParquetFile(path) as file:
         table = _plain(file.read_row_groups(row_groups, stored.names), stored)

@@ -1,6 +1,5 @@
 """Reading tables for a command: as the user says, and as a fitted model expects."""
 
-import dataclasses
 import shlex
 from collections.abc import Collection
 from typing import Any
@@ -8,17 +7,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..io.tables import (
-    Kind,
-    Options,
-    Reader,
-    TableError,
-    Wanted,
-    names_like,
-    suggestion,
-)
+from ..io.tables import Kind, Options, Reader, TableError, Wanted, names_like, suggestion
 from . import console
 from .arguments import Reading
+from .models import remembered
 
 _MARKS = ("missing", "not_missing")
 _SEPARATORS = {"tab": "\t", r"\t": "\t", "space": " "}
@@ -36,19 +28,18 @@ class _Flags(Options):
         return f"--{option.replace('_', '-')} {quoted}"
 
 
-def remember(model: Any, reading: Reading, conventions: dict[str, str]) -> None:
-    """Keep with a model how its training table wrote values, to read later tables alike."""
+def reading_facts(reading: Reading, conventions: dict[str, str]) -> dict[str, Any] | None:
+    """How a training table wrote values, for a model to remember and read later tables alike."""
     facts = {name: getattr(reading, name) for name in _MARKS} | {"conventions": conventions}
-    if facts := {name: value for name, value in facts.items() if value}:
-        model.metadata_ = {"reading": facts}
+    return {name: value for name, value in facts.items() if value} or None
 
 
 def table_options(reading: Reading, model: Any = None) -> Options:
     """The options given, on top of those that the model was fitted with."""
     given = {name: value for name, value in vars(reading).items() if value is not None}
-    remembered = getattr(model, "metadata_", {}).get("reading", {})
-    given |= {name: [*remembered.get(name, []), *given.get(name, [])] for name in _MARKS}
-    given["precedent"] = remembered.get("conventions", {})
+    facts = remembered(model, "reading") or {}
+    given |= {name: [*facts.get(name, []), *given.get(name, [])] for name in _MARKS}
+    given["precedent"] = facts.get("conventions", {})
     given["separator"] = _SEPARATORS.get(reading.separator or "", reading.separator)
     for pair in reading.types or []:
         if "=" not in pair:
@@ -69,7 +60,7 @@ def model_inputs(model: Any, names: list[str]) -> list[Wanted]:
         )
     _check_present(schema.names or [], names)
     return [
-        _labelled(name, schema.levels[j]) if j in schema.levels else Wanted(name, _KINDS.get(kind))
+        labelled(name, schema.levels[j]) if j in schema.levels else Wanted(name, _KINDS.get(kind))
         for j, (name, kind) in enumerate(zip(schema.names or names, schema.kinds, strict=True))
     ]
 
@@ -99,23 +90,11 @@ def find_columns(reader: Reader, given: list[str] | None) -> list[str]:
     return found
 
 
-def _labelled(name: str, labels: Any) -> Wanted:
+def labelled(name: str, labels: Any) -> Wanted:
+    """A column to read as these labels are typed."""
     if all(isinstance(label, str) for label in labels):
         return Wanted(name, "text", frozenset(labels))
     return Wanted(name, "boolean" if isinstance(labels[0], bool) else "number")
-
-
-def count_unseen(table: pa.Table, inputs: list[Wanted]) -> dict[str, int]:
-    """For each input, the rows that hold a label that the model has not seen."""
-    return {
-        name: sum(
-            count
-            for label, count in (pair.values() for pair in pc.value_counts(table[name]).to_pylist())
-            if label is not None and label not in labels
-        )
-        for name, _, labels in inputs
-        if labels is not None
-    }
 
 
 def with_target(table: pa.Table, target: str, source: str) -> pa.Table:
@@ -131,8 +110,3 @@ def with_target(table: pa.Table, target: str, source: str) -> pa.Table:
     if count:
         console.note(f"Dropped {console.counted(count, 'row')} of {source} with no {target!r}.")
     return table.filter(pc.invert(missing)) if count else table
-
-
-def for_test_table(reading: Reading, table: str | None, query: str | None) -> Reading:
-    """How to read the test table. Its types come from the model."""
-    return dataclasses.replace(reading, table=table, query=query, types=None)

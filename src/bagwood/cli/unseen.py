@@ -4,49 +4,43 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from typing import Any
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..io.tables import Wanted
 from . import console
 
 
-@dataclass
-class UnseenLabels:
-    """For each input, the rows with such a label, and the library's first warning of them."""
-
-    counts: Counter[str] = field(default_factory=Counter)
-    warned: dict[str, str] = field(default_factory=dict)
-
-    def keep(self, message: str) -> bool:
-        """Keep a warning for the end, if it is about a column with such labels."""
-        for name, count in self.counts.items():
-            if count and message.startswith(subject := f"Column {name!r} of X"):
-                self.warned.setdefault(name, message.removeprefix(subject))
-                return True
-        return False
-
-    def tell(self) -> None:
-        """A warning where there are more than the training table made likely, else a note."""
-        mild = []
-        for name, count in (+self.counts).items():
-            column = f"{name!r} ({console.counted(count, 'row')})"
-            if name in self.warned:
-                console.say(f"Warning: Column {column}{self.warned[name]}")
-            else:
-                mild.append(column)
-        if mild:
-            console.note(f"Labels that the model has not seen count as missing: {', '.join(mild)}.")
+def count_unseen(table: pa.Table, inputs: list[Wanted]) -> Counter[str]:
+    """For each input that has any, the rows that hold a label that the model has not seen."""
+    rows = Counter[str]()
+    for name, _, labels in inputs:
+        if labels is not None:
+            for each in pc.value_counts(table[name].drop_null()).to_pylist():
+                if each["values"] not in labels:
+                    rows[name] += each["counts"]
+    return rows
 
 
 @contextmanager
-def telling_of_unseen_labels() -> Iterator[UnseenLabels]:
-    """Gather the counts and the warnings, and tell of both together at the end."""
-    unseen, show = UnseenLabels(), warnings.showwarning
+def telling_of_unseen_labels() -> Iterator[Counter[str]]:
+    """Take counts of such rows, and tell of them at the end: in a warning if the library warned."""
+    rows, warned, show = Counter[str](), dict[str, str](), warnings.showwarning
 
-    def keep_or_show(message: Warning | str, *place: object) -> None:
-        if not unseen.keep(str(message)):
-            show(message, *place)  # type: ignore[arg-type]
+    def keep_or_show(warning: Any, *place: Any) -> None:
+        for name in rows:
+            if str(warning).startswith(subject := f"Column {name!r} of X"):
+                warned.setdefault(name, str(warning).removeprefix(subject))
+                return
+        show(warning, *place)
 
     with warnings.catch_warnings():
         warnings.showwarning = keep_or_show  # type: ignore[assignment]
-        yield unseen
-    unseen.tell()
+        yield rows
+    columns = {name: f"{name!r} ({console.counted(count, 'row')})" for name, count in rows.items()}
+    for name, advice in warned.items():
+        console.tell("Warning", f"Column {columns.pop(name)}{advice}")
+    if mild := ", ".join(columns.values()):
+        console.note(f"Labels that the model has not seen count as missing: {mild}.")

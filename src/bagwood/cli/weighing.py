@@ -7,9 +7,26 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._memory import available_memory
+from ..io.tables import Reader, TableError
 from . import console
 
 _BYTES_PER_CELL, _BYTES_PER_ROW = 32, 200  # About what a fit needs, trees aside.
+
+
+def find_amounts(reader: Reader, target: str, **given: str | None) -> dict[str, str]:
+    """The columns that are given as `weights` and `counts`, as the table spells them."""
+    amounts = {option: reader.find(name) for option, name in given.items() if name is not None}
+    if len({target, *amounts.values()}) <= len(amounts):
+        raise TableError("the target, --weights and --counts each need a column of their own.")
+    return amounts
+
+
+def to_cases(table: pa.Table, weights: str | None = None, counts: str | None = None) -> pa.Table:
+    """The table with a row for each case, and its weights checked."""
+    cases = table if counts is None else _repeat_rows(table, counts)
+    if weights is not None:
+        _check_amounts(cases, weights, "--weights")
+    return cases
 
 
 def check_filled(table: pa.Table, name: str) -> None:
@@ -18,7 +35,7 @@ def check_filled(table: pa.Table, name: str) -> None:
         raise ValueError(f"{name!r} is missing in {console.counted(gaps, 'row')}. Fill it in.")
 
 
-def check_amounts(table: pa.Table, name: str, flag: str) -> None:
+def _check_amounts(table: pa.Table, name: str, flag: str) -> None:
     """Refuse a column that cannot hold weights or counts."""
     check_filled(table, name)
     lowest, highest = pc.min_max(table[name]).as_py().values()
@@ -39,9 +56,9 @@ def note_if_counts(table: pa.Table, name: str) -> None:
         )
 
 
-def repeat_rows(table: pa.Table, name: str) -> pa.Table:
+def _repeat_rows(table: pa.Table, name: str) -> pa.Table:
     """The table with each row as often as this column says."""
-    check_amounts(table, name, "--counts")
+    _check_amounts(table, name, "--counts")
     counts = table[name].to_numpy().astype(np.float64)
     if len(fractions := counts[counts % 1 > 0]):
         raise ValueError(

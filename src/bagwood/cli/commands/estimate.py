@@ -11,7 +11,6 @@ from ..._results import Table
 from .. import console
 from ..arguments import JsonFlag, Reading, SeedOption, TableArgument, option
 
-_option = partial(option, None)
 _EXACT = ("bagged-median", "bagged-quantile", "bragged-mean", "hodges-lehmann")
 _STATISTICS = ("mean", "median", "quantile", "std", "var", "mad", "trimmed-mean")
 _ESTIMATORS = [f"{way}-{name}" for name in _STATISTICS for way in ("bagged", "bragged")]
@@ -23,7 +22,7 @@ class Method:
 
     estimator: Annotated[
         str | None,
-        _option(
+        option(
             "hodges-lehmann (the default), or bagged- or bragged- followed by one of"
             f" {', '.join(_STATISTICS)}.",
             metavar="NAME",
@@ -31,7 +30,7 @@ class Method:
     ] = None
     m: Annotated[
         int | None,
-        _option(
+        option(
             "Resample size: all rows, or 2 for bragged-mean. Alone, it means bagged-median.",
             "--m",
             min=1,
@@ -39,11 +38,11 @@ class Method:
         ),
     ] = None
     q: Annotated[
-        float | None, _option("Which quantile, such as 0.9.", "--q", min=0, max=1, metavar="Q")
+        float | None, option("Which quantile, such as 0.9.", "--q", min=0, max=1, metavar="Q")
     ] = None
-    level: Annotated[float, _option("Confidence level of the interval.", metavar="SHARE")] = 0.95
+    level: Annotated[float, option("Confidence level of the interval.", metavar="SHARE")] = 0.95
     resamples: Annotated[
-        int, _option("How many to draw, where there is no exact formula.", min=2, metavar="N")
+        int, option("How many to draw, where there is no exact formula.", min=2, metavar="N")
     ] = 10_000
     seed: SeedOption = 0
 
@@ -118,11 +117,11 @@ def estimate(
     source: TableArgument,
     *,
     columns: Annotated[
-        list[str], _option("The numbers to summarise.", "--column", "-c", metavar="COLUMN")
+        list[str], option("The numbers to summarise.", "--column", "-c", metavar="COLUMN")
     ],
     by: Annotated[
         list[str] | None,
-        _option("Estimate for each of its values. Repeat it for combinations.", metavar="COLUMN"),
+        option("Estimate for each of its values. Repeat it for combinations.", metavar="COLUMN"),
     ] = None,
     method: Method,
     as_json: JsonFlag = False,

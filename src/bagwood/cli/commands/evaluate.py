@@ -8,9 +8,9 @@ import bagwood as bw
 from .. import console
 from ..arguments import JsonFlag, ModelArgument, Reading, TableArgument, option
 from ..fit_options import PositiveOption
-from ..unseen import telling_of_unseen_labels
+from ..models import load_model, positive_class
 
-_column = partial(option, None, metavar="COLUMN", show_default="as at fit")
+_column = partial(option, metavar="COLUMN", show_default="as at fit")
 
 
 def evaluate(
@@ -30,14 +30,15 @@ def evaluate(
       bagwood evaluate fruit.bagwood test.csv
     """
     from ...fitting import fitted_state
-    from ..judging import positive_class, read_held_out
+    from ..held_out import read_held_out
+    from ..unseen import telling_of_unseen_labels
 
-    model = bw.load(model_file)
+    model = load_model(model_file)
     target = target or fitted_state(model).training.target_name
     if target is None:
         raise ValueError("The model does not know the name of its target. Give --target COLUMN.")
     label = positive_class(model, positive)
     with telling_of_unseen_labels() as unseen:
-        test = read_held_out(source, reading, model, target, unseen, weights, counts)
-        result = bw.summary(model, test.X, test.y, sample_weight=test.weights, positive=label)
+        X, y, row_weights = read_held_out(source, reading, model, target, unseen, weights, counts)
+        result = bw.summary(model, X, y, sample_weight=row_weights, positive=label)
     console.show_result(result, as_json)

@@ -1,0 +1,51 @@
+"""What the commands ask of a model, and what ``fit`` keeps with it for the others."""
+
+from pathlib import Path
+from typing import Any
+
+import bagwood as bw
+
+from .._wording import format_list
+from .arguments import as_number
+
+_BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
+
+
+def load_model(path: Path) -> Any:
+    """A stored model that predicts one column."""
+    model = bw.load(path)
+    if model.n_outputs_ > 1:
+        raise ValueError("This model predicts several columns at once. Use it from Python.")
+    return model
+
+
+def remember(model: Any, **options: Any) -> None:
+    """Keep those that are not None with the model, for ``evaluate`` and ``predict``."""
+    if given := {name: value for name, value in options.items() if value is not None}:
+        model.metadata_ = given
+
+
+def remembered(model: Any, option: str) -> Any:
+    """What ``fit`` kept as ``reading``, ``positive``, ``weights`` or ``counts``; else None."""
+    return getattr(model, "metadata_", {}).get(option)
+
+
+def classes_of(model: Any) -> list[Any]:
+    """A model's classes. A regressor has none."""
+    return model.classes_.tolist() if hasattr(model, "classes_") else []
+
+
+def find_class(text: str, classes: list[Any]) -> Any:
+    """The class that ``--positive`` names."""
+    if not classes:
+        raise ValueError("--positive is for classes, and this model predicts numbers.")
+    for label in classes:
+        if text == str(label) or label in (as_number(text), _BOOLEANS.get(text.lower())):
+            return label
+    choices = format_list([*map(repr, classes)], 20)
+    raise ValueError(f"--positive {text!r} is not a class. Choose from {choices}.")
+
+
+def positive_class(model: Any, text: str | None) -> Any:
+    """The class that ``--positive`` names, now or else at fit; None if it never did."""
+    return remembered(model, "positive") if text is None else find_class(text, classes_of(model))
