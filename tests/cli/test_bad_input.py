@@ -50,6 +50,7 @@ import bagwood
         ("fit empty.csv -t grade", "empty"),
         ("predict grade.bagwood stray.csv -o empty.csv", "--missing big"),
         ("predict grade.bagwood fruit.csv -o grade.bagwood --json", "is an input"),
+        ("predict grade.bagwood fruit.csv -o out.parquet --json", "JSON to a .parquet"),
         ("predict grade.bagwood fruit.csv -o out.xlsx", "Use .csv"),
         ("predict grade.bagwood fruit.csv --interval 0.9", "--probabilities"),
         ("predict price.bagwood fruit.csv --probabilities", "--interval"),

@@ -71,3 +71,11 @@ def test_small_groups_lose_only_their_own_intervals(run):
 )
 def test_refusals(run, fruit, options, message):
     assert message in run(f"estimate fruit.csv -c price {options}", status=1).err
+
+
+def test_groups_with_gaps_are_named_as_the_table_has_them(run):
+    Path("t.csv").write_text("v,year,day\n" + "1,2024,2024-01-31\n2,,\n" * 2)
+    command = "estimate t.csv -c v --by year,day"
+    lines = run(command).out.splitlines()[1:]
+    assert [line.split()[:2] for line in lines] == [["2024", "2024-01-31"], ["(missing)"] * 2]
+    assert run(command, "--json").json()["groups"][1]["group"] == [None, None]

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import datetime
 from typing import Any, BinaryIO, TextIO, cast
 
 from .._messages import Parameter, respell
@@ -137,4 +138,9 @@ def figure(value: object) -> str:
     """A value as a table shows it."""
     if isinstance(value, float):
         return format_number(value, 6)
-    return f"{value:,}" if type(value) is int else str(value).removesuffix(" 00:00:00")
+    return f"{value:,}" if type(value) is int else label(value)
+
+
+def label(value: object) -> str:
+    """A value as text. A date is shown without the time if that is midnight."""
+    return str(value).removesuffix(" 00:00:00") if isinstance(value, datetime) else str(value)

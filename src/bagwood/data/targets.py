@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
-from .._messages import message
+from .._messages import PythonOnly, message
 from .._wording import format_list
 from .columns import Labels, as_labels, as_numbers
 from .reading import is_polars_own, read_column
@@ -80,7 +80,7 @@ def encode_groups(groups: Any, n_rows: int) -> NDArray[np.intp] | None:
         raise ValueError(
             message(
                 "{groups} holds a single group, so no group could ever be held out. Pass at least "
-                "two, or leave {groups} out."
+                "two, or leave it out."
             )
         )
     return numbers
@@ -197,10 +197,9 @@ def _encode_labels(values: Any) -> tuple[NDArray[Any], NDArray[Any]]:
         _check_present(np.isinf(column.head), "y", "infinite")
         if column.kind == "number" and (fractional := column.head % 1 != 0).any():
             row = int(fractional.argmax())
-            raise ValueError(
-                f"Unknown label type: y is continuous (row {row} holds {column.head[row]:g}). "
-                "Use a regressor, or convert y to text if these are classes."
-            )
+            remedy = PythonOnly(" Use a regressor, or convert y to text if these are classes.")
+            template = "Unknown label type: {y} is continuous (row {} holds {:g}).{}"
+            raise ValueError(message(template, row, column.head[row], remedy))
     labels = _as_array(values)
     if labels.dtype == object and column.kind in ("number", "boolean"):
         labels = np.array(labels.tolist())

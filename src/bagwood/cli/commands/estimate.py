@@ -149,8 +149,8 @@ def estimate(
         console.note(*reader.notes())
     frame = to_frame(with_target(table, column, source))
     groups = frame.groupby(by, dropna=False, observed=True) if by else [((column,), frame)]
-    keys = [[v.item() if hasattr(v, "item") else v for v in key] for key, _ in groups]
-    labels = [[str(v) if v == v else "(missing)" for v in key] for key in keys]
+    keys = [list(map(_as_written, key)) for key, _ in groups]
+    labels = [["(missing)" if v is None else console.label(v) for v in key] for key in keys]
     results = [
         method.figures(rows[column].to_numpy(float), repr(", ".join(label)))
         for label, (_, rows) in zip(labels, groups, strict=True)
@@ -169,6 +169,14 @@ def estimate(
         for label, result in zip(labels, results, strict=True)
     ]
     console.show(Table(header, rows).to_text())
+
+
+def _as_written(value: Any) -> Any:
+    """A value of a --by column, plain. With gaps, pandas has made floats of whole numbers."""
+    if value != value:
+        return None
+    value = value.item() if hasattr(value, "item") else value
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _grouped(by: list[str], keys: list[list[Any]], results: list[dict[str, Any]]) -> dict[str, Any]:

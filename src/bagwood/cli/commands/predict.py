@@ -41,7 +41,10 @@ def predict(
     from ..unseen import count_unseen, telling_of_unseen_labels
 
     output = None if output == Path("-") else output
-    suffix = ".json" if as_json else (output and output.suffix.lower()) or ".csv"
+    named = output.suffix.lower() if output else ""
+    suffix = ".json" if as_json else named or ".csv"
+    if named in WRITERS and named != suffix:
+        raise ValueError(f"--json would write JSON to a {named} file. Leave it out, or use .json.")
     if suffix not in WRITERS:
         raise ValueError(f"Predictions cannot be written as {suffix}. Use {', '.join(WRITERS)}.")
     check_files([output], [model_file, source])
