@@ -157,7 +157,8 @@ def test_a_tuned_median_forest_still_withstands_wild_targets(scoring):
     forest = bw.RandomForestRegressor(50, aggregate="median", random_state=0)
     tuned = bw.tune(forest, X, wild, scoring=scoring)
     assert {settings["max_samples"] for settings in tuned.candidates} == {None}
-    assert tuned.best_estimator.score(X_test, y_test) > 0.2
+    assert tuned.loss.endswith("without wild targets") == bool(scoring)
+    assert tuned.best_estimator.score(X_test, y_test) >= forest.fit(X, wild).score(X_test, y_test)
 
 
 def test_a_bagged_learner_s_own_class_weights_count():

@@ -88,7 +88,7 @@ def fit_line(loss: SquaredLoss, oob: OutOfBag) -> Line:
 
 def row_terms(loss: SquaredLoss, oob: OutOfBag, line: Line, bins: Bins, seed: int) -> RowTerms:
     """What the members' changes of prediction are multiplied by."""
-    rng, (n_rows, n_outputs) = np.random.default_rng(seed), oob.predictions.shape
+    rng, n_rows, n_outputs = np.random.default_rng(seed), len(oob.counts), loss.truth.n_outputs
     signs, first_sign = rng.choice([-1.0, 1.0], n_rows + n_outputs), rng.permutation(n_rows)
     per_shift, counts = loss.per_output, np.maximum(oob.counts, 1.0)
     if loss.truth.n_classes == 2:
@@ -134,8 +134,8 @@ def forest_rise(
     rises = (linear + 2 * line.slope * squares) / total
     mean = rises.sum(axis=0)
     # Members stray on unlikely rows. That counts as far as the forest is trusted, and the more
-    # the fewer of them there are to average it out.
-    unaveraged = weights @ (1 / np.maximum(oob.counts, 1)) / total
+    # the fewer of them there are to average it out. The 2 was set by simulation.
+    unaveraged = weights @ (2 / np.maximum(oob.counts, 1)) / total
     extrapolation = (line.slope + unaveraged) * changes.sum(axis=0) / total
     shares = np.bincount(bins.units[bins.of_row], weights, bins.units.max() + 1) / total
     if np.count_nonzero(shares) < 2:

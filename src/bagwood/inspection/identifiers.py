@@ -38,6 +38,8 @@ _SUBJECT = re.compile(
 _FEWEST_NAMED, _FEWEST_UNNAMED = 10, 30  # Groups. Fewer are the levels of an ordinary category.
 _LARGEST_UNNAMED = 50  # Rows in the average group.
 _ROWS_SEARCHED, _COLUMNS_SEARCHED = 5_000, 100
+_MOST_PAIRS = 200  # Of rows with the same value, compared for each column.
+_LEAST_SURPRISE = 15  # The pairs that would differ by chance in an input that is fixed.
 _MOST_REFITS = 3
 _ENOUGH_MEMBERS, _ROWS_PER_REFIT = 100, 1_000_000  # A large table gets fewer members.
 
@@ -131,26 +133,31 @@ def _suspects(state: Fitted, X: Any) -> Iterator[tuple[str, NDArray[np.intp]]]:
 def _unnamed_suspects(
     schema: Schema, matrix: NDArray[Any]
 ) -> Iterator[tuple[str, NDArray[np.intp]]]:
+    """Inputs of whole numbers or levels that fix others, and form many small groups."""
     head = matrix[:_ROWS_SEARCHED, :_COLUMNS_SEARCHED]
     shuffled = head[np.random.default_rng(0).permutation(len(head))]
     chance_to_differ = (abs(head - shuffled) > 0).mean(axis=0)
     for j in np.flatnonzero(~(head % 1 > 0).any(axis=0)).tolist():
         name = schema.labels[j]
-        if schema.kinds[j] not in ("number", "category") or is_named_like_identifier(name):
-            continue
-        order = np.argsort(head[:, j])
-        pairs = np.flatnonzero(np.diff(head[order, j]) == 0)  # Of rows with the same value.
-        pairs = pairs[:: 1 + len(pairs) // 200]
-        fixed = ~(abs(head[order[pairs]] - head[order[pairs + 1]]) > 0).any(axis=0)
-        if fixed.all():
-            continue  # Its rows are copies, which the summary points out.
-        steps = np.diff(head[:, fixed & (chance_to_differ * len(pairs) >= 15)][order], axis=0)
-        # It must fix two inputs that would often differ by chance, and do not merely rescale it.
-        if np.count_nonzero((steps > 0).any(axis=0) & (steps < 0).any(axis=0)) >= 2:
+        unnamed = schema.kinds[j] in ("number", "category") and not is_named_like_identifier(name)
+        if unnamed and _count_fixed_inputs(head, j, chance_to_differ) >= 2:
             groups = _number_groups(matrix[:, j])
             n_groups = groups.max() + 1
             if n_groups >= _FEWEST_UNNAMED and 2 <= len(groups) / n_groups <= _LARGEST_UNNAMED:
                 yield name, groups
+
+
+def _count_fixed_inputs(matrix: NDArray[Any], j: int, chance_to_differ: NDArray[Any]) -> int:
+    """How many inputs stay the same wherever input j does, and do not merely rescale it."""
+    order = np.argsort(matrix[:, j])
+    pairs = np.flatnonzero(np.diff(matrix[order, j]) == 0)
+    pairs = pairs[:: 1 + len(pairs) // _MOST_PAIRS]
+    fixed = ~(abs(matrix[order[pairs]] - matrix[order[pairs + 1]]) > 0).any(axis=0)
+    if fixed.all():
+        return 0  # Its rows are copies, which the summary points out.
+    fixed &= chance_to_differ * len(pairs) >= _LEAST_SURPRISE
+    steps = np.diff(matrix[:, fixed][order], axis=0)
+    return int(np.count_nonzero((steps > 0).any(axis=0) & (steps < 0).any(axis=0)))
 
 
 def _number_groups(column: Any) -> NDArray[np.intp]:

@@ -75,7 +75,7 @@ class BrierScore(SquaredLoss):
         return max(self.truth.n_outputs - 1, 1)
 
     def targets(self, rows: NDArray[Any]) -> Floats:  # noqa: D102
-        return np.equal.outer(self.truth.y[rows], np.arange(self.truth.n_outputs)).astype(float)
+        return np.asarray(self.truth.y[rows, None] == np.arange(self.truth.n_outputs), float)
 
     def winsorized(self) -> SquaredLoss:  # noqa: D102
         return self  # No probability is wild.

@@ -24,10 +24,10 @@ def choose_loss(
 
     Less is better, and NaN means that no row could be scored.
     """
+    state = fitted_state(model)
     weights = np.ones(data.n_rows) if data.weights is None else data.weights
     if scoring is None:
-        robust = fitted_state(model).aggregator.breakdown > 0
-        seeks_median = robust or getattr(model, "leaf_value", None) == "median"
+        seeks_median = state.aggregator.breakdown or getattr(model, "leaf_value", None) == "median"
         squared = squared_loss(model, data, weights)
         if seeks_median and isinstance(data.task, Regression):
             return "mean absolute error", lambda oob: squared.mean(oob, power=1)
@@ -38,6 +38,9 @@ def choose_loss(
     # One of scikit-learn's scorers takes weights even if the metric inside it does not.
     metric = getattr(scorer, "_score_func", scoring)
     weighs = data.weights is not None and "sample_weight" in inspect.signature(metric).parameters
+    # The targets that a robust model sets aside would swamp a score such as R².
+    if state.resampling and (wild := state.resampling.outliers) is not None:
+        name, weights = f"{name} without wild targets", weights * ~wild
 
     def loss(oob: OutOfBag) -> float:
         if not len(rows := np.flatnonzero(weights * oob.counts)):

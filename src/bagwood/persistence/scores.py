@@ -38,13 +38,14 @@ def read_summary(stored: Record, n_members: int, n_classes: int) -> OutOfBagSumm
     class_rows = stored.optional("class_rows", stored.bounded, (n_classes,), 0, np.inf)
     totals = [each.sum() for each in (class_rows, confusion) if each is not None]
     stored.check(all(0 < total < np.inf for total in totals), "confusion", "counts no rows")
+    figures: dict[str, Any] = {name: stored.optional(name, stored.number) for name in _FIGURES}
     scores = Scores(
         stored.whole("n_rows"),
         stored.number("error"),
         confusion,
         class_rows=class_rows,
         average_precisions=stored.optional("average_precisions", stored.floats, (n_classes,)),
-        **{name: stored.optional(name, stored.number) for name in _FIGURES},
+        **figures,
     )
     score: Any = np.asarray(from_plain(stored["score"]), np.float64)
     curve = stored.floats("curve", (n_members,))
