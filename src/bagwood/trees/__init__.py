@@ -9,7 +9,7 @@ from .criteria import CRITERIA, criterion_names
 from .decoding import Condition, Nodes, combines_inputs, condition, impurity_decrease
 from .forest import Forest
 from .learner import Growth, TreeLearner
-from .preparing.training import TrainingSet
+from .preparing.training_set import TrainingSet
 from .pruning import WeakestLinks, collapse, node_risks, prune, weakest_links
 from .statistics import NodeStatistics, node_statistics
 

@@ -10,19 +10,19 @@ from numpy.typing import NDArray
 
 from .forest import Forest
 from .layout import strided_runs
-from .recipes import (
+from .statistics import NodeStatistics, node_statistics
+from .transforms import (
     COMBINED,
     FEATURE,
     KIND,
     LISTED,
     ORDERED,
-    RECIPE_SIZE,
     SIZE,
     START,
     TERM_SIZE,
+    TRANSFORM_SIZE,
     shuffled_place,
 )
-from .statistics import NodeStatistics, node_statistics
 
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -76,8 +76,8 @@ class Nodes:
     @cached_property
     def feature(self) -> Integers:
         """The feature that each split reads, or the first of its combination; -1 in a leaf."""
-        feature, (splits, recipes) = self._source.copy(), self._recipes
-        feature[splits] = recipes[:, FEATURE]
+        feature, (splits, transforms) = self._source.copy(), self._transforms
+        feature[splits] = transforms[:, FEATURE]
         return feature
 
     @cached_property
@@ -122,24 +122,24 @@ class Nodes:
     @cached_property
     def combinations(self) -> tuple[Integers, Integers]:
         """For each term of a linear combination, its split and its feature."""
-        splits, recipes = self._recipes
-        combined = recipes[:, KIND] == COMBINED
-        splits, recipes = splits[combined], recipes[combined]
-        starts = self.forest.pool_starts[self._trees_of(splits)] + recipes[:, START]
-        terms = strided_runs(starts, recipes[:, SIZE], TERM_SIZE)
-        return splits.repeat(recipes[:, SIZE]), self.forest.pool[terms].astype(np.int64)
+        splits, transforms = self._transforms
+        combined = transforms[:, KIND] == COMBINED
+        splits, transforms = splits[combined], transforms[combined]
+        starts = self.forest.pool_starts[self._trees_of(splits)] + transforms[:, START]
+        terms = strided_runs(starts, transforms[:, SIZE], TERM_SIZE)
+        return splits.repeat(transforms[:, SIZE]), self.forest.pool[terms].astype(np.int64)
 
     @cached_property
     def _source(self) -> Integers:
         return np.asarray((self.forest.nodes["input"] >> 1).astype(np.int64) - 1)
 
     @cached_property
-    def _recipes(self) -> tuple[Integers, Integers]:
-        """The splits that read a recipe, and for each the fields of that."""
+    def _transforms(self) -> tuple[Integers, Integers]:
+        """The splits that read a transform, and for each the fields of that."""
         forest, splits = self.forest, np.flatnonzero(self._source >= self.forest.n_features)
         numbers = self._source[splits] - forest.n_features
-        starts = forest.pool_starts[self._trees_of(splits)] + RECIPE_SIZE * numbers
-        return splits, forest.pool[starts[:, None] + np.arange(RECIPE_SIZE)].astype(np.int64)
+        starts = forest.pool_starts[self._trees_of(splits)] + TRANSFORM_SIZE * numbers
+        return splits, forest.pool[starts[:, None] + np.arange(TRANSFORM_SIZE)].astype(np.int64)
 
     def _trees_of(self, nodes: Integers) -> Integers:
         return self.forest.node_starts.searchsorted(nodes, side="right") - 1
@@ -195,8 +195,8 @@ def condition(forest: Forest, node: int) -> Condition:
     if source < forest.n_features:
         return Condition(np.array([source]), *common)
     pool = forest.pool[forest.pool_starts[forest.node_starts.searchsorted(node, "right") - 1] :]
-    recipe = pool[RECIPE_SIZE * (source - forest.n_features) :][:RECIPE_SIZE]
-    kind, feature, start, size = recipe.astype(np.intp)
+    transform = pool[TRANSFORM_SIZE * (source - forest.n_features) :][:TRANSFORM_SIZE]
+    kind, feature, start, size = transform.astype(np.intp)
     items, levels = pool[start:], np.arange(size)
     if kind == COMBINED:
         features, centres, coefficients = items[: TERM_SIZE * size].reshape(size, -1).T

@@ -14,7 +14,7 @@ from .._compiled.jit import compiled_for
 from .._compiled.matrix import as_matrix
 from ..bagging import Outputs, RowLists, Threads, count_threads
 from .layout import NODE, Trees
-from .notes import LeafNotes
+from .leaf_notes import LeafNotes
 from .predicting.staging import stage_room
 from .predicting.traversal import LEAVES, MEAN, MEMBERS, VOTE, read_leaves, route_lists, traverse
 from .predicting.walking import WALKERS, scratch_for

@@ -8,14 +8,14 @@ field      in a split                                        in a leaf
 ``skip``   how many nodes on the left child is; right next   0
 ``input``  2 * (source + 1), plus 1 if missing values go     0
            left. A source is a feature's number or, from
-           ``n_features`` on, a recipe's
+           ``n_features`` on, a transform's
 ``value``  the threshold: values up to it go left            see below
 =========  ================================================  ================================
 
 With one target, a leaf's value is its prediction. Otherwise a value below ``n_classes`` is the
 class of a pure leaf, and any other is ``n_classes`` plus where its outputs start in the pool.
 
-Each tree has a *pool* of floats for whatever has no fixed size: such outputs, and ``recipes``.
+Each tree has a *pool* of floats for whatever has no fixed size: such outputs, and its transforms.
 """
 
 from typing import Any, NamedTuple
@@ -39,12 +39,12 @@ class Trees(NamedTuple):
     n_features: int
     n_classes: int  # 0 for regression.
     n_outputs: int
-    n_orders: int  # The recipes that every tree begins with; -1 if splits have their own too.
+    n_orders: int  # The transforms that every tree begins with; -1 if splits have their own too.
 
 
 @inline
 def source_of(node: Any) -> Any:
-    """The feature or recipe that a split reads; -1 in a leaf."""
+    """The feature or transform that a split reads; -1 in a leaf."""
     return np.int64(node.input >> 1) - 1
 
 

@@ -13,11 +13,11 @@ from .forest import Forest
 from .growing.grower import grow_trees
 from .growing.workspace import Output, Params, Scratch, allocate_output, allocate_scratch
 from .layout import NODE
+from .leaf_notes import LeafNotes
 from .leaf_rules import with_median_leaves
-from .notes import LeafNotes
-from .preparing.training import RankedData, TrainingSet
+from .preparing.training_set import RankedData, TrainingSet
 from .pruning import prune
-from .recipes import RECIPE_SIZE, TERM_SIZE
+from .transforms import TERM_SIZE, TRANSFORM_SIZE
 
 _ROWS_PER_BATCH = 2**17  # Enough work that Python's share of a call is small.
 _LARGE_TREE = 2**21  # Nodes that are handed over as they lie, because a copy would show.
@@ -149,14 +149,14 @@ class TreeLearner:
 
     def _count_orders(self) -> int:
         n_categories = int(np.count_nonzero(self.training.n_levels > 2))
-        own_recipes = self.growth.n_combined > 1 or (self.growth.exact and n_categories)
-        return -1 if own_recipes else n_categories
+        own_transforms = self.growth.n_combined > 1 or (self.growth.exact and n_categories)
+        return -1 if own_transforms else n_categories
 
     def _params(self) -> Params:
         growth, training = self.growth, self.training
         n_rows, levels = len(training.X), training.n_levels
         limited = growth.max_leaf_nodes is not None and growth.max_leaf_nodes < n_rows
-        recipes = RECIPE_SIZE * (np.count_nonzero(levels) + 2) + 2 * levels.sum()
+        transforms = TRANSFORM_SIZE * (np.count_nonzero(levels) + 2) + 2 * levels.sum()
         formula = CRITERIA[growth.criterion].formula
         return Params(
             # As a bool, the two common formulas get a grower that is free of all others' code.
@@ -174,7 +174,7 @@ class TreeLearner:
             random_cuts=bool(growth.random_cuts),
             exact=bool(growth.exact),
             pool_reserve=int(
-                recipes + TERM_SIZE * growth.n_combined + training.n_classes + training.n_targets
+                transforms + TERM_SIZE * growth.n_combined + training.n_classes + training.n_targets
             ),
         )
 

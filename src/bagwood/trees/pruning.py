@@ -11,7 +11,7 @@ from .._compiled.spans import Span
 from .criteria import CRITERIA
 from .decoding import Nodes
 from .forest import Forest
-from .notes import LeafNotes
+from .leaf_notes import LeafNotes
 from .statistics import leaves_in_order
 
 Floats = NDArray[np.float64]

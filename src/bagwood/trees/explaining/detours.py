@@ -19,7 +19,7 @@ from ..layout import Trees
 from ..predicting.routing import feature_of, next_node
 from ..predicting.staging import Stage, stage_orders, stage_room, stage_rows, staged_step
 from ..predicting.walking import Walks, walk_to_leaves
-from ..recipes import RECIPE_SIZE
+from ..transforms import TRANSFORM_SIZE
 
 BLOCK = 128  # Rows under way together, so that their loads overlap.
 _STEPS_PER_ROUND = 3  # Between rounds, the detours that have arrived are set aside.
@@ -84,7 +84,7 @@ def find_detours(
     """Walk the first ``n_rows`` of ``work.rows`` through a tree; how many detours arrive."""
     groups = work.group_of_source[1:]
     for order in range(trees.n_orders):  # A category's order belongs to the category's group.
-        feature = int(trees.pool[trees.pool_starts[tree] + RECIPE_SIZE * order + 1])
+        feature = int(trees.pool[trees.pool_starts[tree] + TRANSFORM_SIZE * order + 1])
         groups[trees.n_features + order] = groups[feature]
     stage = stage_rows(trees, matrix, work.rows, 2 * n_rows, work.cells, work.room)
     stage_orders(trees, tree, stage, 0, 2 * n_rows)

@@ -14,7 +14,7 @@ from ..._compiled.bits import bit_length
 from ..._compiled.jit import inline, int64, subroutine
 from ..._compiled.random import random_below, random_unit
 from ..._compiled.spans import Span
-from ..recipes import LISTED, MAX_LEVELS, ORDERED, RECIPE_SIZE, SHUFFLED, write_recipe
+from ..transforms import LISTED, MAX_LEVELS, ORDERED, SHUFFLED, TRANSFORM_SIZE, write_transform
 from .sorting import INDEX_BITS, INDEX_MASK, sort_by_key
 from .workspace import POOL_END, Node, Output, Scratch
 
@@ -26,23 +26,27 @@ _MISSING = 0  # The key of a missing value.
 
 
 @inline
-def next_recipe(tree: Output) -> Any:
-    """The number of the first recipe that fits after the used part of the pool."""
-    return -(-tree.ends[POOL_END] // RECIPE_SIZE)
+def next_transform(tree: Output) -> Any:
+    """The number of the first transform that fits after the used part of the pool."""
+    return -(-tree.ends[POOL_END] // TRANSFORM_SIZE)
 
 
 @subroutine
 def order_for_tree(
     root: Node, work: Scratch, keys: Span, feature: int, column: Any, seed: int, tree: Output
 ) -> None:
-    """Write a category's recipe for a whole tree. ``keys`` are its codes plus one."""
-    recipe, n_levels, start = int64(column.recipe), int64(column.n_levels), tree.ends[POOL_END]
+    """Write a category's transform for a whole tree. ``keys`` are its codes plus one."""
+    transform, n_levels, start = (
+        int64(column.transform),
+        int64(column.n_levels),
+        tree.ends[POOL_END],
+    )
     n_present = _list_levels(root, work, keys, n_levels)
     if root.n_rows < _ROWS_PER_LEVEL * n_present or not n_present:
         shuffle = random_below(seed, 0, MAX_LEVELS)
-        write_recipe(tree.pool, recipe, SHUFFLED, feature, shuffle, n_levels)
+        write_transform(tree.pool, transform, SHUFFLED, feature, shuffle, n_levels)
         return
-    write_recipe(tree.pool, recipe, ORDERED, feature, start, n_levels)
+    write_transform(tree.pool, transform, ORDERED, feature, start, n_levels)
     tree.ends[POOL_END] += n_levels
     # For many classes the direction is random, and so differs from tree to tree.
     ordered = _sort_levels(root, work, keys, n_present, _RARE, 0, seed)
@@ -61,11 +65,11 @@ def order_for_tree(
 def order_for_node(
     node: Node, work: Scratch, keys: Span, feature: int, column: Any, tree: Output
 ) -> None:
-    """Write the next recipe, for the levels in this node, and turn the keys into places."""
+    """Write the next transform, for the levels in this node, and turn the keys into places."""
     n_present = _list_levels(node, work, keys, 0)
-    recipe = next_recipe(tree)
-    start = RECIPE_SIZE * (recipe + 1)
-    write_recipe(tree.pool, recipe, LISTED, feature, start, n_present)
+    transform = next_transform(tree)
+    start = TRANSFORM_SIZE * (transform + 1)
+    write_transform(tree.pool, transform, LISTED, feature, start, n_present)
     ascending = sort_by_key(work.sortable, n_present, bit_length(column.n_levels))
     codes, places = tree.pool[start:], tree.pool[start + n_present :]
     for i in range(n_present):

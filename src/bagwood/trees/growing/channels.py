@@ -28,7 +28,7 @@ from ..._compiled.lanes import (
     where,
 )
 from ..criteria import POISSON, class_impurity
-from ..preparing.training import RankedData
+from ..preparing.training_set import RankedData
 from .poisson import sum_up_counts
 from .workspace import MOMENTS, ONES, Node, Params, Scratch, within
 

@@ -5,8 +5,8 @@ from typing import Any
 from ..._compiled.jit import inline, int64, kernel, subroutine
 from ..._compiled.random import random_bits
 from ..._compiled.spans import Span, spans
-from ..preparing.training import RankedData
-from ..recipes import RECIPE_SIZE
+from ..preparing.training_set import RankedData
+from ..transforms import TRANSFORM_SIZE
 from .categories import order_for_tree
 from .channels import sum_up_node
 from .keys import read_ranks
@@ -158,11 +158,11 @@ def _take_best(params: Params, work: Scratch, tree: Output, n_queued: int) -> in
 def _order_categories(
     data: RankedData, params: Params, root: Node, work: Scratch, tree: Output, seed: Any
 ) -> None:
-    """Begin a forest's tree with a recipe for each category."""
+    """Begin a forest's tree with a transform for each category."""
     columns = data.ranks.columns
-    n_recipes = 0 if params.exact else columns[data.n_features - 1].recipe + 1
-    tree.ends[POOL_END] = RECIPE_SIZE * n_recipes
-    for feature in range(data.n_features if n_recipes else 0):
+    n_transforms = 0 if params.exact else columns[data.n_features - 1].transform + 1
+    tree.ends[POOL_END] = TRANSFORM_SIZE * n_transforms
+    for feature in range(data.n_features if n_transforms else 0):
         if columns[feature].n_levels:
             read_ranks(data, work.rows, root.n_rows, feature, work.keys)
             own_seed = int64(random_bits(seed, ~feature))

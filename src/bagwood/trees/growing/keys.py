@@ -21,21 +21,21 @@ from ..._compiled.lanes import (
 )
 from ..._compiled.random import random_below, random_unit
 from ..._compiled.spans import Span
-from ..preparing.training import RankedData
-from ..recipes import (
+from ..preparing.training_set import RankedData
+from ..transforms import (
     COMBINED,
     ORDERED,
-    RECIPE_SIZE,
     TERM_CENTRE,
     TERM_COEFFICIENT,
     TERM_FEATURE,
     TERM_SIZE,
-    follow_recipe,
-    read_recipe,
+    TRANSFORM_SIZE,
+    apply_transform,
+    read_transform,
     shuffled_place,
-    write_recipe,
+    write_transform,
 )
-from .categories import next_recipe, order_for_node
+from .categories import next_transform, order_for_node
 from .workspace import NO_KEY, Node, Output, Params, Scratch, within
 
 _ROW_WISE_SHARE = 32  # Nodes with under 1/32 of the rows read the row-by-row copy.
@@ -66,7 +66,7 @@ def read_keys(
     if params.exact:
         order_for_node(node, work, keys, feature, column, tree)
     else:
-        _place_levels(tree.pool, int64(column.recipe), keys, node.n_rows)
+        _place_levels(tree.pool, int64(column.transform), keys, node.n_rows)
     return _range_of(keys, node.n_rows)
 
 
@@ -116,9 +116,9 @@ def move_missing(keys: Span, n_rows: int, highest: int, left: bool, moved: Span)
 
 
 @inline
-def _place_levels(pool: Span, recipe: int, keys: Span, n_rows: int) -> None:
+def _place_levels(pool: Span, transform: int, keys: Span, n_rows: int) -> None:
     """Turn codes plus one into their places in the tree's order."""
-    kind, _, start, _ = read_recipe(pool, recipe)
+    kind, _, start, _ = read_transform(pool, transform)
     for at in range(0, n_rows, LANES):
         key = where(within(at, n_rows), load(keys, at), 0)
         if kind == ORDERED:
@@ -139,11 +139,11 @@ def _combine(
     feature: int,
     seed: int,
 ) -> None:
-    """Fill ``work.numbers`` by the next recipe: the feature in a random sum with others."""
+    """Fill ``work.numbers`` by the next transform: the feature in a random sum with others."""
     rows, source_rows = work.rows[node.start :], data.ranks.source_rows
-    recipe, n_terms = next_recipe(tree), min(params.n_combined, len(data.numeric))
-    start = RECIPE_SIZE * (recipe + 1)
-    write_recipe(tree.pool, recipe, COMBINED, feature, start, n_terms)
+    transform, n_terms = next_transform(tree), min(params.n_combined, len(data.numeric))
+    start = TRANSFORM_SIZE * (transform + 1)
+    write_transform(tree.pool, transform, COMBINED, feature, start, n_terms)
     terms, n_chosen, attempt = tree.pool[start:], 0, 1
     while n_chosen < n_terms:
         fresh = True
@@ -157,7 +157,7 @@ def _combine(
         feature = data.numeric[random_below(seed, attempt + 1, len(data.numeric))]
         attempt += 2
     for i in range(node.n_rows):
-        work.numbers[i] = follow_recipe(tree.pool, recipe, data.matrix, source_rows[rows[i]])
+        work.numbers[i] = apply_transform(tree.pool, transform, data.matrix, source_rows[rows[i]])
 
 
 @subroutine

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..._compiled.jit import inline
-from ..preparing.training import RankedData
+from ..preparing.training_set import RankedData
 from .partition import other_half
 from .workspace import POOL_END, Node, Output, Scratch
 

@@ -21,7 +21,7 @@ from ..._compiled.lanes import (
 )
 from ..._compiled.spans import Span
 from ..criteria import half_deviance
-from .scoring import precision
+from .gains import precision
 from .workspace import NO_KEY, Node, Scratch, within
 
 

@@ -30,8 +30,8 @@ from ..._compiled.lanes import (
 from ..._compiled.random import random_below
 from ..._compiled.spans import Span
 from ..criteria import POISSON
+from .gains import score_cuts
 from .poisson import cuts_between_positives
-from .scoring import score_cuts
 from .sorting import INDEX_BITS, INDEX_MASK, sort_by_key
 from .workspace import COPIES, MAX_CUTS, NO_KEY, SORTED_ROWS, Node, Params, Scratch, within
 

@@ -10,7 +10,7 @@ import numpy as np
 from ..._compiled.jit import inline, int64
 from ..criteria import POISSON
 from ..layout import input_of
-from ..preparing.training import RankedData
+from ..preparing.training_set import RankedData
 from .keys import read_ranks
 from .leaves import write_leaf
 from .partition import Sides
@@ -32,9 +32,9 @@ def grow_tiny_node(
         return True
     features, drawn = work.features, draw_feature(data, seed, entry.n_constant, 0)
     feature, last = int64(features[drawn]), data.n_features - 1
-    plain = _has_no_limits(params, entry.depth) and not data.ranks.columns[feature].n_levels
+    usual = _has_no_limits(params, entry.depth) and not data.ranks.columns[feature].n_levels
     first, second = _target(data, work, start), _target(data, work, start + 1)
-    if not plain or first == second or (params.formula == POISSON and min(first, second) == 0):
+    if not usual or first == second or (params.formula == POISSON and min(first, second) == 0):
         return False
     lowest, highest = read_ranks(data, work.rows[start:], 2, feature, work.keys)
     if lowest == 0 or lowest == highest:

@@ -6,11 +6,11 @@ from ..._compiled.jit import inline, int64, subroutine
 from ..._compiled.lanes import LANES, count, fill, largest, smallest, where
 from ..._compiled.random import random_bits, random_index
 from ..._compiled.spans import Span
-from ..preparing.training import RankedData
+from ..preparing.training_set import RankedData
+from .gains import precision
 from .keys import move_missing, read_keys
-from .scoring import precision
 from .search import search
-from .thresholds import has_own_recipe
+from .thresholds import has_own_transform
 from .workspace import MOVED_KEYS, NO_KEY, Node, Output, Params, Scratch, Split
 
 _KEPT_KEYS = 2**16  # More would leave the cache.
@@ -78,7 +78,7 @@ def choose_split(
     split = Split(np.float64(gain), int64(features[last - turn]), int64(cut), missing_left == 1)
     keys = work.keys[min(turn * size, last_slot) :]
     overwritten = turn < params.max_features - 1 and (turn + 1) * size > last_slot
-    if gain > -1 and (overwritten or has_own_recipe(data, params, split.feature)):
+    if gain > -1 and (overwritten or has_own_transform(data, params, split.feature)):
         _read_again(
             data, params, node, work, tree, split.feature, _seed_for(split.feature, seed), keys
         )

@@ -9,16 +9,16 @@ from ..._compiled.matrix import cell
 from ..._compiled.random import random_unit
 from ..._compiled.spans import Span
 from ..layout import input_of, source_of
-from ..preparing.training import RankedData
-from ..recipes import ITEMS_PER_SIZE, read_recipe
-from .categories import next_recipe
+from ..preparing.training_set import RankedData
+from ..transforms import ITEMS_PER_SIZE, read_transform
+from .categories import next_transform
 from .partition import Sides
 from .workspace import N_PENDING, NO_KEY, POOL_END, Node, Output, Params, Scratch, Split
 
 
 @inline
-def has_own_recipe(data: RankedData, params: Params, feature: int) -> bool:
-    """Whether a split on this feature needs the recipe that reading the feature writes."""
+def has_own_transform(data: RankedData, params: Params, feature: int) -> bool:
+    """Whether a split on this feature needs the transform that reading the feature writes."""
     return params.exact if data.ranks.columns[feature].n_levels else params.n_combined > 1
 
 
@@ -43,18 +43,21 @@ def record_split(
 ) -> None:
     """Write what the split reads, and its threshold: this share of the way across the gap."""
     record, column, source = tree.nodes[index], data.ranks.columns[split.feature], split.feature
-    own_recipe = has_own_recipe(data, params, source)
-    if own_recipe:
-        recipe = next_recipe(tree)
-        kind, _, start, size = read_recipe(tree.pool, recipe)
-        source, tree.ends[POOL_END] = data.n_features + recipe, start + size * ITEMS_PER_SIZE[kind]
+    own_transform = has_own_transform(data, params, source)
+    if own_transform:
+        transform = next_transform(tree)
+        kind, _, start, size = read_transform(tree.pool, transform)
+        source, tree.ends[POOL_END] = (
+            data.n_features + transform,
+            start + size * ITEMS_PER_SIZE[kind],
+        )
     elif column.n_levels:
-        source = data.n_features + column.recipe
+        source = data.n_features + column.transform
     if sides.above < 0:
         record.value = np.inf
     elif column.n_levels:
         record.value = threshold_between(keys[sides.below], keys[sides.above], share)
-    elif own_recipe:
+    elif own_transform:
         record.value = threshold_between(
             work.numbers[sides.below], work.numbers[sides.above], share
         )

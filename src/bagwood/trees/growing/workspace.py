@@ -11,7 +11,7 @@ from ..._compiled.jit import inline
 from ..._compiled.lanes import LANES, Lanes, lane_numbers
 from ..._compiled.spans import Span
 from ..layout import NODE
-from ..preparing.training import RankedData
+from ..preparing.training_set import RankedData
 from .sorting import DIGIT_BITS
 
 MAX_CUTS = 256  # Candidate cuts that are scored at a time.

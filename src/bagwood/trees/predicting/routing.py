@@ -8,7 +8,7 @@ import numpy as np
 from ..._compiled.jit import inline
 from ..._compiled.matrix import Matrix, cell
 from ..layout import Trees, source_of
-from ..recipes import FEATURE, RECIPE_SIZE, follow_recipe
+from ..transforms import FEATURE, TRANSFORM_SIZE, apply_transform
 
 
 @inline
@@ -17,8 +17,8 @@ def feature_of(trees: Trees, tree: int, at: int) -> Any:
     source = max(source_of(trees.nodes[at]), 0)
     if source < trees.n_features:
         return source
-    recipe = trees.pool_starts[tree] + RECIPE_SIZE * (source - trees.n_features)
-    return np.int64(trees.pool[recipe + FEATURE])
+    transform = trees.pool_starts[tree] + TRANSFORM_SIZE * (source - trees.n_features)
+    return np.int64(trees.pool[transform + FEATURE])
 
 
 @inline
@@ -28,7 +28,7 @@ def split_value(trees: Trees, tree: int, node: Any, matrix: Matrix, row: int) ->
     if source < trees.n_features:
         return cell(matrix, row, source)
     pool = trees.pool[trees.pool_starts[tree] :]
-    return follow_recipe(pool, source - trees.n_features, matrix, row)
+    return apply_transform(pool, source - trees.n_features, matrix, row)
 
 
 @inline

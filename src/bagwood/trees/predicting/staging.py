@@ -15,7 +15,7 @@ from ..._compiled.jit import inline, subroutine
 from ..._compiled.matrix import Matrix, cell
 from ..._compiled.spans import Span
 from ..layout import Trees
-from ..recipes import place_in_order, read_recipe
+from ..transforms import place_in_order, read_transform
 
 _SAVED_BY_A_WALK = 24  # Roughly, in units of the time to copy one value.
 
@@ -66,12 +66,12 @@ def stage_rows(
 def stage_orders(trees: Trees, tree: int, stage: Stage, first: int, n_rows: int) -> None:
     """Fill in the places in this tree's orders for ``n_rows`` staged rows, from ``first`` on."""
     pool = trees.pool[trees.pool_starts[tree] :]
-    for recipe in range(trees.n_orders if stage.width else 0):
-        kind, feature, start, size = read_recipe(pool, recipe)
+    for transform in range(trees.n_orders if stage.width else 0):
+        kind, feature, start, size = read_transform(pool, transform)
         levels = stage.cells[(2 + 2 * feature) >> stage.halved :]
         for place in range(first * stage.width, (first + n_rows) * stage.width, stage.width):
             value = place_in_order(pool, kind, start, size, levels[place])
-            _stage_value(stage, place, 1 + trees.n_features + recipe, value)
+            _stage_value(stage, place, 1 + trees.n_features + transform, value)
 
 
 @inline

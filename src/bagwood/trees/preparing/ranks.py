@@ -23,7 +23,7 @@ COLUMN = np.dtype(
         ("width", np.int32),  # Bytes for one rank.
         ("mask", np.int32),  # Keeps those bytes of a 32-bit word.
         ("n_levels", np.int32),  # Of a category that needs an order; else 0.
-        ("recipe", np.int32),  # Which of a tree's recipes holds that order.
+        ("transform", np.int32),  # Which of a tree's transforms holds that order.
     ],
     align=True,
 )
@@ -76,7 +76,7 @@ def rank_table(
     columns["by_column"], columns["by_row"] = offsets * n_rows, offsets + row_width * n_rows
     columns["width"], columns["mask"] = widths, np.minimum(256**widths, 2**31) - 1
     columns["n_levels"] = np.where(n_levels > 2, n_levels, 0)  # Two levels have but one order.
-    columns["recipe"] = np.cumsum(n_levels > 2) - 1
+    columns["transform"] = np.cumsum(n_levels > 2) - 1
     table = RankTable(data, columns, row_width, source_rows)
     rows_per_block = max(_STRIP, 8 * _CELLS_PER_BLOCK // n_features)
     threads.map_blocks(

@@ -14,7 +14,7 @@ from ..._records import Record, narrowed
 from ..criteria import criterion_names
 from ..forest import Forest
 from ..layout import NODE, input_of, source_of
-from ..notes import LeafNotes
+from ..leaf_notes import LeafNotes
 from .pools import pack_pools, unpack_pools
 
 _MOST = 2**31 - 1  # Of rows, of one tree's nodes, and of sources.

@@ -1,7 +1,7 @@
-"""Packing what lies in the trees' pools: recipes as one table, and leaves' outputs as another.
+"""Packing what lies in the trees' pools: transforms as one table, and leaves' outputs as another.
 
 Only what some node refers to is kept. Unpacking lays the pools out afresh, each as its tree's
-recipes, then their items, then its leaves' outputs.
+transforms, then their items, then its leaves' outputs.
 """
 
 from typing import Any, NamedTuple
@@ -12,15 +12,15 @@ from numpy.typing import NDArray
 from ..._records import Record, narrowed
 from ..forest import Forest
 from ..layout import strided_runs
-from ..recipes import (
+from ..transforms import (
     COMBINED,
     ITEMS_PER_SIZE,
     LISTED,
     MAX_LEVELS,
     ORDERED,
-    RECIPE_SIZE,
     SHUFFLED,
     TERM_SIZE,
+    TRANSFORM_SIZE,
 )
 
 Integers = NDArray[np.int64]
@@ -37,7 +37,7 @@ class Pools(NamedTuple):
     leaf_values: Floats
 
 
-class _Recipes(NamedTuple):
+class _Transforms(NamedTuple):
     counts: Integers  # For each tree.
     kinds: Integers
     features: Integers
@@ -53,19 +53,19 @@ def pack_pools(
     bases, n_features = forest.pool_starts[:-1], forest.n_features
     if forest.n_orders >= 0:
         counts = np.full(len(forest), forest.n_orders)
-        addresses = strided_runs(bases, counts, RECIPE_SIZE)
+        addresses = strided_runs(bases, counts, TRANSFORM_SIZE)
     else:
         splits = np.flatnonzero(sources >= n_features)
         trees, sources = _trees_of(splits, n_leaves - 1), sources.astype(np.int64)
-        used = bases[trees] + RECIPE_SIZE * (sources[splits] - n_features)
+        used = bases[trees] + TRANSFORM_SIZE * (sources[splits] - n_features)
         addresses, numbers = np.unique(used, return_inverse=True)
         firsts = np.searchsorted(addresses, forest.pool_starts)
         counts, sources[splits] = np.diff(firsts), n_features + numbers - firsts[trees]
     kinds, features, starts, sizes = (
-        forest.pool[addresses + field].astype(np.int64) for field in range(RECIPE_SIZE)
+        forest.pool[addresses + field].astype(np.int64) for field in range(TRANSFORM_SIZE)
     )
     items = strided_runs(bases.repeat(counts) + starts, _count_items(kinds, sizes))
-    recipes = {
+    transforms = {
         "counts": narrowed(counts),
         "kinds": narrowed(kinds),
         "features": narrowed(features),
@@ -82,7 +82,7 @@ def pack_pools(
         classes = narrowed(np.minimum(leaf_values, forest.n_classes))
     return {
         "sources": narrowed(sources),
-        "recipes": recipes,
+        "recipes": transforms,  # As the format names them.
         "leaf_classes": classes,
         "leaf_outputs": outputs,
     }
@@ -92,8 +92,8 @@ def unpack_pools(
     stored: Record, n_leaves: Integers, n_levels: NDArray[Any], n_classes: int, n_outputs: int
 ) -> Pools:
     """The inverse of `pack_pools`, with every index checked."""
-    recipes = stored.part("recipes", _read_recipes, len(n_leaves), n_levels)
-    sources = _read_sources(stored, n_leaves - 1, len(n_levels) + recipes.counts)
+    transforms = stored.part("recipes", _read_transforms, len(n_leaves), n_levels)
+    sources = _read_sources(stored, n_leaves - 1, len(n_levels) + transforms.counts)
     all_leaves, pooled = int(n_leaves.sum()), np.empty(0, np.int64)
     if n_classes:
         classes = stored.bounded("leaf_classes", (all_leaves,), 0, n_classes)
@@ -106,31 +106,33 @@ def unpack_pools(
     elif not n_classes:
         values, pooled = np.empty(all_leaves), np.arange(all_leaves)
 
-    n_items = _count_items(recipes.kinds, recipes.sizes)
+    n_items = _count_items(transforms.kinds, transforms.sizes)
     items_before = np.append(0, n_items.cumsum())
-    item_starts = items_before[np.append(0, recipes.counts.cumsum())]
+    item_starts = items_before[np.append(0, transforms.counts.cumsum())]
     n_pooled = np.diff(np.searchsorted(pooled, n_leaves.cumsum()), prepend=0)
-    table_size, items_size = RECIPE_SIZE * recipes.counts, np.diff(item_starts)
+    table_size, items_size = TRANSFORM_SIZE * transforms.counts, np.diff(item_starts)
     lengths = np.array([table_size, items_size, n_outputs * n_pooled])
-    starts = items_before[:-1] + (table_size - item_starts[:-1]).repeat(recipes.counts)
-    starts[recipes.kinds == SHUFFLED] = recipes.seeds
+    starts = items_before[:-1] + (table_size - item_starts[:-1]).repeat(transforms.counts)
+    starts[transforms.kinds == SHUFFLED] = transforms.seeds
     values[pooled] = strided_runs(n_classes + table_size + items_size, n_pooled, n_outputs)
 
-    table = np.column_stack([recipes.kinds, recipes.features, starts, recipes.sizes]).ravel()
+    table = np.column_stack(
+        [transforms.kinds, transforms.features, starts, transforms.sizes]
+    ).ravel()
     parts = [
         np.split(cells, ends[:-1])
         for cells, ends in zip(
-            (table, recipes.items, outputs.ravel()), lengths.cumsum(1), strict=True
+            (table, transforms.items, outputs.ravel()), lengths.cumsum(1), strict=True
         )
         if cells.size
     ]
     pool = np.concatenate([np.empty(0), *(p for tree in zip(*parts, strict=True) for p in tree)])
     # Only orders for whole trees, and equally many in each, can be worked out ahead of a walk.
     shared = (
-        np.ptp(recipes.counts) == 0
-        and ((recipes.kinds == ORDERED) | (recipes.kinds == SHUFFLED)).all()
+        np.ptp(transforms.counts) == 0
+        and ((transforms.kinds == ORDERED) | (transforms.kinds == SHUFFLED)).all()
     )
-    n_orders = int(recipes.counts[0]) if shared else -1
+    n_orders = int(transforms.counts[0]) if shared else -1
     return Pools(pool, np.append(0, lengths.sum(axis=0).cumsum()), n_orders, sources, values)
 
 
@@ -142,7 +144,7 @@ def _read_sources(stored: Record, n_splits: Integers, n_sources: Integers) -> ND
     return sources
 
 
-def _read_recipes(stored: Record, n_trees: int, n_levels: NDArray[Any]) -> _Recipes:
+def _read_transforms(stored: Record, n_trees: int, n_levels: NDArray[Any]) -> _Transforms:
     def column(name: str, length: Any, least: int, most: int) -> Integers:
         return stored.bounded(name, (int(length),), least, most).astype(np.int64)
 
@@ -162,7 +164,7 @@ def _read_recipes(stored: Record, n_trees: int, n_levels: NDArray[Any]) -> _Reci
         ),
     ):
         stored.check(((indices >= 0) & (indices < ends)).all(), "items", "is out of range")
-    return _Recipes(counts, kinds, features, seeds, sizes, items)
+    return _Transforms(counts, kinds, features, seeds, sizes, items)
 
 
 def _count_items(kinds: Integers, sizes: Integers) -> Integers:

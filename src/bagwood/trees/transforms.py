@@ -1,7 +1,7 @@
-"""Recipes: how a split makes its number from a row, when it does not read a feature as it is.
+"""Transforms: how a split makes its number from a row, when it does not read a feature as it is.
 
-A tree's recipe ``r`` is the four floats from ``pool[RECIPE_SIZE * r]`` on: its kind, a feature,
-a start and a size. Its items, if it has any, lie from ``pool[start]`` on.
+A tree's transform ``t`` is the four floats from ``pool[TRANSFORM_SIZE * t]`` on: its kind, a
+feature, a start and a size. Its items, if it has any, lie from ``pool[start]`` on.
 """
 
 import math
@@ -13,8 +13,8 @@ from .._compiled.jit import inline, subroutine
 from .._compiled.matrix import Matrix, cell
 from .._compiled.spans import Span
 
-RECIPE_SIZE = 4
-KIND, FEATURE, START, SIZE = range(RECIPE_SIZE)
+TRANSFORM_SIZE = 4
+KIND, FEATURE, START, SIZE = range(TRANSFORM_SIZE)
 
 # The kinds. The first three give a category's level its place in some order.
 ORDERED = 0  # The items are every level's place.
@@ -30,9 +30,9 @@ MAX_LEVELS = 2**24
 
 
 @inline
-def follow_recipe(pool: Span, recipe: int, matrix: Matrix, row: int) -> Any:
-    """What one of a tree's recipes makes of a row; NaN if it is missing."""
-    kind, feature, start, size = read_recipe(pool, recipe)
+def apply_transform(pool: Span, transform: int, matrix: Matrix, row: int) -> Any:
+    """What one of a tree's transforms makes of a row; NaN if it is missing."""
+    kind, feature, start, size = read_transform(pool, transform)
     if kind == COMBINED:
         return _combine(pool[start:], size, matrix, row)
     if kind == LISTED:
@@ -41,16 +41,18 @@ def follow_recipe(pool: Span, recipe: int, matrix: Matrix, row: int) -> Any:
 
 
 @inline
-def read_recipe(pool: Span, recipe: int) -> tuple[int, int, int, int]:
-    """A recipe's kind, feature, start and size."""
-    fields = pool[RECIPE_SIZE * recipe :]
+def read_transform(pool: Span, transform: int) -> tuple[int, int, int, int]:
+    """A transform's kind, feature, start and size."""
+    fields = pool[TRANSFORM_SIZE * transform :]
     return int(fields[KIND]), int(fields[FEATURE]), int(fields[START]), int(fields[SIZE])
 
 
 @inline
-def write_recipe(pool: Span, recipe: int, kind: int, feature: int, start: int, size: int) -> None:
-    """The inverse of ``read_recipe``."""
-    fields = pool[RECIPE_SIZE * recipe :]
+def write_transform(
+    pool: Span, transform: int, kind: int, feature: int, start: int, size: int
+) -> None:
+    """The inverse of ``read_transform``."""
+    fields = pool[TRANSFORM_SIZE * transform :]
     fields[KIND], fields[FEATURE], fields[START], fields[SIZE] = kind, feature, start, size
 
 

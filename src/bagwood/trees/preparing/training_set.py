@@ -10,7 +10,7 @@ from ..._compiled.matrix import Matrix, as_matrix
 from ..._compiled.spans import Span
 from ..._messages import message
 from ...bagging import Threads
-from ..recipes import MAX_LEVELS
+from ..transforms import MAX_LEVELS
 from .ranks import RankTable, rank_table, reorder
 
 _LARGEST_TARGET = 1e150  # Squared errors must not overflow.
