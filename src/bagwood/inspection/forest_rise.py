@@ -27,11 +27,10 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from ..bagging import OutOfBag, Resampling, samplers
+from ..tasks.task import Floats
 from ..trees.explaining.permutation import RowTerms
 from .losses import SquaredLoss
 from .significance import ForestRise
-
-Floats = NDArray[np.float64]
 
 _LEAST_CELLS = 2**17  # Bins by feature groups. A long table gets as many cells as it has rows.
 _LEAST_BINS = 256  # Shared bins add a standard error of about 2 / sqrt(bins) of the rise.
@@ -115,7 +114,7 @@ def row_terms(loss: SquaredLoss, oob: OutOfBag, line: Line, bins: Bins, seed: in
 def add_changes(
     terms: RowTerms, rows: NDArray[Any], errors: Floats, changes: Floats, sums: Floats
 ) -> None:
-    """Add one member's changes of prediction to one group's sums, as the trees' kernel does."""
+    """Add one member's changes of prediction to a feature group's sums, as the kernel does."""
     signs = terms.signs[terms.first_sign[rows, None] + np.arange(changes.shape[1])]
     linear = terms.linear_scale[rows] * np.einsum("ij,ij->i", changes, errors)
     shift = terms.shift_scale[rows] * np.einsum("ij,ij->i", changes, signs)

@@ -11,8 +11,7 @@ from .._wording import format_list
 from ..data import check_weights
 from ..fitting import fitted_state
 from ..tasks import Task
-
-Floats = NDArray[np.float64]
+from ..tasks.task import Floats
 
 
 class Predicted(NamedTuple):

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._results import Result, Table
+from ..tasks.task import Floats
 from .significance import passes_holm
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Floats = NDArray[np.float64]
 
 _ROWS_SHOWN = 30
 _CLASSES_SHOWN = 6

@@ -13,8 +13,7 @@ from ..bagging import Labels, OutOfBag, Truth, samplers
 from ..fitting import fitted_state
 from ..tasks import TrainingData
 from ..tasks.class_weights import weigh_classes
-
-Floats = NDArray[np.float64]
+from ..tasks.task import Floats
 
 SQUARED_LOSS = {"classification": "Brier score", "regression": "mean squared error"}
 _CELLS_PER_BLOCK = 2**17

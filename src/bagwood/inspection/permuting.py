@@ -15,12 +15,11 @@ from scipy.sparse import diags_array, issparse
 from ..bagging import Draws, RowLists, stop_flag
 from ..members import Members
 from ..members.tables import take
+from ..tasks.task import Floats
 from ..trees import combines_inputs, impurity_decrease
 from ..trees.explaining.permutation import N_SUMS, MemberRises, RowTerms, draw_donors, loss_rises
 from .forest_rise import add_changes
 from .losses import SquaredLoss
-
-Floats = NDArray[np.float64]
 
 
 class BatchRises(NamedTuple):
@@ -130,9 +129,9 @@ class MemberMeans:
     Columns are all rows, and then each class.
     """
 
-    def __init__(self, n_groups: int, n_classes: int) -> None:
+    def __init__(self, n_feature_groups: int, n_classes: int) -> None:
         self.n_members = np.zeros(n_classes + 1)  # Those that had such rows out of bag.
-        self._sums, self._squares = np.zeros((2, n_groups, n_classes + 1))
+        self._sums, self._squares = np.zeros((2, n_feature_groups, n_classes + 1))
 
     def add(self, rises: MemberRises, held_out_weights: Floats) -> None:
         """Take in the next members."""

@@ -15,13 +15,14 @@ from ..bagging import Threads, count_threads
 from ..bagging.aggregators import Mean, Vote
 from ..data import Schema
 from ..fitting import fitted_state
+from ..tasks import Task
+from ..tasks.task import Floats
 from ..trees import combines_inputs
 from ..trees.explaining.shapley import shapley_values
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Floats = NDArray[np.float64]
 
 _ROWS_SHOWN = 30
 
@@ -160,12 +161,14 @@ def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> ShapValues:
     threads = Threads(count_threads(getattr(model, "n_jobs", None) if n_jobs is None else n_jobs))
     values, base = shapley_values(forest, matrix, type(state.aggregator) is Vote, threads)
     bases = np.tile(base, (len(matrix), 1))
-    if state.task.classes:
-        prefixes = [f"y{k}=" * (state.task.n_columns > 1) for k in range(state.task.n_columns)]
-        pairs = zip(prefixes, state.task.classes, strict=True)
-        names = [f"{prefix}{label}" for prefix, labels in pairs for label in labels]
-    elif state.task.n_columns > 1:
-        names = [f"y{k}" for k in range(state.task.n_columns)]
-    else:
-        return ShapValues(values[..., 0], bases[:, 0], matrix, None, state.schema)
+    if (names := _output_names(state.task)) is None:
+        values, bases = values[..., 0], bases[:, 0]
     return ShapValues(values, bases, matrix, names, state.schema)
+
+
+def _output_names(task: Task) -> list[str] | None:
+    """The classes, or else the columns of y; None for a single column of numbers."""
+    if task.n_columns == 1:
+        return [str(label) for labels in task.classes for label in labels] or None
+    classes = [f"y{k}={label}" for k, labels in enumerate(task.classes) for label in labels]
+    return classes or [f"y{k}" for k in range(task.n_columns)]

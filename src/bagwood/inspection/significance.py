@@ -8,8 +8,7 @@ from scipy.sparse import issparse
 from scipy.special import stdtr
 
 from ..members.tables import take
-
-Floats = NDArray[np.float64]
+from ..tasks.task import Floats
 
 LEVEL = 0.05
 
