@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -13,9 +14,10 @@ from bagwood.stats.exact_intervals import exact_interval
 
 from . import Promise
 
-REPEATS = 800  # A coverage of 95% is then measured with a standard error of 0.8%.
-# Few units, discrete data, and blocks that cut dependence short allow no closer promise than 90%.
-CLOSE, AT_LEAST_90 = (0.92, 0.98), (0.90, 1.0)
+# A case is repeated in rounds, until it is clear whether it meets its target.
+REPEATS_EACH_ROUND, MOST_ROUNDS, CLEAR_STANDARD_ERRORS = 400, 10, 2
+CLOSE = (0.92, 0.98)
+FEW_UNITS = (0.90, 1.0)  # For fewer than ten rows or groups, and nothing else.
 
 
 def normal(rng, n):
@@ -76,17 +78,27 @@ class Case(NamedTuple):
     estimator: Callable[..., Any]
     truth: float | None = None
     target: tuple[float, float] = CLOSE
-    cost: float = 1  # A slow case gets that many times fewer repeats.
 
-    def coverage(self, repeats: int) -> float:
+    def covered(self) -> Iterator[bool]:
+        """For one new sample after another, whether its interval holds the truth."""
         rng, truth = np.random.default_rng(0), self.truth
         if truth is None:
             truth = self.estimator(
                 self.draw(rng, 10**6), n_resamples=10**6, random_state=0
             ).estimate
-        results = (self.estimator(self.draw(rng, self.n), random_state=rng) for _ in range(repeats))
-        ends = np.array([result.interval() for result in results])
-        return float(np.mean((ends[:, 0] <= truth) & (truth <= ends[:, 1])))
+        while True:
+            low, high = self.estimator(self.draw(rng, self.n), random_state=rng).interval()
+            yield low <= truth <= high
+
+    def coverage(self, repeats: int, most_rounds: int = 1) -> float:
+        covered, hits = self.covered(), []
+        for _ in range(most_rounds):
+            hits += islice(covered, repeats)
+            share, ends = float(np.mean(hits)), np.array(self.target)
+            std_errors = np.sqrt(ends * (1 - ends) / len(hits))
+            if (abs(share - ends) >= CLEAR_STANDARD_ERRORS * std_errors).all():
+                break
+        return share
 
 
 def bag(statistic, **options):
@@ -109,10 +121,10 @@ def command(name, m=None, q=0.5):
     return estimator
 
 
-def in_groups(name, sizes, estimator=bag, statistic="mean", target=CLOSE, cost=1.5, **options):
+def in_groups(name, sizes, estimator=bag, statistic="mean", target=CLOSE, **options):
     labels = np.arange(len(sizes)).repeat(sizes)
     run = estimator(statistic, groups=labels, **options)
-    return Case(name, grouped(labels), len(labels), run, 0, target, cost)
+    return Case(name, grouped(labels), len(labels), run, 0, target)
 
 
 def weighted_mean(rows):
@@ -122,6 +134,10 @@ def weighted_mean(rows):
 def correlation(rows):
     u, v = (rows - rows.mean(axis=0)).T
     return u @ v / np.sqrt((u @ u) * (v @ v))
+
+
+def distinct(n, m, rng):
+    return rng.permutation(n)[:m]
 
 
 def first_three(x, axis):
@@ -138,19 +154,19 @@ CASES = [
     Case("bag median, 100 rows", normal, 100, bag("median"), 0),
     Case("brag mad, 100 rows", normal, 100, brag("mad"), stats.norm.ppf(0.75)),
     Case("bag 0.9 quantile, 100 rows", normal, 100, TOP_TENTH, stats.norm.ppf(0.9)),
-    Case("bag correlation, 30 rows", correlated, 30, bag(correlation), 0.7, cost=3),
+    Case("bag correlation, 30 rows", correlated, 30, bag(correlation), 0.7),
     Case("bag mean of the first three", normal, 50, bag(first_three, vectorized=True), 0),
     # Few rows
-    Case("bag mean, 3 rows", normal, 3, bag("mean"), 0, AT_LEAST_90),
+    Case("bag mean, 3 rows", normal, 3, bag("mean"), 0, target=FEW_UNITS),
     Case("bag mean, 10 rows", normal, 10, bag("mean"), 0),
-    Case("bag median, 5 rows", normal, 5, bag("median"), 0, AT_LEAST_90),
-    Case("bag std, 20 rows", normal, 20, bag("std"), 1, AT_LEAST_90),
-    Case("brag mean, m = 2, 8 rows", normal, 8, brag("mean", m=2), 0, AT_LEAST_90),
+    Case("bag median, 5 rows", normal, 5, bag("median"), 0, target=FEW_UNITS),
+    Case("bag std, 20 rows", normal, 20, bag("std"), 1),
+    Case("brag mean, m = 2, 8 rows", normal, 8, brag("mean", m=2), 0, target=FEW_UNITS),
     # Skew
     Case("bag mean, 20 exponential rows", exponential, 20, bag("mean"), 1),
     Case("bag mean, 50 lognormal rows", lognormal, 50, bag("mean"), np.exp(0.5)),
-    Case("bag std, 100 exponential rows", exponential, 100, bag("std"), 1, AT_LEAST_90),
-    Case("bag mean, 10% events in 100 rows", events, 100, bag("mean"), 0.1, AT_LEAST_90),
+    Case("bag std, 100 exponential rows", exponential, 100, bag("std"), 1),
+    Case("bag mean, 10% events in 100 rows", events, 100, bag("mean"), 0.1),
     # Small m
     Case("brag mean, m = 1, exponential", exponential, 50, brag("mean", m=1), np.log(2)),
     Case("brag mean, m = 2, exponential", exponential, 50, brag("mean", m=2)),
@@ -160,7 +176,7 @@ CASES = [
     Case("bag median, m = 25, exponential", exponential, 50, bag("median", m=25)),
     Case("bag std, m = 3", normal, 50, bag("std", m=3)),
     Case("bag maximum, m = 5, exponential", exponential, 100, bag(np.max, m=5), 137 / 60),
-    Case("bag mean, m = 500 of 2,000 rows", normal, 2000, bag("mean", m=500), 0, cost=2),
+    Case("bag mean, m = 500 of 2,000 rows", normal, 2000, bag("mean", m=500), 0),
     Case("trimmed aggregate, m = 3", lognormal, 50, bag("mean", m=3, aggregate="trimmed")),
     Case("own aggregate, m = 3", lognormal, 50, bag("mean", m=3, aggregate=np.median)),
     Case("bag mean, m = 4 n", exponential, 50, bag("mean", m=200), 1),
@@ -171,83 +187,47 @@ CASES = [
     Case("bag median, outliers", outliers, 50, bag("median"), stats.norm.ppf(0.5 / 0.94, 10, 2)),
     Case("brag std, m = 5, outliers", outliers, 100, brag("std", m=5)),
     # Samplers and weights
-    Case("subsample, mean", exponential, 50, bag("mean", sampler="subsample"), 1, cost=3),
-    Case(
-        "subsample, median", normal, 50, bag("median", sampler="subsample"), 0, AT_LEAST_90, cost=3
-    ),
-    Case("subsample, brag, m = 2", normal, 30, brag("mean", m=2, sampler="subsample"), 0, cost=4),
-    Case("Bayesian, mean", exponential, 30, bag("mean", sampler="bayesian"), 1, cost=3),
-    Case("Bayesian, brag, m = 5", normal, 30, brag("mean", m=5, sampler="bayesian"), 0, cost=4),
+    Case("subsample, mean", exponential, 50, bag("mean", sampler="subsample"), 1),
+    Case("subsample, median", normal, 50, bag("median", sampler="subsample"), 0),
+    Case("subsample, brag, m = 2", normal, 30, brag("mean", m=2, sampler="subsample"), 0),
+    Case("own sampler, no replacement", normal, 50, bag("mean", m=40, sampler=distinct), 0),
+    Case("Bayesian, mean", exponential, 30, bag("mean", sampler="bayesian"), 1),
+    Case("Bayesian, brag, m = 5", normal, 30, brag("mean", m=5, sampler="bayesian"), 0),
     Case("stratified", stratified(RARE), 100, bag("mean", sampler=Stratified(RARE)), 0.1),
     Case("strata of 2 rows", stratified(PAIRS), 40, bag("mean", sampler=Stratified(PAIRS)), 9.5),
     Case("balanced", stratified(RARE), 100, bag("mean", sampler=Balanced(RARE)), 0.5),
-    Case("weighted mean, weights of 1 and 20", surveyed, 100, bag(weighted_mean), 0, cost=2),
+    Case("weighted mean, weights of 1 and 20", surveyed, 100, bag(weighted_mean), 0),
     # Dependent rows
-    Case(
-        "blocks of 10 in 200",
-        autoregressive,
-        200,
-        bag("mean", sampler=Block(10)),
-        0,
-        AT_LEAST_90,
-        cost=3,
-    ),
-    Case("blocks of 40 in 200", autoregressive, 200, bag("mean", sampler=Block(40)), 0, cost=3),
-    Case(
-        "blocks, brag, m = 40",
-        autoregressive,
-        200,
-        brag("mean", m=40, sampler=Block(20)),
-        0,
-        AT_LEAST_90,
-        cost=3,
-    ),
-    Case(
-        "stationary, 20 in 200", autoregressive, 200, bag("mean", sampler=Stationary(20)), 0, cost=3
-    ),
-    in_groups("2 groups", [10] * 2, target=AT_LEAST_90),
+    Case("blocks of 10 in 200", autoregressive, 200, bag("mean", sampler=Block(10)), 0),
+    Case("blocks of 40 in 200", autoregressive, 200, bag("mean", sampler=Block(40)), 0),
+    Case("blocks, brag, m = 40", autoregressive, 200, brag("mean", m=40, sampler=Block(20)), 0),
+    Case("stationary, 20 in 200", autoregressive, 200, bag("mean", sampler=Stationary(20)), 0),
+    in_groups("2 groups", [10] * 2, target=FEW_UNITS),
     in_groups("5 groups", [10] * 5),
-    in_groups("5 groups, median", [10] * 5, statistic="median", target=AT_LEAST_90),
-    in_groups("5 groups, brag, m = 2", [10] * 5, brag, m=2, target=AT_LEAST_90),
+    in_groups("5 groups, median", [10] * 5, statistic="median", target=FEW_UNITS),
+    in_groups("5 groups, brag, m = 2", [10] * 5, brag, m=2, target=FEW_UNITS),
     in_groups("30 groups", [4] * 30),
-    in_groups(
-        "20 groups, stratified", [5] * 20, sampler=Stratified(RARE), target=AT_LEAST_90, cost=12
-    ),
-    in_groups(
-        "20 groups, balanced",
-        [5] * 20,
-        sampler=Balanced(np.arange(100) < 25),
-        target=AT_LEAST_90,
-        cost=12,
-    ),
-    in_groups("10 groups of 2 to 40 rows", [2, 2, 3, 3, 5, 5, 10, 10, 20, 40], target=AT_LEAST_90),
+    in_groups("20 groups, stratified", [5] * 20, sampler=Stratified(RARE)),
+    in_groups("20 groups, balanced", [5] * 20, sampler=Balanced(np.arange(100) < 25)),
+    in_groups("10 groups of 2 to 40 rows", [2, 2, 3, 3, 5, 5, 10, 10, 20, 40]),
     # The command line's exact estimators
-    Case("hodges-lehmann, 20 rows", normal, 20, command("hodges_lehmann", 2), 0, cost=2),
-    Case(
-        "hodges-lehmann, 2,000 rows",
-        exponential,
-        2000,
-        command("hodges_lehmann", 2),
-        0.83917,
-        cost=2,
-    ),
-    Case("bagged-median, 30 rows", exponential, 30, command("bagged_median"), np.log(2), cost=4),
-    Case(
-        "bagged-median, 2,000 rows", exponential, 2000, command("bagged_median"), np.log(2), cost=2
-    ),
+    Case("hodges-lehmann, 20 rows", normal, 20, command("hodges_lehmann", 2), 0),
+    Case("hodges-lehmann, 2,000 rows", exponential, 2000, command("hodges_lehmann", 2), 0.83917),
+    Case("bagged-median, 30 rows", exponential, 30, command("bagged_median"), np.log(2)),
+    Case("bagged-median, 2,000 rows", exponential, 2000, command("bagged_median"), np.log(2)),
     Case(
         "bagged-quantile 0.9, 100 rows",
         exponential,
         100,
         command("bagged_quantile", q=0.9),
         np.log(10),
-        cost=4,
     ),
 ]
 
 
 def rows(repeats_scale: float = 1.0) -> Iterator[Promise]:
     """The coverage of each case."""
+    repeats = max(round(REPEATS_EACH_ROUND * repeats_scale), 1)
     for case in CASES:
-        repeats = max(round(REPEATS * repeats_scale / case.cost), 1)
-        yield Promise("95% interval of a statistic", case.name, case.target, case.coverage(repeats))
+        coverage = case.coverage(repeats, MOST_ROUNDS)
+        yield Promise("95% interval of a statistic", case.name, case.target, coverage)

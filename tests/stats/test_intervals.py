@@ -57,6 +57,8 @@ def test_textbook_coverage(name, m):
         {"m": 40},
         {"m": 1600},
         {"sampler": "subsample", "m": 300},
+        {"sampler": lambda n, m, rng: rng.permutation(n)[:m], "m": 300},
+        {"sampler": lambda n, m, rng: rng.integers(n, size=m), "m": 300},
         {"sampler": "bayesian"},
         {"sampler": "bayesian", "m": 100},
         {"sampler": bw.samplers.Block(3)},

@@ -103,6 +103,15 @@ def test_frames_and_series(library):
     assert round(X.std(), 1) == round(X.std(ddof=1), 1)
 
 
+@pytest.mark.parametrize(
+    "dtype", ["f4", "Int64", object, "str", "category", "datetime64[s, Asia/Tokyo]"]
+)
+def test_a_series_keeps_its_type_and_name(dtype):
+    series, seen = pd.Series([3, 1, 4], index=[*"abc"], name="n").astype(dtype), []
+    bag(series, lambda s: seen.append(s) or 0, n_resamples=1)
+    pd.testing.assert_series_equal(seen[0], series.reset_index(drop=True))
+
+
 def test_labelled_results_are_aligned():
     answers = pd.Series(["yes"] * 26 + ["no"] * 24)
     shares = bag(answers, lambda s: s.value_counts(normalize=True), n_resamples=30)

@@ -166,6 +166,8 @@ def _take(data: Any, rows: NDArray[Any]) -> Any:
     if hasattr(data, "iloc"):
         # Drawn labels repeat, and in aligning two columns pandas would pair every copy of a row
         # with every other.
+        if data.ndim == 1:  # Much quicker than taking the labels too.
+            return type(data)(data.array.take(rows), dtype=data.dtype, name=data.name, copy=False)
         return data.take(rows).reset_index(drop=True)
     return data.take(rows) if hasattr(data, "take") else data[rows]  # Arrow; Polars
 

@@ -9,6 +9,7 @@ import numpy as np
 from ..bagging import Draws, Resampling, RowLists, samplers
 from .arguments import Floats
 from .replicates import BatchStatistic, batch_size, replicate
+from .units import number_units
 
 # More units than this are left out in random folds, which keeps the cost linear.
 _MOST_FOLDS = 1000
@@ -19,9 +20,7 @@ class LeaveOut(Resampling):
 
     def __init__(self, original: Resampling) -> None:
         super().__init__(samplers.Everything(), original.n_rows, seed=original.seed)
-        units = np.arange(self.n_rows) if original.group_of_row is None else original.group_of_row
-        if isinstance(original.sampler, samplers.Block):
-            units = units // original.sampler.length
+        units = number_units(original.sampler, self.n_rows, original.group_of_row)
         n_units = int(units.max()) + 1
         self.n_folds = min(n_units, _MOST_FOLDS)
         if n_units > _MOST_FOLDS:
@@ -120,12 +119,12 @@ def acceleration(influence: Floats) -> float:
 
 
 def tail_degrees_of_freedom(influence: Floats) -> float:
-    """As many as there are units if their influence is normal, and 3 if one outweighs the rest.
+    """Satterthwaite's: as many as the units if their influence is normal, 2 if one has it all.
 
     A variance that rests on a few large groups, or a few far values, is that much less sure.
     """
-    ratio = _power_ratio(influence, 4)
-    return 3 / ratio if ratio else math.inf
+    unevenness = _power_ratio(influence, 4) - 1 / len(influence)
+    return 2 / unevenness if unevenness > 0 else math.inf
 
 
 def _power_ratio(values: Floats, power: int) -> float:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ..bagging import Resampling, samplers
 
 _FEWEST_BLOCKS = 5
+_DRAWS_TRIED = 20
 _MOST_LONE_DRAWS = 0.1  # the share of a resample that may come from strata of one unit
 
 
@@ -37,6 +38,14 @@ class Units(NamedTuple):
     variance_ratio: float
 
 
+def number_units(
+    sampler: samplers.Sampler, n_rows: int, groups: NDArray[np.intp] | None, blocks_each: int = 1
+) -> NDArray[np.intp]:
+    """Each row's unit: itself, its group or, under a block sampler, a run of so many blocks."""
+    units = np.arange(n_rows) if groups is None else groups
+    return units // (blocks_each * sampler.length) if isinstance(sampler, samplers.Block) else units
+
+
 def count_units(resampling: Resampling) -> Units:
     """The sample's units. Refuses resamples that cannot show how an estimate varies."""
     m, n, sampler = resampling.m, resampling.population.size, resampling.sampler
@@ -50,7 +59,7 @@ def count_units(resampling: Resampling) -> Units:
     if isinstance(sampler, samplers.Stratified):
         return _count_within_strata(sampler, resampling)
     count = n if resampling.group_of_row is None else _effective_groups(resampling.group_of_row)
-    if sampler.replaces:
+    if _draws_with_replacement(resampling):
         # Dirichlet weights that sum to m vary as much as m + 1 draws do.
         return Units(count, count - 1, (m + isinstance(sampler, samplers.Bayesian)) / n)
     if m == n:
@@ -59,6 +68,13 @@ def count_units(resampling: Resampling) -> Units:
             "nothing of its uncertainty. Use a smaller m."
         )
     return Units(count, count - 1, m / n * (n - 1) / (n - m))
+
+
+def _draws_with_replacement(resampling: Resampling) -> bool:
+    """A user's sampler need not say so, but then some of its first draws repeat a row."""
+    if isinstance(resampling.sampler, samplers.Bootstrap | samplers.Everything):
+        return resampling.sampler.replaces
+    return any(resampling.draws(range(i, i + 1)).counts.max() > 1 for i in range(_DRAWS_TRIED))
 
 
 def _effective_groups(group_of_row: NDArray[np.intp]) -> float:
