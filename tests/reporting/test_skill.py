@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 import bagwood as bw
 from bagwood.data import read_classes, read_numbers
-from bagwood.reporting.skill import beats_luck
+from bagwood.reporting.skill import beats_luck, independent_units
 
 N = 300
 
@@ -33,3 +34,20 @@ def verdict(kind, signal, seed):
 def test_noise_seldom_passes_and_a_signal_mostly_does(kind):
     assert sum(verdict(kind, 0, seed) for seed in range(30)) <= 3
     assert sum(verdict(kind, 2, seed) for seed in range(10)) >= 9
+
+
+def test_unrelated_slow_series_seldom_pass_once_blocks_are_the_units():
+    sampler, passed = bw.samplers.Block(30), []
+    for seed in range(60):
+        x, y = lfilter([1], [1, -0.98], np.random.default_rng(seed).normal(size=(2, 600)))
+        codes = (y > np.median(y)).astype(int)
+        model = bw.RandomForestClassifier(40, sampler=sampler, min_samples_leaf=20, n_jobs=1)
+        scores = bw.summary(model.set_params(random_state=seed).fit(x[:, None], codes)).oob
+        passed.append(
+            [
+                beats_luck(scores, codes[:, None], units=units, out_of_bag=True)
+                for units in (None, independent_units(sampler, 600))
+            ]
+        )
+    by_rows, by_blocks = np.sum(passed, axis=0)
+    assert by_blocks <= 3 < by_rows

@@ -10,19 +10,20 @@ from numpy.typing import NDArray
 from sklearn.metrics import auc, average_precision_score, precision_recall_curve, roc_curve
 
 from .._wording import format_list
-from ..fitting import fitted_state
-from ..tasks.scores import rarest_class
-from .held_out import class_name, held_out, positive_classes
+from ..fitting import fitted_state, recall_training, recall_weights
+from ..inspection.held_out import predict_test_rows
+from ..tasks.scores import rarest_class, scored_rows
+from .classes import class_name, positive_classes
 from .style import (
     COLOURS,
     GREY,
-    canvas,
     caption,
     colour,
     format_share,
     format_ticks,
-    legend_below,
+    legend,
     part_shown,
+    prepare_axes,
     short_names,
 )
 
@@ -33,7 +34,7 @@ _Z = 1.96
 _REFERENCE: dict[str, Any] = {"linestyle": ":", "linewidth": 1.2}
 
 
-class _Contrast(NamedTuple):
+class _OneClass(NamedTuple):
     """One class against the rest."""
 
     name: str
@@ -75,14 +76,14 @@ def roc(
     >>> X, y = load_breast_cancer(return_X_y=True)
     >>> ax = bw.plot.roc(bw.RandomForestClassifier(50).fit(X, y), X, y, positive=0)
     """
-    contrasts, notes = _contrasts(model, X, y, positive, sample_weight, groups)
+    classes, notes = _classes_to_draw(model, X, y, positive, sample_weight, groups)
     ax, lines, names = _square(ax), [], []
-    for i, (name, is_positive, probability, weights) in enumerate(contrasts):
+    for i, (name, is_positive, probability, weights) in enumerate(classes):
         false_rate, true_rate, _ = roc_curve(is_positive, probability, sample_weight=weights)
         lines += ax.plot(false_rate, true_rate, color=colour(i))
         names.append(f"{name}: AUC {auc(false_rate, true_rate):.4f}")
     lines += ax.plot([0, 1], [0, 1], color=GREY, **_REFERENCE)
-    legend_below(ax, lines, [*names, "chance"])
+    legend(ax, lines, [*names, "chance"])
     return caption(ax, "ROC curve", "False positive rate", "Recall (true positive rate)", notes)
 
 
@@ -113,9 +114,9 @@ def precision_recall(
     >>> X, y = load_wine(return_X_y=True)
     >>> ax = bw.plot.precision_recall(bw.RandomForestClassifier(50).fit(X, y), X, y)
     """
-    contrasts, notes = _contrasts(model, X, y, positive, sample_weight, groups)
+    classes, notes = _classes_to_draw(model, X, y, positive, sample_weight, groups)
     ax, lines, names = _square(ax), [], []
-    for i, (name, is_positive, probability, weights) in enumerate(contrasts):
+    for i, (name, is_positive, probability, weights) in enumerate(classes):
         precision, recall, _ = precision_recall_curve(
             is_positive, probability, sample_weight=weights
         )
@@ -126,7 +127,7 @@ def precision_recall(
         share = np.average(is_positive, weights=weights)
         chance = ax.axhline(share, color=colour(i), **_REFERENCE)
     meaning = f"chance: {format_share(share)}" if len(lines) == 1 else "chance"
-    legend_below(ax, [*lines, chance], [*names, meaning])
+    legend(ax, [*lines, chance], [*names, meaning])
     return caption(ax, "Precision and recall", "Recall", "Precision", notes)
 
 
@@ -158,28 +159,32 @@ def calibration(
     >>> X, y = load_breast_cancer(return_X_y=True)
     >>> ax = bw.plot.calibration(bw.RandomForestClassifier(50).fit(X, y), X, y)
     """
-    contrasts, notes = _contrasts(model, X, y, positive, sample_weight, groups)
+    classes, notes = _classes_to_draw(model, X, y, positive, sample_weight, groups)
     ax, lines = _square(ax), []
-    for i, contrast in enumerate(contrasts):
-        predicted, observed, n_rows = _bin_means(contrast)
+    for i, each in enumerate(classes):
+        predicted, observed, n_rows = _bin_means(each)
         lines += ax.plot(predicted, observed, "o-", color=colour(i), markersize=4, linewidth=1)
         ax.vlines(predicted, *_wilson_interval(observed, n_rows), color=colour(i), alpha=0.35)
     lines += ax.plot([0, 1], [0, 1], color=GREY, **_REFERENCE)
-    legend_below(ax, lines, [*(each.name for each in contrasts), "calibrated"])
+    legend(ax, lines, [*(each.name for each in classes), "calibrated"])
     notes.append("Upright lines: 95% intervals")
     return caption(ax, "Calibration", "Predicted probability", "Observed share", notes)
 
 
-def _contrasts(
+def _classes_to_draw(
     model: Any, X: Any, y: Any, positive: Any, sample_weight: Any, groups: Any
-) -> tuple[list[_Contrast], list[str]]:
+) -> tuple[list[_OneClass], list[str]]:
     """The classes to draw, and notes that say which rows and classes they are."""
     state, wanted = fitted_state(model), positive_classes(model, positive)
-    rows, labels = held_out(model, X, y, sample_weight, groups), state.task.classes[0]
-    counts = np.bincount(rows.codes + 1, minlength=len(labels) + 1)[1:]
+    labels = state.task.classes[0]
+    source, codes, probabilities, weights = _held_out(model, X, y, sample_weight, groups)
+    codes, probabilities, weights = scored_rows(codes, probabilities, weights)
+    weights = np.ones(len(codes)) if weights is None else weights / weights.max()
+    source += f": {len(codes):,}{', weighted' if np.ptp(weights) else ''}"
+    counts = np.bincount(codes, minlength=len(labels))[: len(labels)]
     if positive is None and len(labels) == 2 and state.oob_summary is None and counts.any():
         wanted = [rarest_class(counts)]
-    present = [k for k in wanted if 0 < counts[k] < len(rows.codes)]
+    present = [k for k in wanted if 0 < counts[k] < len(codes)]
     if not present:
         raise ValueError(
             "A curve needs rows of the class and rows of another, and y lacks one or the other "
@@ -187,40 +192,51 @@ def _contrasts(
         )
     shown = sorted(sorted(present, key=lambda k: -counts[k])[: len(COLOURS)])
     names = short_names(labels, 24)
-    contrasts = [
-        _Contrast(
-            class_name(state, k) if len(wanted) == 1 else names[k],
-            rows.codes == k,
-            rows.probabilities[:, k],
-            rows.weights,
-        )
-        for k in shown
-    ]
+    if len(wanted) == 1:
+        names[wanted[0]] = class_name(state, wanted[0])
+    classes = [_OneClass(names[k], codes == k, probabilities[:, k], weights) for k in shown]
     cut = part_shown(len(shown), len(wanted), "classes: the commonest")
-    return contrasts, [rows.source, cut, "Each class against the rest" * (len(wanted) > 1)]
+    return classes, [source, cut, "Each class against the rest" * (len(wanted) > 1)]
+
+
+def _held_out(
+    model: Any, X: Any, y: Any, sample_weight: Any, groups: Any
+) -> tuple[str, NDArray[Any], Floats, Floats | None]:
+    """What kind of rows these are, their classes, honest probabilities, and weights."""
+    state = fitted_state(model)
+    if not state.recognises(X):
+        _, target, probabilities, weights = predict_test_rows(model, X, y, sample_weight)
+        return "Test rows", target[:, 0], probabilities, weights
+    if state.oob_rows is None:
+        raise ValueError(
+            "These are the training rows, and the model holds no out-of-bag predictions for "
+            "them. Pass test rows; or fit with bootstrap=True, and save with per_row=True."
+        )
+    data, resampling = recall_training(model, X, y, sample_weight, groups)
+    weights = recall_weights(model, data, resampling)
+    return "Out-of-bag rows", data.target[:, 0], state.oob_rows.predictions, weights
 
 
 def _square(ax: Axes | None) -> Axes:
-    ax = canvas(ax, (5.2, 5.6))
+    ax = prepare_axes(ax, (5.2, 5.6))
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), box_aspect=1)
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_ticks([0, 0.25, 0.5, 0.75, 1])
-        format_ticks(axis, shares=True)
+        format_ticks(axis, percent=True)
     return ax
 
 
-def _bin_means(contrast: _Contrast) -> tuple[Floats, Floats, Floats]:
+def _bin_means(one_class: _OneClass) -> tuple[Floats, Floats, Floats]:
     """Each filled bin's mean probability, share of positives, and effective number of rows.
 
     scikit-learn's ``calibration_curve`` takes no weights and gives no counts.
     """
-    _, is_positive, probability, weights = contrast
+    _, is_positive, probability, weights = one_class
     top = 1 if probability.max() >= 0.5 else probability.max()
     bins = np.searchsorted(np.linspace(0, top, _BINS + 1)[1:-1], probability)
     bins = _merge_small(np.bincount(bins))[bins]
-    sums = np.array(
-        [np.bincount(bins, weights * x) for x in (1, probability, is_positive, weights)]
-    )
+    terms = 1, probability, is_positive, weights
+    sums = np.array([np.bincount(bins, weights * term) for term in terms])
     total, predicted, observed, squares = sums[:, sums[3] > 0]
     return predicted / total, observed / total, total**2 / squares
 

@@ -9,20 +9,22 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from ..data import Schema, read_classes
 from .columns import commonest, find_column, has_levels, level_names, levels_to_show, positions
 from .style import (
     COLOURS,
-    canvas,
     caption,
     colour,
     format_ticks,
-    legend_below,
+    legend,
     name_ticks,
     part_shown,
+    prepare_axes,
     short_names,
 )
 
@@ -73,19 +75,22 @@ def histograms(
     if len(axes) < len(chosen):
         raise ValueError(f"{len(chosen)} columns need as many Axes, but ax holds {len(axes)}.")
     sizes = np.bincount(codes)
-    uneven = sizes.max() > _UNEVEN * sizes.min()
-    titles = short_names(schema.labels)
+    uneven, titles = sizes.max() > _UNEVEN * sizes.min(), short_names(schema.labels)
+    totals = sizes if uneven else np.ones(len(sizes))
     for panel, j in zip(axes, chosen, strict=False):
         present = np.isfinite(matrix[:, j])
-        values = matrix[present, j].astype(np.float64)
-        by_class = [values[codes[present] == k] for k in range(len(sizes))]
-        absent = f"{n_rows - len(values):,} missing or infinite" if len(values) < n_rows else ""
+        by_class = [matrix[present & (codes == k), j].astype(float) for k in range(len(sizes))]
         draw = _bars if has_levels(schema, j) else _histogram
-        draw(panel, schema, j, by_class, sizes if uneven else None, titles[j], absent)
+        axis, unit, fewer = draw(panel, schema, j, by_class, totals)
+        gaps = "" if present.all() else f"{np.count_nonzero(~present):,} missing or infinite"
+        caption(panel, titles[j], unit, notes=[fewer, gaps])
+        axis.set_label_text("Share of the class" if uneven else "Rows")
+        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=not uneven))
+        format_ticks(axis, percent=uneven)
     keys = [Line2D([], [], color=colour(k), linewidth=3) for k in range(len(names))]
     labels = [f"{name} ({sizes[k]:,} rows)" for k, name in enumerate(short_names(names, 24))]
     if names and (ax is not None or len(chosen) == 1):
-        legend_below(axes[0], keys, labels)
+        legend(axes[0], keys, labels)
     elif names:
         place = {"loc": "outside lower center", "ncols": min(len(chosen), 4), "frameon": False}
         for text in axes[0].figure.legend(keys, labels, **place).get_texts():
@@ -98,15 +103,9 @@ def histograms(
 
 
 def _histogram(
-    ax: Axes,
-    schema: Schema,
-    j: int,
-    by_class: list[NDArray[Any]],
-    sizes: Any,
-    title: str,
-    note: str,
-) -> None:
-    """Counts, or shares of the classes' `sizes` if those are given."""
+    ax: Axes, schema: Schema, j: int, by_class: list[NDArray[Any]], totals: NDArray[Any]
+) -> tuple[Axis, str, str]:
+    """Draw each class's counts over its total. Returns their axis, the x label and a note."""
     values = np.concatenate(by_class)
     low, high = (values.min(), values.max()) if len(values) else (0, 0)
     n_bins = int(np.clip(2 * math.sqrt(len(values) / len(by_class)), _FEWEST_BINS, _MOST_BINS))
@@ -116,47 +115,33 @@ def _histogram(
         edges = low - 0.5 + step * np.arange((high - low) // step + 2)
     else:
         edges = np.linspace(low, high, n_bins + 1)
-    at, unit = positions(canvas(ax), schema, j, edges)
+    at, unit = positions(prepare_axes(ax), schema, j, edges)
     for k, own in enumerate(by_class):
-        heights = np.histogram(own, edges)[0] / (1 if sizes is None else sizes[k])
+        heights = np.histogram(own, edges)[0] / totals[k]
         # Fills would blend into colours that no class has. A wider line shows behind a later one.
         width = 1.2 + 1.2 * (1 - (k + 1) / len(by_class))
         ax.stairs(heights, at, color=colour(k), fill=len(by_class) == 1, linewidth=width)
-    ax.locator_params(axis="y", nbins=5, integer=sizes is None)
-    format_ticks(ax.yaxis, shares=sizes is not None)
-    caption(ax, title, unit, _measure(sizes), [note])
+    return ax.yaxis, unit, ""
 
 
 def _bars(
-    ax: Axes,
-    schema: Schema,
-    j: int,
-    by_class: list[NDArray[Any]],
-    sizes: Any,
-    title: str,
-    note: str,
-) -> None:
+    ax: Axes, schema: Schema, j: int, by_class: list[NDArray[Any]], totals: NDArray[Any]
+) -> tuple[Axis, str, str]:
     """Like `_histogram`, for the commonest levels."""
-    canvas(ax, grid="x")
+    prepare_axes(ax, grid="x")
     codes = np.concatenate(by_class)
     shown, height = levels_to_show(schema, j, codes), 0.8 / len(by_class)
     for k, own in enumerate(by_class):
         counts = np.array([np.count_nonzero(own == code) for code in shown])
         at = np.arange(len(shown)) - 0.4 + (k + 0.5) * height
-        ax.barh(at, counts / (1 if sizes is None else sizes[k]), height, color=colour(k))
+        ax.barh(at, counts / totals[k], height, color=colour(k))
     name_ticks(ax.yaxis, level_names(schema, j, shown), 18, fontsize="small")
     ax.yaxis.set_inverted(True)
-    ax.locator_params(axis="x", nbins=4, integer=sizes is None)
-    format_ticks(ax.xaxis, shares=sizes is not None)
-    cut = part_shown(len(shown), len(np.unique(codes)), "levels: the commonest")
-    caption(ax, title, _measure(sizes), notes=[cut, note])
-
-
-def _measure(sizes: Any) -> str:
-    return "Rows" if sizes is None else "Share of the class"
+    return ax.xaxis, "", part_shown(len(shown), len(np.unique(codes)), "levels: the commonest")
 
 
 def _pooled_classes(y: Any, n_rows: int) -> tuple[list[Any], NDArray[Any]]:
+    """The classes' names and each row's number, with the rarest pooled if colours run out."""
     values, (labels, *_) = read_classes(y, n_rows)
     codes = values[:, 0]
     if len(labels) <= len(COLOURS):

@@ -4,21 +4,17 @@ from __future__ import annotations
 
 import heapq
 import textwrap
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
-from sklearn.base import is_classifier
 
 from ..estimators.nodes import Record, branches, outcome, show_value
+from ..fitting import fitted_state
 from .models import check_single_tree
-from .style import BLUE, COLOURS, GREY, INK, canvas, caption, colour, legend, legend_inches, plain
-
-Colouring = tuple[
-    dict[int, Any], dict[str, Any], str
-]  # By node, by label in the key, and in words.
+from .style import BLUE, COLOURS, GREY, INK, caption, colour, legend, prepare_axes, shorten
 
 MAX_LEAVES, MAX_DEPTH = 16, 6
 _LETTERS = 18  # In a line of a box.
@@ -26,6 +22,12 @@ _FONT_SIZE = 8.5
 _COLUMN_INCHES, _ROW_INCHES = 1.35, 0.46
 _OUTCOME_COLUMNS = 1.5
 _KEY_WIDTH, _KEY_HEIGHT = 4.5, 0.75  # In inches.
+
+
+class _Colouring(NamedTuple):
+    by_node: dict[int, Any]
+    key: dict[str, Any]
+    meaning: str
 
 
 def tree(
@@ -54,12 +56,12 @@ def tree(
     n_ends = len(opened) + 1
     depth = max((records[node]["depth"] + 1 for node in opened), default=0)
     needed = natural_size(n_ends, depth)
-    ax = canvas(ax, needed, grid=None)
+    ax = prepare_axes(ax, needed, grid=None)
     room = np.divide(ax.bbox.size, needed).min() / ax.figure.dpi
     style: dict[str, Any] = {"va": "center", "color": INK, "parse_math": False}
     style["fontsize"] = _FONT_SIZE * min(1.35 * room, 1)
     shown = [0, *(records[node][side] for node in opened for side in ("left", "right"))]
-    colouring = _class_colours if is_classifier(model) else _value_colours
+    colouring = _class_colours if fitted_state(model).task.classes else _value_colours
     fills, key, meaning = colouring(model, shown)
     free_rows = iter(range(n_ends))
 
@@ -77,7 +79,7 @@ def tree(
         else:
             row = next(free_rows)
             prediction, support = outcome(node).rsplit(" (", 1)
-            result = f"{'→' if node['left'] < 0 else '…'} {plain(prediction, 20)} ({support}"
+            result = f"{'→' if node['left'] < 0 else '…'} {shorten(prediction, 20)} ({support}"
             ax.text(x + 0.52, row, result, fontweight="bold", **style)
         box = {"boxstyle": "round,pad=0.3", "facecolor": fills[node["node"]], "edgecolor": "none"}
         ax.text(x, row, text, ha="center", linespacing=1, bbox=box, **style)
@@ -87,11 +89,12 @@ def tree(
     ax.set(xlim=(-0.5, depth + 0.5 + _OUTCOME_COLUMNS), ylim=(n_ends - 0.5, -0.5))
     ax.set_axis_off()
     n_leaves = model.get_n_leaves()
+    legend(ax, [Patch(color=fill) for fill in key.values()], key)
     signs = ["→ a leaf's prediction"] * any(records[node]["left"] < 0 for node in shown)
     signs += ["… splits further; its prediction so far"] * (n_ends < n_leaves)
-    _add_key(ax, key, f"{'     '.join(signs)}\n{meaning}")
     part = "The top of a" if n_ends < n_leaves else "A"
-    return caption(ax, f"{part} tree with {n_leaves:,} {'leaf' if n_leaves == 1 else 'leaves'}")
+    title = f"{part} tree with {n_leaves:,} {'leaf' if n_leaves == 1 else 'leaves'}"
+    return caption(ax, title, notes=[meaning, "     ".join(signs)])
 
 
 def natural_size(n_leaves: int, depth: int) -> tuple[float, float]:
@@ -103,11 +106,12 @@ def natural_size(n_leaves: int, depth: int) -> tuple[float, float]:
 def _wrapped(condition: str, name: str) -> str:
     """The input's name, and under it one or two lines that say what is asked of it."""
     test = condition.removeprefix(name).strip()
-    lines = textwrap.wrap(plain(test, 10 * _LETTERS), _LETTERS, max_lines=2, placeholder=" …")
-    return "\n".join([plain(name, _LETTERS), *lines])
+    lines = textwrap.wrap(shorten(test, 10 * _LETTERS), _LETTERS, max_lines=2, placeholder=" …")
+    return "\n".join([shorten(name, _LETTERS), *lines])
 
 
 def _heaviest_splits(records: list[Record], max_leaves: int, max_depth: int) -> set[int]:
+    """The nodes to draw as splits: from the root down, always the heaviest that is left."""
     opened: set[int] = set()
     waiting = [(0.0, 0)]
     while waiting and len(opened) + 1 < max_leaves:
@@ -119,21 +123,7 @@ def _heaviest_splits(records: list[Record], max_leaves: int, max_depth: int) -> 
     return opened
 
 
-def _add_key(ax: Axes, key: dict[str, Any], heading: str) -> None:
-    """Say under the tree what its signs and colours mean."""
-    letters = 14 * ax.bbox.width / ax.figure.dpi
-    n_columns = max(int(letters // (max(map(len, key)) + 5)), 1)
-    place = {"loc": "lower center", "borderaxespad": 0, "ncols": n_columns}
-    title = {"title": heading, "title_fontsize": "small", "columnspacing": 1, "handlelength": 1.4}
-    legend(ax, [Patch(color=fill) for fill in key.values()], key, **place, **title)
-    if box := ax.get_legend():
-        box.get_title().set_multialignment("center")
-    # Inside the Axes, because not every figure makes room outside them.
-    (bottom, top), share = ax.get_ylim(), legend_inches(ax) * ax.figure.dpi / ax.bbox.height
-    ax.set_ylim(top + (bottom - top) / max(1 - share, 0.5), top)
-
-
-def _class_colours(model: Any, shown: list[int]) -> Colouring:
+def _class_colours(model: Any, shown: list[int]) -> _Colouring:
     """A hue for each class, deeper where it is purer. Of several outputs, the first is shown."""
     shares, several = model.tree_.value[shown, 0], model.n_outputs_ > 1
     labels, likeliest = model.classes_[0] if several else model.classes_, shares.argmax(axis=1)
@@ -147,16 +137,18 @@ def _class_colours(model: Any, shown: list[int]) -> Colouring:
     }
     key = {str(labels[k]): _tint(hue, 1) for k, hue in hues.items()}
     key |= {"other classes": _tint(GREY, 1)} if len(present) > len(hues) else {}
-    return fills, key, f"Colour: the likeliest class{' of output 0' * several}, paler if less pure"
+    meaning = f"Colour: the likeliest class{' of output 0' * several}, paler if less pure"
+    return _Colouring(fills, key, meaning)
 
 
-def _value_colours(model: Any, shown: list[int]) -> Colouring:
+def _value_colours(model: Any, shown: list[int]) -> _Colouring:
     """Deeper for a higher value, by its rank among those shown. Of several targets, the first."""
     values, ranks = np.unique(model.tree_.value[shown, 0, 0], return_inverse=True)
     tints = [_tint(BLUE, depth) for depth in np.linspace(0, 1, len(values))]
     key = {show_value(float(values[i])): tints[i] for i in (0, len(values) // 2, -1)}
     fills = {node: tints[rank] for node, rank in zip(shown, ranks, strict=True)}
-    return fills, key, f"Colour: the predicted value{' of target 0' * (model.n_outputs_ > 1)}"
+    meaning = f"Colour: the predicted value{' of target 0' * (model.n_outputs_ > 1)}"
+    return _Colouring(fills, key, meaning)
 
 
 def _tint(hue: str, depth: float) -> Any:

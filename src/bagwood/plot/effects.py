@@ -14,19 +14,19 @@ from sklearn.inspection import partial_dependence
 from ..data import Schema, check_weights, no_input_warnings, read_any
 from ..fitting import Fitted, fitted_state
 from ..members.tables import as_indexable, take
+from .classes import class_name, positive_classes
 from .columns import find_column, has_levels, level_names, levels_to_show, positions
-from .held_out import class_name, positive_classes
 from .style import (
     COLOURS,
     GREY,
-    canvas,
     caption,
     colour,
     format_share,
     format_ticks,
-    legend_below,
+    legend,
     name_ticks,
     part_shown,
+    prepare_axes,
     short_names,
 )
 
@@ -79,25 +79,22 @@ def effect(
     >>> ax = bw.plot.effect(bw.RandomForestRegressor(50).fit(X, y), X, "bmi")
     """
     state = fitted_state(model)
-    j, (sample, weights) = (
-        find_column(state.schema, column),
-        _sample(X, state.schema, sample_weight),
-    )
-    outputs = (
-        positive_classes(model, positive) if state.task.classes or positive is not None else None
-    )
-    own = take(sample, columns=np.array([j]))
+    j = find_column(state.schema, column)
+    sample, weights = _sample(X, state.schema, sample_weight)
+    is_numeric = positive is None and not state.task.classes
+    classes = None if is_numeric else positive_classes(model, positive)
+    alone = take(sample, columns=np.array([j]))
     # A bagged outside learner keeps no levels, so they are read from these rows.
-    forced = state.schema.kinds[j] == "category" and j not in state.schema.ordered
-    schema, encoded = Schema.learn_and_encode(own, [forced])
+    as_category = state.schema.kinds[j] == "category" and j not in state.schema.ordered
+    schema, encoded = Schema.learn_and_encode(alone, [as_category])
     values, name = encoded[:, 0], short_names(state.schema.labels, 36)[j]
     present = values[np.isfinite(values)]
     categorical = has_levels(schema, 0)
-    ax = canvas(ax, grid="x" if categorical else "y")
+    ax = prepare_axes(ax, grid="x" if categorical else "y")
     if not len(present):
         return caption(ax, name, notes=["It has no values"])
     grid = levels_to_show(schema, 0, present) if categorical else _grid(present)
-    holders = np.array([np.argmax(values == value) for value in grid])
+    rows_of_grid = np.array([np.argmax(values == value) for value in grid])
     with no_input_warnings():  # A level that fills a whole column would look like drift.
         means = partial_dependence(
             model,
@@ -105,14 +102,13 @@ def effect(
             [j],
             sample_weight=None if weights is None else weights[:_ROWS_AVERAGED],
             categorical_features=[j],  # Take the grid as it is: it holds only values of the column.
-            custom_values={j: np.asarray(take(own, holders), object)[:, 0]},
+            custom_values={j: np.asarray(take(alone, rows_of_grid), object)[:, 0]},
             method="brute",
         )["average"]
-    curves, measure, cut = _curves_to_show(state, means, outputs)
+    curves, measure, cut = _curves_to_show(state, means, classes)
     if categorical:
-        lines = [
-            ax.plot(each.values, range(len(grid)), "o", color=each.colour)[0] for each in curves
-        ]
+        rows = range(len(grid))
+        lines = [ax.plot(each.values, rows, "o", color=each.colour)[0] for each in curves]
         shares = [np.average(values == code, weights=weights) for code in grid]
         levels = zip(short_names(level_names(schema, 0, grid), 18), shares, strict=True)
         name_ticks(ax.yaxis, (f"{level} ({format_share(p)})" for level, p in levels), 30)
@@ -126,9 +122,9 @@ def effect(
         at, unit = positions(ax, schema, 0, grid)
         lines = [ax.plot(at, each.values, ".-", color=each.colour)[0] for each in curves]
         caption(ax, name, unit, measure, [cut, _rug(ax, schema, present, grid)])
-    format_ticks(ax.xaxis if categorical else ax.yaxis, shares=bool(state.task.classes))
+    format_ticks(ax.xaxis if categorical else ax.yaxis, percent=bool(state.task.classes))
     if len(curves) > 1:
-        legend_below(ax, lines, [each.name for each in curves])
+        legend(ax, lines, [each.name for each in curves])
     return ax
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -12,10 +12,9 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from ..stats import BaggedStatistic, robustness
+from ..stats.robustness.breakdown import Estimator
 from ..stats.units import NoIntervalError
-from .style import BLUE, INK, ORANGE, canvas, caption, format_ticks, legend, legend_below, plain
-
-Estimator = Literal["bagged_median", "bragged_mean"]
+from .style import BLUE, INK, ORANGE, caption, format_ticks, legend, prepare_axes, shorten
 
 _PAPER_SIZES = {"bagged_median": (10, 20, 30, 50, 100), "bragged_mean": (2, 3, 4, 5)}
 
@@ -42,7 +41,7 @@ def bootstrap(
     """
     estimate, whole = np.ravel(result.estimate)[element], np.ravel(result.statistic)[element]
     replicates = result.replicates.reshape(len(result.replicates), -1)[:, element]
-    ax = canvas(ax)
+    ax = prepare_axes(ax)
     ax.hist(replicates[np.isfinite(replicates)], bins=40, color=BLUE, rwidth=0.9, zorder=2)
     marks: dict[str, Any] = {
         "estimate": ax.axvline(estimate, color=ORANGE, linewidth=2),
@@ -52,10 +51,10 @@ def bootstrap(
         low, high = (np.ravel(end)[element] for end in result.interval(level))
         band = ax.axvspan(low, high, color=ORANGE, alpha=0.2, linewidth=0)
         marks[f"{100 * level:g}% interval"] = band
-    legend_below(ax, list(marks.values()), list(marks))
+    legend(ax, list(marks.values()), marks)
     format_ticks(ax.xaxis)
     title = f"{len(replicates):,} resamples of size {result.m:,}"
-    return caption(ax, title, plain(result.labels[element], 60), "Resamples")
+    return caption(ax, title, shorten(result.labels[element], 60), "Resamples")
 
 
 def weights(
@@ -111,8 +110,8 @@ def breakdown(
         _PAPER_SIZES.get(estimator, 1) if m is None else m,
         lambda size: robustness.breakdown_probability(estimator, shares, size, n_resamples),
     )
-    format_ticks(ax.xaxis, shares=True)
-    format_ticks(ax.yaxis, shares=True)
+    format_ticks(ax.xaxis, percent=True)
+    format_ticks(ax.yaxis, percent=True)
     title = f"Breakdown of the {estimator.replace('_', ' ')}, n = {n:,}"
     return caption(ax, title, "Share of outliers", f"Chance of ruin in {n_resamples:,} resamples")
 
@@ -156,7 +155,7 @@ def _curves(ax: Axes | None, x: NDArray[Any], m: Any, curve: Callable[[Any], Any
     """One curve for each resample size, darker as m grows."""
     sizes = list(m) if np.ndim(m) else [m]
     curves = [curve(size) for size in sizes]
-    ax = canvas(ax)
+    ax = prepare_axes(ax)
     shades = colormaps["viridis"](np.linspace(0.05, 0.85, len(sizes)))[::-1]
     lines = [ax.plot(x, y, color=shade)[0] for y, shade in zip(curves, shades, strict=True)]
     legend(ax, lines, (f"m = {size:g}" for size in sizes))

@@ -16,11 +16,11 @@ from .style import (
     BLUE,
     GREY,
     INK,
-    canvas,
     caption,
     format_ticks,
     name_ticks,
     part_shown,
+    prepare_axes,
     short_names,
 )
 
@@ -62,7 +62,7 @@ def importance(
     if not isinstance(result, Importance):
         names, values = fitted_state(result).schema.labels, result.feature_importances_
         ax = _bars(ax, names, values, largest_first(values)[:top])
-        format_ticks(ax.xaxis, shares=True)
+        format_ticks(ax.xaxis, percent=True)
         notes = [part_shown(top, len(names), "inputs"), "Not tested: noise gets a share too"]
         return caption(ax, "Importance by impurity", "Share of the fall in impurity", "", notes)
     if measure == "forest":
@@ -81,16 +81,15 @@ def importance(
     shown = largest_first(values)[:top]
     colours = np.where(result.significant[shown], BLUE, GREY)
     ax = _bars(ax, result.features, values, shown, errors, colours)
-    format_ticks(ax.xaxis, shares=measure == "permutation" and result.loss == "error rate")
+    format_ticks(ax.xaxis, percent=measure == "permutation" and result.loss == "error rate")
     grey = "Grey: does not stand out from noise" if GREY in colours else ""
     whiskers = "" if errors is None else f"{_WHISKERS}, over members only"
     return caption(ax, title, unit, notes=[part_shown(top, len(values), "inputs"), grey, whiskers])
 
 
-def largest_first(values: Floats, kept: NDArray[np.bool_] | None = None) -> NDArray[np.intp]:
+def largest_first(values: Floats, kept: NDArray[np.bool_] | None = None) -> list[int]:
     """The positions of the values, or of those that are kept."""
-    order = np.argsort(-values, kind="stable")
-    return order if kept is None else order[kept[order]]
+    return [j for j in np.argsort(-values, kind="stable").tolist() if kept is None or kept[j]]
 
 
 def _forest_importance(result: Importance, top: int, ax: Axes | None) -> Axes:
@@ -113,11 +112,11 @@ def _bars(
     ax: Axes | None,
     names: Sequence[str],
     values: Floats,
-    shown: NDArray[np.intp],
+    shown: list[int],
     errors: Floats | None = None,
     colours: Any = BLUE,
 ) -> Axes:
-    ax = canvas(ax, (6.4, 2 + 0.28 * len(shown)), grid="x")
+    ax = prepare_axes(ax, (6.4, 2 + 0.28 * len(shown)), grid="x")
     ax.barh(range(len(shown)), values[shown], 0.7, color=colours)
     if errors is not None:
         ends = values[shown] + np.outer([-2, 2], errors[shown])

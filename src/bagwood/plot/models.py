@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from ..fitting import fitted_state
-from .style import BLUE, GREY, ORANGE, canvas, caption, format_ticks, legend_below
+from .style import BLUE, GREY, ORANGE, caption, format_ticks, legend, prepare_axes
 
 
 def oob_curve(model: Any, *, ax: Axes | None = None) -> Axes:
@@ -32,19 +32,18 @@ def oob_curve(model: Any, *, ax: Axes | None = None) -> Axes:
             "This model has no out-of-bag results. Fit a forest or a bagged learner with a "
             "sampler that leaves rows out, such as bootstrap=True."
         )
-    curve, ax = state.oob_summary.curve, canvas(ax)
+    curve, ax = state.oob_summary.curve, prepare_axes(ax)
     marker = "." if len(curve) < 30 else ""
     ax.plot(np.arange(1, len(curve) + 1), curve, color=BLUE, marker=marker)
     final = ax.axhline(curve[-1], color=GREY, linestyle=":", linewidth=1)
     ax.set_ylim(bottom=0)
     ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     is_rate = len(state.task.classes) == 1
-    format_ticks(ax.yaxis, shares=is_rate)
-    legend_below(ax, [final], [f"with all {len(curve):,} {name_of_members(model)}"])
-    error = (
-        "Error rate" if is_rate else "Brier score" if state.task.classes else "Mean squared error"
-    )
-    return caption(ax, "Out-of-bag error", f"Number of {name_of_members(model)}", error)
+    format_ticks(ax.yaxis, percent=is_rate)
+    legend(ax, [final], [f"with all {len(curve):,} {state.members.unit}"])
+    squared_error = "Brier score" if state.task.classes else "Mean squared error"
+    error = "Error rate" if is_rate else squared_error
+    return caption(ax, "Out-of-bag error", f"Number of {state.members.unit}", error)
 
 
 def pruning(model: Any, *, ax: Axes | None = None) -> Axes:
@@ -64,17 +63,15 @@ def pruning(model: Any, *, ax: Axes | None = None) -> Axes:
     >>> ax = bw.plot.pruning(tree)
     """
     check_single_tree(model)
-    path, ax = model.pruning_path_, canvas(ax)
+    path, ax = model.pruning_path_, prepare_axes(ax)
     total, marker = model.tree_.weighted_n_node_samples[0], "." if len(path.leaves) < 60 else ""
-    lines = {
-        "training": ax.plot(path.leaves, path.training_error / total, marker=marker, c=GREY)[0]
-    }
+    lines = ax.plot(path.leaves, path.training_error / total, marker=marker, color=GREY)
+    names = ["training"]
     if path.cv_error is not None:
         kept = path.leaves[path.chosen]
-        (lines["cross-validated"],) = ax.plot(
-            path.leaves, path.cv_error / total, marker=marker, color=BLUE
-        )
-        lines[f"leaves kept: {kept:,}"] = ax.axvline(kept, color=ORANGE, linestyle="--")
+        lines += ax.plot(path.leaves, path.cv_error / total, marker=marker, color=BLUE)
+        lines.append(ax.axvline(kept, color=ORANGE, linestyle="--"))
+        names += ["cross-validated", f"leaves kept: {kept:,}"]
     if path.leaves[0] > 40:
         ax.set_xscale("log")
         ax.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
@@ -83,15 +80,10 @@ def pruning(model: Any, *, ax: Axes | None = None) -> Axes:
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set_ylim(bottom=0)
     format_ticks(ax.xaxis)
-    format_ticks(ax.yaxis, shares=path.loss == "misclassification")
-    legend_below(ax, list(lines.values()), list(lines))
+    format_ticks(ax.yaxis, percent=path.loss == "misclassification")
+    legend(ax, lines, names)
     loss = "Error rate" if path.loss == "misclassification" else f"Mean {path.loss}"
     return caption(ax, "Pruning", "Number of leaves", loss.replace("_", " "))
-
-
-def name_of_members(model: Any) -> str:
-    """What to call an ensemble's members."""
-    return fitted_state(model).members.unit
 
 
 def check_single_tree(model: Any) -> None:

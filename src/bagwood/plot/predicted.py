@@ -17,13 +17,13 @@ from .style import (
     GREY,
     INK,
     ORANGE,
-    canvas,
     caption,
     format_share,
     format_ticks,
-    legend_below,
+    legend,
     name_ticks,
     part_shown,
+    prepare_axes,
 )
 
 _MOST_CLASSES_NAMED = 40
@@ -64,7 +64,7 @@ def confusion(result: Confusion | Summary, *, ax: Axes | None = None) -> Axes:
         raise TypeError("Pass what bagwood.confusion or bagwood.summary returns.")
     shares = counts / np.where(totals > 0, totals, 1)
     side = min(3.6 + 0.25 * len(labels), 9)
-    ax = canvas(ax, (side + 0.4, side), grid=None)
+    ax = prepare_axes(ax, (side + 0.4, side), grid=None)
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1.15, interpolation="none")
     ax.spines[:].set_visible(False)
     size = float(np.clip(130 / (len(labels) + 7), 6, 10))
@@ -103,11 +103,11 @@ def predictions(
     >>> ax = bw.plot.predictions([3, 5, 9], [4, 5, 8])
     """
     predicted = np.ravel(np.asarray(y_pred, float))
-    truth = _beside(y_true, len(predicted))
+    truth = _read_truth(y_true, len(predicted))
     known = np.isfinite(predicted + truth)
     predicted, truth = predicted[known], truth[known]
-    rows = _thinned(predicted, max_rows)
-    ax = canvas(ax, (4.8, 5.0))
+    rows = _spread_evenly(predicted, max_rows)
+    ax = prepare_axes(ax, (4.8, 5.0))
     ax.plot(predicted[rows], truth[rows], ".", color=BLUE, alpha=0.45, markeredgewidth=0)
     ends = np.quantile([predicted[rows], truth[rows]], [0, 1])
     (diagonal,) = ax.plot(ends, ends, color=ORANGE, linewidth=1.2)  # It makes the axes alike too.
@@ -115,7 +115,7 @@ def predictions(
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         format_ticks(axis)
-    legend_below(ax, [diagonal], ["a perfect prediction"])
+    legend(ax, [diagonal], ["a perfect prediction"])
     cut = part_shown(len(rows), len(known), "rows are shown")
     return caption(ax, "True and predicted values", "Predicted", "True", [cut])
 
@@ -147,11 +147,11 @@ def intervals(
     ends = np.asarray(bounds, float)
     if ends.ndim != 2 or ends.shape[1] != 2:
         raise ValueError(f"bounds must have a row (low, high) for each case, not {ends.shape}.")
-    truth = np.zeros(len(ends)) if y_true is None else _beside(y_true, len(ends))
+    truth = np.zeros(len(ends)) if y_true is None else _read_truth(y_true, len(ends))
     known = ~np.isnan(np.c_[ends, truth]).any(axis=1)
     (low, high), truth = ends[known].T, truth[known]
-    rows = _thinned(low + high, max_rows)
-    ax, at, title = canvas(ax), np.arange(1, len(rows) + 1), "Prediction intervals"
+    rows = _spread_evenly(low + high, max_rows)
+    ax, at, title = prepare_axes(ax), np.arange(1, len(rows) + 1), "Prediction intervals"
     bars = ax.vlines(at, low[rows], high[rows], color=BLUE, alpha=0.35, linewidth=2)
     if y_true is not None:
         inside = (low <= truth) & (truth <= high)
@@ -159,23 +159,23 @@ def intervals(
             ax.plot(at[part], truth[rows][part], marker, color=ink, markersize=4)[0]
             for part, marker, ink in ((inside[rows], ".", INK), (~inside[rows], "D", ORANGE))
         ]
-        legend_below(ax, [bars, *dots], ["interval", "true value inside", "true value outside"])
+        legend(ax, [bars, *dots], ["interval", "true value inside", "true value outside"])
         title = f"{format_share(inside.mean())} of {len(low):,} intervals hold the true value"
     ax.set_xticks([])
     format_ticks(ax.yaxis)
     counted = part_shown(len(rows), len(low), "intervals") or f"{len(low):,} intervals"
     gaps = "" if known.all() else f"Rows left out for a missing value: {(~known).sum():,}"
-    return caption(ax, title, f"{counted}, from low to high", "Target", [gaps])
+    return caption(ax, title, f"{counted}, in the order of their midpoints", "Target", [gaps])
 
 
-def _beside(y_true: ArrayLike, n_rows: int) -> NDArray[np.float64]:
+def _read_truth(y_true: ArrayLike, n_rows: int) -> NDArray[np.float64]:
     truth = np.ravel(np.asarray(y_true, float))
     if len(truth) != n_rows:
         raise ValueError(f"y_true has {len(truth):,} values for {n_rows:,} predictions.")
     return truth
 
 
-def _thinned(values: NDArray[np.float64], most: int) -> NDArray[np.intp]:
+def _spread_evenly(values: NDArray[np.float64], most: int) -> NDArray[np.intp]:
     """Up to `most` rows, spread evenly from the lowest to the highest."""
     order = np.argsort(values, kind="stable")
     if not len(order) or most < 1:

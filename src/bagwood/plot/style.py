@@ -22,6 +22,8 @@ INK, GREY, FAINT = "#22303c", "#6b7785", "#e6e9ed"
 _UNITS = {1e3: "k", 1e6: "M", 1e9: "bn"}
 _NOTE_POINTS = 8.5
 _LEGEND_INCHES_BELOW = 0.48  # Clear of the ticks and the label.
+_LEGEND_STYLE: dict[str, Any] = {"fontsize": "small", "frameon": False, "borderaxespad": 0}
+_LEGEND_STYLE |= {"columnspacing": 1, "handlelength": 1.4, "handletextpad": 0.4}
 
 
 def colour(index: int) -> str:
@@ -29,7 +31,7 @@ def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 
 
-def plain(label: Any, width: int = 28) -> str:
+def shorten(label: Any, width: int = 28) -> str:
     """A label on one line, cut in the middle if it is long: names often differ at the end."""
     text = "".join(letter if letter.isprintable() else " " for letter in str(label))
     tail = width // 3
@@ -37,7 +39,7 @@ def plain(label: Any, width: int = 28) -> str:
 
 
 def short_names(labels: Iterable[Any], width: int = 28) -> list[str]:
-    """Labels cut as by `plain`. Any that would then look alike lose the start that they share.
+    """Labels cut as by `shorten`. Any that would then look alike lose the start that they share.
 
     Examples
     --------
@@ -45,7 +47,7 @@ def short_names(labels: Iterable[Any], width: int = 28) -> list[str]:
     ['…oak at the yard', '…ash at the yard', 'Age']
     """
     texts = [str(label) for label in labels]
-    names = [plain(text, width) for text in texts]
+    names = [shorten(text, width) for text in texts]
     alike = defaultdict(list)
     for i, name in enumerate(names):
         alike[name].append(i)
@@ -72,7 +74,7 @@ def format_share(share: float) -> str:
     return f"{share:.{decimals}%}"
 
 
-def canvas(
+def prepare_axes(
     ax: Axes | None,
     size: tuple[float, float] = (6.4, 4.0),
     grid: Literal["x", "y"] | None = "y",
@@ -120,14 +122,14 @@ def name_ticks(axis: Axis, labels: Iterable[Any], width: int = 28, **style: Any)
     axis.set_tick_params(length=0)
 
 
-def format_ticks(axis: Axis, *, shares: bool = False) -> None:
+def format_ticks(axis: Axis, *, percent: bool = False) -> None:
     """Write ticks as 5%, or as 250k, with no factor or offset at the end of the axis."""
 
     def label(value: float, _position: float) -> str:
         span = float(np.ptp(axis.get_view_interval()))
         if abs(value) < 1e-9 * span:  # A tick at zero can be off by a rounding error.
-            return "0%" if shares else "0"
-        if shares:
+            return "0%" if percent else "0"
+        if percent:
             return f"{100 * value:.6g}%"
         for unit, suffix in _UNITS.items():
             if span > max(1e5, unit / 10) and unit <= abs(value) < 1000 * unit:
@@ -137,24 +139,18 @@ def format_ticks(axis: Axis, *, shares: bool = False) -> None:
     axis.set_major_formatter(label)
 
 
-def legend(ax: Axes, handles: Sequence[Any], labels: Iterable[Any], **style: Any) -> None:
-    """Add a legend whose labels stay text."""
-    names = [plain(label, 60) for label in labels]
-    box = ax.legend(handles, names, fontsize="small", edgecolor="none", **style)
-    for text in box.get_texts():
-        text.set_parse_math(False)
-
-
-def legend_below(ax: Axes, handles: Sequence[Any], names: Sequence[str]) -> None:
-    """Add a legend under the x axis, where it covers no data."""
-    figure = ax.get_figure(root=True)
+def legend(ax: Axes, handles: Sequence[Any], labels: Iterable[Any]) -> None:
+    """Add a legend under the plot, where it covers no data. Its labels stay plain text."""
+    figure, names = ax.get_figure(root=True), [shorten(label, 60) for label in labels]
     assert figure is not None
-    below = ax.transAxes + ScaledTranslation(0, -_LEGEND_INCHES_BELOW, figure.dpi_scale_trans)
+    gap = _LEGEND_INCHES_BELOW if ax.axison else 0
+    below = ax.transAxes + ScaledTranslation(0, -gap, figure.dpi_scale_trans)
     letters = 16 * ax.bbox.width / figure.dpi
     n_columns = max(int(letters // (max(map(len, names)) + 5)), 1)
-    place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "bbox_transform": below}
-    spacing = {"borderaxespad": 0, "columnspacing": 1, "handlelength": 1.4, "handletextpad": 0.4}
-    legend(ax, handles, names, ncols=n_columns, **place, **spacing)
+    style = _LEGEND_STYLE | {"ncols": n_columns, "bbox_transform": below}
+    box = ax.legend(handles, names, loc="upper center", bbox_to_anchor=(0.5, 0), **style)
+    for text in box.get_texts():
+        text.set_parse_math(False)
     if figure.get_layout_engine() is None:  # Then nothing else makes room for it.
         left, bottom, width, height = ax.get_position(original=True).bounds
         room = min((legend_inches(ax) + 0.1) / figure.get_figheight(), height / 2)

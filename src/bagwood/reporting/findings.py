@@ -60,7 +60,7 @@ def describe_target(data: TrainingData) -> str:
     return f"is one of {format_list(parts)}"
 
 
-def describe_inputs(data: TrainingData, ranking: NDArray[np.intp]) -> Table | None:
+def describe_inputs(data: TrainingData, ranking: list[int]) -> Table | None:
     """The leading columns; None for a table that only an outside learner can read."""
     schema, matrix = data.schema, data.X
     if not isinstance(matrix, np.ndarray) or matrix.dtype.kind != "f":
@@ -68,9 +68,8 @@ def describe_inputs(data: TrainingData, ranking: NDArray[np.intp]) -> Table | No
             schema, matrix = Schema.learn_and_encode(matrix)
         except (ValueError, TypeError, MemoryError):
             return None
-    others = np.setdiff1d(np.arange(len(schema.kinds)), ranking)
-    rows = []
-    for j in np.concatenate([ranking, others])[:_MOST_COLUMNS].tolist():
+    rows, others = [], sorted(set(range(len(schema.kinds))) - set(ranking))
+    for j in (ranking + others)[:_MOST_COLUMNS]:
         values = matrix[:, j][~np.isnan(matrix[:, j])]
         missing = len(matrix) - len(values)
         kind = _KINDS.get(schema.kinds[j], schema.kinds[j])

@@ -12,19 +12,18 @@ import numpy as np
 
 from .. import __version__, plot
 from .._wording import format_number
-from ..data import check_weights, read_classes, read_numbers
+from ..data import check_weights
 from ..fitting import fitted_state, recall_training, recall_weights
 from ..inspection.identifiers import find_repeated_identifier
-from ..inspection.importance import oob_importance
+from ..inspection.importance import Importance, oob_importance
 from ..inspection.summary import Summary, summary
 from ..io.atomic import atomic_write
-from ..plot.diagram import MAX_DEPTH, MAX_LEAVES, natural_size
-from ..plot.models import name_of_members
+from ..plot.inputs import largest_first
 from ..plot.style import format_share
+from . import pictures
 from .findings import class_shares, convergence, describe_inputs, describe_target
-from .pictures import picture
-from .sections import Rows, curve_pictures, effect_pictures, fit_picture, rank_inputs
-from .skill import beats_luck, out_of_bag_skill
+from .pictures import Rows, picture
+from .skill import beats_luck, independent_units
 
 
 def report(
@@ -91,13 +90,13 @@ def _gather(model: Any, training: Rows, test: Rows, positive: Any) -> dict[str, 
     """All that the template shows."""
     state = fitted_state(model)
     data, resampling = recall_training(model, *training)
-    if reused := test.X is not None and fitted_state(model).recognises(test.X):
+    if reused := test.X is not None and state.recognises(test.X):
         test = Rows(None, None, None)
     results = summary(model, test.X, test.y, sample_weight=test.weights, positive=positive)
     if state.task.classes and len(state.task.classes[0]) == 2:
         positive = results.positive
 
-    weights, importance, identifier, oob_skill = data.weights, None, None, None
+    weights, importance, identifier, oob_skill, test_skill = data.weights, None, None, None, None
     if results.oob:
         weights = recall_weights(model, data, resampling)
         options = {"sample_weight": training.weights, "groups": training.groups}
@@ -106,19 +105,25 @@ def _gather(model: Any, training: Rows, test: Rows, positive: Any) -> dict[str, 
         if identifier:
             new = replace(identifier.new, positive=results.oob.positive)
             identifier = replace(identifier, new=new)
-        groups = resampling.group_of_row
-        oob_skill = out_of_bag_skill(results.oob, importance, data.target, weights, groups)
-    test_skill = _test_skill(results, test)
+        units = independent_units(state.sampler, data.n_rows, resampling.group_of_row)
+        oob_skill = beats_luck(
+            results.oob, data.target, weights, units, importance, out_of_bag=True
+        )
+    if results.test:
+        target = state.task.read(test.y, len(test.y))[1]
+        test_weights = check_weights(test.weights, len(target))
+        units = independent_units(state.sampler, len(target))
+        test_skill = beats_luck(
+            results.test, target, test_weights, units, importance, out_of_bag=False
+        )
     skill = oob_skill if results.oob else test_skill
 
-    ranking, bars = (
-        (np.empty(0, np.intp), None) if skill is False else rank_inputs(model, importance)
-    )
-    labels = state.schema.labels
+    labels, ranking = state.schema.labels, [] if skill is False else _rank_inputs(model, importance)
     # An untested ranking earns charts only if the test rows show that there is something to chart.
-    charted = ranking.tolist() if importance or skill else []
+    charted = ranking if importance or skill else []
     charted = [j for j in charted if not identifier or labels[j] != identifier.column]
-    judged = test if results.test else training
+    judged = test if results.test else training if state.oob_rows else None
+    weighted = training._replace(weights=weights)
     return {
         "summary": results,
         "reused": reused,
@@ -128,33 +133,32 @@ def _gather(model: Any, training: Rows, test: Rows, positive: Any) -> dict[str, 
         "oob_weighted": weights is not None and np.ptp(weights) > 0,
         "test_weighted": test.weights is not None,
         "n_targets": state.task.n_columns,
-        "members": name_of_members(model),
+        "members": state.members.unit,
         "shares": class_shares(results.test or results.oob),
-        "fit": fit_picture(model, results, judged),
-        "curves": curve_pictures(model, results, judged, positive),
-        "importance": bars,
+        "fit": pictures.fit_picture(model, results, judged),
+        "curves": pictures.curve_pictures(model, results, judged, positive),
+        "importance": pictures.importance_picture(importance or model, len(ranking)),
         "leaders": [labels[j] for j in ranking],
-        "effects": effect_pictures(model, training._replace(weights=weights), charted, positive),
+        "effects": pictures.effect_pictures(model, weighted, charted, positive),
         "outcomes": describe_target(data),
         "inputs": describe_inputs(data, ranking),
         **_model_size(model, results),
     }
 
 
-def _test_skill(results: Summary, test: Rows) -> bool | None:
-    if results.test is None:
-        return None
-    target = (read_classes if results.task == "classification" else read_numbers)(test.y).values
-    weights = check_weights(test.weights, len(target))
-    return beats_luck(results.test, target, weights, out_of_bag=False)
+def _rank_inputs(model: Any, importance: Importance | None) -> list[int]:
+    """The inputs that stand out from noise or, if none was tested, that the splits use."""
+    if importance is not None:
+        return largest_first(importance.forest_mean, importance.significant)
+    impurity = getattr(model, "feature_importances_", np.empty(0))
+    return largest_first(impurity, impurity > 0)
 
 
 def _model_size(model: Any, results: Summary) -> dict[str, Any]:
     """Whether an ensemble has enough members; or a tree's diagram, and how it was pruned."""
     if results.tree:
-        size = natural_size(min(results.tree.leaves, MAX_LEAVES), min(model.get_depth(), MAX_DEPTH))
         return {
-            "diagram": picture(plot.tree, model, size=size),
+            "diagram": pictures.tree_picture(model),
             "curve": picture(plot.pruning, model),
             "pruned": fitted_state(model).members.pruning_path is not None,
         }
