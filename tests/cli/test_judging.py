@@ -64,6 +64,13 @@ def test_a_repeated_identifier_gets_both_errors(run, ignored):
     assert "fit with --groups COLUMN" in run(f"{command} {ignored} --report page.html").out
 
 
+def test_counts_do_not_hide_a_repeated_identifier(run):
+    X, y = visits()
+    X.assign(ill=y > 0, n=2).to_csv("t.csv", index=False)
+    told = run("fit t.csv -t ill --counts n --trees 60 --json").json()
+    assert told["repeated_identifier"]["column"] == "patient_id"
+
+
 def test_text_like_an_identifier_is_told_of_at_most_once(run, fruit):
     assert run("fit fruit.csv -t grade --trees 5").err.count("'id'") == 1
     assert "Warning" not in run("fit fruit.csv -t grade --trees 5 --use id").err

@@ -103,21 +103,21 @@ def find_repeated_identifier(
     'patient'
     """
     state = fitted_state(model)
-    at_risk = takes_rows_as_independent(state) and not has_counts(model)
+    at_risk = takes_rows_as_independent(state)
     if not (at_risk and state.oob_summary and state.training.repeatable):
         return None
     known, found = state.oob_summary.scores, []
     if sample_weight is None and state.resampling and not getattr(model, "class_weight", None):
         sample_weight = state.resampling.weights
     with warnings.catch_warnings(action="ignore"):  # The model's own fit has given them.
-        for name, groups in islice(_suspects(state, X), _MOST_REFITS):
+        for name, groups in islice(_suspects(state, X, has_counts(model)), _MOST_REFITS):
             new = _grouped_scores(model, X, y, sample_weight, name, groups)
             if new is not None and _clearly_worse(new, known):
                 found.append(RepeatedIdentifier(name, int(groups.max()) + 1, known, new))
     return max(found, key=lambda each: each.new.error, default=None)
 
 
-def _suspects(state: Fitted, X: Any) -> Iterator[tuple[str, NDArray[np.intp]]]:
+def _suspects(state: Fitted, X: Any, counted: bool) -> Iterator[tuple[str, NDArray[np.intp]]]:
     """Columns that may be repeated identifiers, each with its rows' group numbers."""
     table = read_any(X)
     for j, name in enumerate(table.names or ()):
@@ -125,6 +125,8 @@ def _suspects(state: Fitted, X: Any) -> Iterator[tuple[str, NDArray[np.intp]]]:
             groups = _number_groups(table.column(j))
             if _FEWEST_NAMED <= groups.max() + 1 <= 0.9 * len(groups):
                 yield name, groups
+    if counted:
+        return  # The cases of one row agree in every input, so any column would seem to fix others.
     if "category" in state.schema.kinds and not state.schema.levels:
         return  # Only the outside learner knows how to read this table.
     yield from _unnamed_suspects(state.schema, state.schema.encode(X))
