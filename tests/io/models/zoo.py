@@ -55,6 +55,12 @@ def fit_models():
         "quantiles": bw.RandomForestRegressor(**few, quantiles=True, min_samples_leaf=3).fit(
             X, number, weights
         ),
+        "robust": bw.RandomForestRegressor(**few, aggregate="median").fit(
+            X, number + 100 * (X.index < 5), weights
+        ),
+        "poisson": bw.RandomForestRegressor(
+            **few, criterion="poisson", leaf_value="median", min_samples_leaf=4
+        ).fit(X.drop(columns="count"), X["count"]),
         "several_labels": bw.RandomForestClassifier(**few).fit(X, labels),
         "several_targets": bw.RandomForestRegressor(**few).fit(X, numbers),
     }
