@@ -1,36 +1,75 @@
-"""Test error beside the peers' on every public set, and what categories cost. Twenty minutes."""
+"""Test error beside the peers' on every public set, and what categories cost.
 
-import statistics
+python -m benchmarks.accuracy [peers] [categories]
+
+The peers and settings are those of ``forests``, with 100 trees (20 for nyc_flights) on one thread.
+All libraries get the same splits. banana keeps its published halves, so only its seeds vary.
+"""
+
+import math
+import sys
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 from sklearn.metrics import roc_auc_score, root_mean_squared_error
 
 import bagwood as bw
 
 from . import datasets, peers
+from .peers import OURS
 from .timing import print_table
 
-LIBRARIES = peers.installed([peers.OURS, "Intel", "scikit-learn"])
+PEERS = peers.installed(peers.PEERS)
+SPLITS = {2_000: 10, 10_000: 4, math.inf: 2}  # For sets of fewer rows than these.
 
 
-def compare(name):
-    """Mean errors over several splits and seeds; our ratio to the better peer, and its noise."""
-    regression, errors = name in datasets.REGRESSION, []
-    n_rows = len(datasets.load(name)[1])
+def errors(name, seed):
+    """Each library's test error on one split."""
+    X, X_test, y, y_test = datasets.split(name, seed, arrays=True)
+    regression, found = name in datasets.REGRESSION, {}
     n_trees = 20 if name == "nyc_flights" else 100
-    for seed in range(30 if n_rows < 2000 else 10 if n_rows < 10_000 else 5):
-        X, X_test, y, y_test = datasets.split(name, seed, arrays=True)
-        forests = (
-            peers.forest(library, regression, n_trees, X.shape[1], random_state=seed).fit(X, y)
-            for library in LIBRARIES
+    for library in OURS, *PEERS:
+        forest = peers.forest(library, regression, n_trees, X.shape[1], random_state=seed, n_jobs=1)
+        assert peers.ran_natively(forest.fit(X, y)), "Intel's forest did not run its own code"
+        found[library] = peers.error(forest, X_test, y_test, regression)
+    return found
+
+
+def errors_by_split(name):
+    n_rows = len(datasets.load(name)[1])
+    n_splits = next(n for limit, n in SPLITS.items() if n_rows < limit)
+    return pd.DataFrame(errors(name, seed) for seed in range(n_splits))
+
+
+def against(label, ratios):
+    """The geometric mean of the sets' ratios, its standard error over sets, and their median."""
+    mean, error = stats.gmean(ratios), stats.sem(np.log(ratios))
+    n_lower = f"{(ratios < 1).sum()} of {len(ratios)}"
+    return [label, f"{mean:.3f}", f"{mean * error:.3f}", f"{ratios.median():.3f}", n_lower]
+
+
+def beside_peers():
+    def row(name):
+        found = errors_by_split(name)
+        means[name] = mean = found.mean()
+        ratios = (
+            f"{mean[OURS] / mean[peer]:.3f} ± {(found[OURS] - found[peer]).sem() / mean[peer]:.3f}"
+            for peer in PEERS
         )
-        errors.append([peers.error(forest, X_test, y_test, regression) for forest in forests])
-    errors = np.array(errors)
-    means = errors.mean(axis=0)
-    better = 1 + means[1:].argmin()
-    noise = np.std(errors[:, 0] - errors[:, better], ddof=1) / len(errors) ** 0.5 / means[better]
-    return [name, *means.tolist(), float(means[0] / means[better]), float(noise)]
+        return [name, len(found), float(mean[OURS]), *ratios]
+
+    means = {}
+    names = ["banana", *sorted(path.stem for path in datasets.FOLDER.glob("*.parquet"))]
+    header = ["Test error", "splits", OURS, *(f"over {peer}'s, ± standard error" for peer in PEERS)]
+    print_table(header, map(row, names))
+    table = pd.DataFrame(means).T
+    ours = table.pop(OURS)
+    rows = [against(peer, ours / table[peer]) for peer in PEERS]
+    # The lowest of several noisy errors is too low, so this row counts noise against bagwood.
+    rows.append(against("The best on each set", ours / table.min(axis=1)))
+    header = ["geometric mean", "standard error", "median", "sets where bagwood's is lower"]
+    print_table(["bagwood's test error over that of", *header], rows)
 
 
 def areas(name, extra=None):
@@ -63,21 +102,16 @@ def real_levels():
     return root_mean_squared_error(y[9000:], forest.predict(X[9000:]))
 
 
-def main():
+def categories():
+    """Default forests; "id" adds a level for each row, and "noise" 1,000 random levels."""
     cases = [
         (name, extra) for name in ("adult", "amazon_access") for extra in (None, "id", "noise")
     ]
     print_table(["Table", "test AUC", "out-of-bag AUC"], (areas(*case) for case in cases))
     print(f"RMSE on 200 real levels: {real_levels():.3f}\n")
-    names = ["banana", *sorted(path.stem for path in datasets.FOLDER.glob("*.parquet"))]
-    header = ["Test error", *LIBRARIES, "bagwood / better peer", "standard error"]
-    rows = print_table(header, map(compare, names))
-    for column, library in enumerate(LIBRARIES[1:], 2):
-        ratio = statistics.geometric_mean(row[1] / row[column] for row in rows)
-        print(f"Geometric mean of bagwood / {library}: {ratio:.3f}")
-    ratio = statistics.geometric_mean(row[-2] for row in rows)
-    print(f"Geometric mean of bagwood / the better peer on each set: {ratio:.3f}")
 
 
 if __name__ == "__main__":
-    main()
+    parts = {"peers": beside_peers, "categories": categories}
+    for part in sys.argv[1:] or parts:
+        parts[part]()

@@ -1,7 +1,8 @@
 """Dask: its cost over local threads, data larger than the workers, and sorted partitions.
 
 Run ``python -m benchmarks.cluster [overhead] [larger] [sorted]``. "larger" writes 4.3 GB of
-temporary files.
+temporary files. The scheduler and two one-thread workers run on this machine. The figures for 100
+workers are an estimate, which leaves out the copying of the table between workers.
 """
 
 import resource

@@ -1,6 +1,8 @@
-"""Importance, SHAP, intervals, quantiles and proximity: speed, quality and memory.
+"""Importance, SHAP, quantiles and proximity: speed, quality and memory.
 
-python -m benchmarks.explaining [importance] [shap] [quantiles] [coverage] [proximity] [memory]
+python -m benchmarks.explaining [importance] [permutation] [shap] [quantiles] [proximity] [memory]
+
+``benchmarks.honesty`` checks what intervals and quantiles cover.
 """
 
 import sys
@@ -9,6 +11,7 @@ from functools import partial
 
 import numpy as np
 from sklearn import ensemble
+from sklearn.inspection import permutation_importance
 from sklearn.metrics import mean_pinball_loss
 
 import bagwood as bw
@@ -27,6 +30,8 @@ def forest(name, n_trees, library=bw, **options):
 
 
 def importance():
+    """``oob_importance`` of all inputs, against the same forest's fit."""
+
     def rows():
         for name, n_trees, arrays in [
             ("sonar", 500, False),
@@ -49,7 +54,31 @@ def importance():
     print_table(["data", "as", "trees", "fit, s", "importance, s", "importance / fit"], rows())
 
 
+def permutation():
+    """Against ``permutation_importance`` of scikit-learn's forest, with one shuffle of each input.
+
+    The peer predicts the held-out quarter. A tree's out-of-bag rows are about as many.
+    """
+
+    def row(name):
+        X, X_new, y, y_new = datasets.split(name, arrays=True)
+        ours, theirs = (forest(name, 100, lib, n_jobs=2).fit(X, y) for lib in (bw, ensemble))
+        contenders = {
+            "bagwood": partial(bw.oob_importance, ours, X, y),
+            "scikit-learn": partial(permutation_importance, theirs, X_new, y_new, n_repeats=1),
+        }
+        seconds, peer_seconds = race(contenders).values()
+        return name, seconds, peer_seconds, peer_seconds / seconds
+
+    header = ["100 trees", "oob_importance, s", "permutation_importance, s", "lead"]
+    print_table(header, map(row, ["banana", "letter", "adult", "california_housing"]))
+
+
 def shap_speed():
+    """One thread each, against ``shap.TreeExplainer`` on a scikit-learn forest.
+
+    bagwood handles sixteen rows in a pass, so one row costs nearly as much as sixteen.
+    """
     import shap
 
     def rows():
@@ -84,6 +113,7 @@ def shap_speed():
 
 
 def quantiles():
+    """Five quantiles from 100 trees, against quantile-forest. Each fit is timed once."""
     from quantile_forest import RandomForestQuantileRegressor
 
     def pinball(y, predicted):
@@ -117,26 +147,6 @@ def quantiles():
 
     header = ["data", "min_samples_leaf", "rows", "bagwood, s", "quantile-forest, s", "speed-up"]
     print_table([*header, "speed-up of the fit", "pinball loss, ours / theirs"], rows())
-
-
-def coverage():
-    def rows():
-        for name, n_trees in [
-            ("abalone", 500),
-            ("california_housing", 500),
-            ("california_housing", 100),
-            ("california_housing", 20),
-            ("house_16h", 500),
-            ("nyc_flights", 100),
-        ]:
-            X, X_new, y, y_new = datasets.split(name)
-            model = forest(name, n_trees).fit(X, y)
-            low, high = model.predict_interval(X_new, 0.9).T
-            covered = ((low <= y_new) & (y_new <= high)).to_numpy()
-            fifths = [part.mean() for part in np.array_split(covered[np.argsort(low + high)], 5)]
-            yield name, n_trees, 100 * covered.mean(), 100 * min(fifths), (high - low).mean()
-
-    print_table(["data", "trees", "covered, %", "in the worst fifth, %", "mean width"], rows())
 
 
 def proximity():
@@ -180,9 +190,9 @@ def memory():
 
 PARTS = {
     "importance": importance,
+    "permutation": permutation,
     "shap": shap_speed,
     "quantiles": quantiles,
-    "coverage": coverage,
     "proximity": proximity,
     "memory": memory,
 }

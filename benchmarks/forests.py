@@ -1,6 +1,14 @@
 """The headline: random forests beside their peers. About ten minutes in all.
 
-python -m benchmarks.forests [--peers Intel ...] [--sets banana ...] [--chart FILE.svg]
+python -m benchmarks.forests [--peers Intel ...] [--sets banana ...] [--chart FILE.png]
+
+Times are medians of 3 fits or 5 predictions; one row is a NumPy row through ``predict``, for 20
+rows in turn. Peak memory is the growth of a fresh process's resident memory, the model included.
+Sizes are of bagwood's arrays and of the peers' pickles. Errors are for one seed: ``accuracy``
+averages over more. To leave AVX-512 out of bagwood, but not of Intel's forest, run it under
+
+    NUMBA_CPU_NAME=x86-64-v3 NUMBA_CPU_FEATURES=
+    NPY_DISABLE_CPU_FEATURES="X86_V4 AVX512_ICL AVX512_SPR"
 """
 
 import argparse
@@ -102,7 +110,7 @@ def draw_chart(results, path):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peers", nargs="+", default=["Intel", "scikit-learn", "YDF"])
+    parser.add_argument("--peers", nargs="+", default=peers.PEERS)
     parser.add_argument("--sets", nargs="+", default=list(TREES), choices=list(TREES))
     parser.add_argument("--chart")
     options = parser.parse_args()

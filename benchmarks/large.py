@@ -1,4 +1,8 @@
-"""One machine at its limits: ten million rows, and a hundred thousand columns. Five minutes."""
+"""One machine at its limits: ten million rows, and a hundred thousand columns. Five minutes.
+
+One run each, on float32 input, beside Intel's forest. bagwood's times include ranking and
+out-of-bag results. Other memory is the peak beyond the input and the model.
+"""
 
 import time
 

@@ -1,4 +1,12 @@
-"""Bagged learners, single trees, extra trees and median forests, beside their peers."""
+"""Bagged learners, single trees, extra trees, and median and Poisson forests.
+
+python -m benchmarks.learners [outside_learners] [single_tree] [extra_trees] [median] [poisson]
+
+The lead is the fastest peer's time over bagwood's. Errors are percentages misclassified, or root
+mean squared errors. A single tree ranks its columns on all threads, and grows on one. With outside
+learners both libraries spend most of their time inside the learner; at ``n_jobs=2`` scikit-learn
+predicts in two processes, and bagwood in one.
+"""
 
 import sys
 from functools import partial
@@ -110,8 +118,24 @@ def median():
     )
 
 
+def poisson():
+    def row(name):
+        X, _, y, _ = datasets.split(name, arrays=True)
+        shared = {"max_features": 1 / 3, "oob_score": False, "n_jobs": THREADS, "random_state": 0}
+        forests = [
+            bw.RandomForestRegressor(30, criterion="poisson", **shared),
+            bw.RandomForestRegressor(30, criterion="squared_error", **shared),
+            ensemble.RandomForestRegressor(30, criterion="poisson", **shared),
+        ]
+        ours, squared, peer = race({f: partial(f.fit, X, y) for f in forests}).values()
+        return [name, ours, ours / squared, peer / ours]
+
+    header = ["30 Poisson trees", "fit, s", "over squared error's", "lead over scikit-learn"]
+    print_table(header, map(row, ["abalone", "california_housing", "house_16h"]))
+
+
 if __name__ == "__main__":
-    for part in (outside_learners, single_tree, extra_trees, median):
+    for part in (outside_learners, single_tree, extra_trees, median, poisson):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             print(f"### {part.__name__.replace('_', ' ').capitalize()}\n")
             part()

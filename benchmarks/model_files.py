@@ -1,7 +1,12 @@
 """Model files against scikit-learn's pickles: size, and seconds to load and to save.
 
 Run as ``python -m benchmarks.model_files [CASE ...]``. Both libraries grow the same number of trees
-with the same ``max_features``. Inputs are float64, whose thresholds cost bagwood most.
+with the same ``max_features``. Inputs are float64, whose thresholds cost bagwood most. Files
+are in the page cache. Saving a model file includes an ``fsync``; pickling does not.
+
+Full-depth forests gain most, since their leaves repeat the training targets. In a single
+regression tree, or with leaves that average several rows, each threshold and each leaf value is a
+float64 of its own, and keeping the same bits costs about 14 bytes for the pair.
 """
 
 import pickle

@@ -3,6 +3,7 @@
 import importlib.util
 import math
 import warnings
+from functools import partial
 
 import numpy as np
 from sklearn import ensemble
@@ -11,18 +12,19 @@ import bagwood as bw
 
 THREADS = 2
 OURS = "bagwood"
+PEERS = ["Intel", "scikit-learn", "YDF"]
 
 
 def forest(library, regression, n_trees, n_features, **options):
     """An unfitted forest: full depth, bagwood's inputs per split, no out-of-bag results."""
     per_split = max(1, n_features // 3 if regression else math.isqrt(n_features))
-    options = {"max_features": per_split, "random_state": 0, "oob_score": False} | options
+    shared = {"max_features": per_split, "random_state": 0, "n_jobs": THREADS}
     if library == "YDF":
-        return Ydf(regression, n_trees, options["max_features"], options["random_state"])
+        return Ydf(regression, n_trees, **shared | options)
     module = {OURS: bw, "scikit-learn": ensemble}.get(library)
     module = module or importlib.import_module("sklearnex.ensemble")
     kind = module.RandomForestRegressor if regression else module.RandomForestClassifier
-    return kind(n_estimators=n_trees, n_jobs=THREADS, **options)
+    return kind(n_estimators=n_trees, **shared | {"oob_score": False} | options)
 
 
 def installed(libraries):
@@ -60,19 +62,19 @@ def as_onnx(model, X):
 
 
 class Ydf:
-    """Yggdrasil Decision Forests behind ``fit`` and ``predict``."""
+    """Yggdrasil Decision Forests behind ``fit`` and ``predict``. It splits classes by entropy."""
 
-    def __init__(self, regression, n_trees, per_split, seed):
-        self.regression, self.slow = regression, False
+    def __init__(self, regression, n_trees, max_features, random_state, n_jobs):
+        self.regression = regression
         self.options = {
             "num_trees": n_trees,
-            "num_candidate_attributes": per_split,
-            "random_seed": seed,
+            "num_candidate_attributes": max_features,
+            "random_seed": random_state,
             "max_depth": -1,
             "min_examples": 1,
             "winner_take_all": False,
             "compute_oob_performances": False,
-            "num_threads": THREADS,
+            "num_threads": n_jobs,
         }
 
     def fit(self, X, y):
@@ -84,13 +86,14 @@ class Ydf:
         return self
 
     def predict(self, X):
+        predict = partial(self.model.predict, {"x": X}, num_threads=self.options["num_threads"])
         try:
-            outputs = self.model.predict({"x": X}, num_threads=THREADS, use_slow_engine=self.slow)
-        except ValueError:  # Its fast engines refuse some large trees.
-            if self.slow:
-                raise
-            self.slow = True
-            return self.predict(X)
+            outputs = predict()
+        except ValueError:
+            # The engine that YDF picks refuses some large trees. Its documented fallback, the slow
+            # engine, takes five times as long as the generic one.
+            self.model.force_engine("RandomForestGeneric")
+            outputs = predict()
         if self.regression:
             return outputs
         chosen = outputs.argmax(axis=1) if outputs.ndim == 2 else (outputs > 0.5).astype(int)

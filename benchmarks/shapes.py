@@ -3,7 +3,8 @@
 python -m benchmarks.shapes [words that the wanted cases contain]
 
 Peers get float32 arrays with levels as codes wherever they cannot take the table itself, and
-their time leaves out that conversion. bagwood gets the table as it is.
+their time leaves out that conversion. bagwood gets the table as it is, and its time includes
+encoding it. Each case predicts its own training rows.
 """
 
 import sys
