@@ -21,7 +21,7 @@ from .peers import OURS
 from .timing import print_table
 
 PEERS = peers.installed(peers.PEERS)
-SPLITS = {2_000: 10, 10_000: 4, math.inf: 2}  # For sets of fewer rows than these.
+SPLITS = {2_000: 20, 10_000: 4, math.inf: 2}  # For sets of fewer rows than these.
 
 
 def errors(name, seed):
