@@ -110,3 +110,11 @@ def test_the_largest_tree_is_remarked_on_only_under_a_limit():
 
     assert remarks() == []
     assert "largest tree" in remarks(max_leaf_nodes=3)[0]
+
+
+@pytest.mark.parametrize(("second", "shifted"), [(1, False), (0, True), (3, True)])
+def test_class_weights_are_noted_only_if_they_differ(second, shifted):
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    forest = bw.RandomForestClassifier(30, class_weight={0: 1, 1: second}, random_state=0)
+    told = bw.summary(forest.fit(X, np.arange(60) % 2)).notes
+    assert any("class weights shift" in note for note in told) == shifted

@@ -26,7 +26,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from ..bagging import OutOfBag, Resampling, samplers
+from ..bagging import OutOfBag, Resampling
+from ..stats.units import number_units
 from ..tasks.task import Floats
 from ..trees.explaining.permutation import RowTerms
 from .losses import SquaredLoss
@@ -46,7 +47,9 @@ class Bins:
     @classmethod
     def of(cls, resampling: Resampling, n_feature_groups: int) -> "Bins":
         """As many bins as memory allows for so many groups of inputs."""
-        rows, units = np.arange(resampling.n_rows), _independent_units(resampling)
+        rows, sampler = np.arange(resampling.n_rows), resampling.sampler
+        # Runs of two blocks outlast the dependence between rows.
+        units = number_units(sampler, len(rows), resampling.group_of_row, blocks_each=2)
         n_bins = max(max(_LEAST_CELLS, len(rows)) // n_feature_groups, _LEAST_BINS)
         if len(rows) <= n_bins:
             return cls(rows, units)
@@ -54,13 +57,6 @@ class Bins:
         n_units = units.max() + 1
         per_unit = n_bins // n_units
         return cls(units * per_unit + rows % per_unit, np.arange(n_units).repeat(per_unit))
-
-
-def _independent_units(resampling: Resampling) -> NDArray[np.intp]:
-    """Rows or groups; under a block sampler, runs of them that outlast their dependence."""
-    groups, sampler = resampling.group_of_row, resampling.sampler
-    units = np.arange(resampling.n_rows) if groups is None else groups
-    return units // (2 * sampler.length) if isinstance(sampler, samplers.Block) else units
 
 
 class Line(NamedTuple):

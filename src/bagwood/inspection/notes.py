@@ -14,6 +14,7 @@ from ..estimators.ensemble import Ensemble
 from ..fitting import Fitted, fitted_state
 from ..fitting.repeats import MANY_REPEATS
 from ..tasks import Classification
+from ..tasks.class_weights import look_up
 from .losses import class_weights_of
 
 _NOTABLE_SHIFT = 1.25  # The factor by which weights must change the odds between two classes.
@@ -104,7 +105,7 @@ def _probability_notes(model: Any, state: Fitted) -> Iterator[str]:
     )
     if isinstance(sampler, samplers.Balanced) and (uneven or sampler.strata is not None):
         yield f"The balanced sampler shifts {shifted}"
-    elif any(uneven or not isinstance(each, str) for each in class_weights_of(model)):
+    elif any(_shifts(each, state, uneven) for each in class_weights_of(model)):
         yield f"The class weights shift {shifted}"
     elif rows is None or weights is None:
         if state.training.draws_checksum and not state.training.n_groups:
@@ -116,6 +117,14 @@ def _probability_notes(model: Any, state: Fitted) -> Iterator[str]:
             f"{rows[k] / rows.sum():.1%} of the rows and {weights[k] / weights.sum():.1%} of the "
             "weight. Probabilities and out-of-bag figures are for the weighted population."
         )
+
+
+def _shifts(class_weight: Any, state: Fitted, uneven: bool) -> bool:
+    """Whether class weights change the odds, given whether the classes are of uneven sizes."""
+    if isinstance(class_weight, dict):
+        factors = look_up(class_weight, state.task.classes[0])
+        return not factors.all() or _differ(factors)
+    return uneven or not isinstance(class_weight, str)
 
 
 def _differ(amounts: Any) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
+from ..estimators.single_trees import DecisionTree
 from ..fitting import fitted_state
 from .style import BLUE, GREY, ORANGE, caption, format_ticks, legend, prepare_axes
 
@@ -89,7 +90,7 @@ def pruning(model: Any, *, ax: Axes | None = None) -> Axes:
 def check_single_tree(model: Any) -> None:
     """Refuse a model that is not one fitted tree."""
     fitted_state(model)
-    if hasattr(model, "n_estimators"):
+    if not isinstance(model, DecisionTree):
         raise TypeError(
             "This plot shows a single tree. Fit a DecisionTreeClassifier or DecisionTreeRegressor, "
             "or pass one of a forest's estimators_."
