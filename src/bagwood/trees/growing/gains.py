@@ -1,13 +1,12 @@
 """Scoring candidate cuts by the criterion, within the limits on a leaf's size."""
 
-from typing import Any
-
 import numpy as np
 
 from ..._compiled.jit import inline
-from ..._compiled.lanes import LANES, Lanes, fill, load, maximum, where
-from ..criteria import gain_from_terms, gain_term
-from .workspace import MAX_CUTS, NO_KEY, Node, Params, Scratch
+from ..._compiled.lanes import LANES, Lanes, count, fill, load, maximum, where
+from ..criteria import POISSON, gain_from_terms, gain_term
+from .poisson import bound_gain
+from .workspace import MAX_CUTS, NO_KEY, Node, Params, Scratch, precision
 
 
 @inline
@@ -18,10 +17,12 @@ def score_cuts(
     n_cuts: int,
     allowed: tuple[int, int],
     least_weight: float,
+    to_beat: float,
 ) -> tuple[Lanes, Lanes]:
     """In each lane, the best gain among ``work.cuts`` and its cut; -1 if none is allowed.
 
-    ``allowed`` is the first cut that may be taken, and the first that no longer may.
+    ``allowed`` is the first cut that may be taken, and the first that no longer may. Cuts that gain
+    less than ``to_beat`` may be passed over.
     """
     best_gain, best_cut = fill(-1, work.left), fill(NO_KEY, np.int32)
     per_weight, tiny = 1 / node.weight, precision(work)
@@ -31,6 +32,10 @@ def score_cuts(
             weight += load(work.left, channel * MAX_CUTS + at)
         rest = node.weight - weight  # Rounding may take all of a very light side: hence `tiny`.
         left, right = maximum(weight * per_weight, tiny), maximum(rest * per_weight, tiny)
+        if params.formula == POISSON:
+            beaten = bound_gain(node, work, at, left, right) < maximum(best_gain, to_beat)
+            if count(beaten | (cut < allowed[0]) | (cut >= allowed[1])) == LANES:
+                continue
         terms = fill(0, work.left)
         for i in range(node.first_scored, node.n_channels):
             channel, left_sum = work.channels[i], load(work.left, i * MAX_CUTS + at) * per_weight
@@ -46,9 +51,3 @@ def score_cuts(
             better &= (n_left >= least) & (node.n_rows - n_left >= least)
         best_gain, best_cut = where(better, gain, best_gain), where(better, cut, best_cut)
     return best_gain, best_cut
-
-
-@inline
-def precision(work: Scratch) -> Any:
-    """The relative rounding error of the search's sums."""
-    return np.finfo(type(work.left[0])).eps

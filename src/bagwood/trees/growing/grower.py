@@ -5,6 +5,7 @@ from typing import Any
 from ..._compiled.jit import inline, int64, kernel, subroutine
 from ..._compiled.random import random_bits
 from ..._compiled.spans import Span, spans
+from ..criteria import POISSON
 from ..preparing.training_set import RankedData
 from ..transforms import TRANSFORM_SIZE
 from .categories import order_for_tree
@@ -12,6 +13,7 @@ from .channels import sum_up_node
 from .keys import read_ranks
 from .leaves import compact_notes, make_leaf
 from .partition import measure_sides, other_half, partition
+from .poisson import has_two_positives
 from .queue import drop_first, enqueue
 from .shortcuts import grow_tiny_node
 from .splitting import choose_split
@@ -97,7 +99,7 @@ def _grow(
             root_weight = node.weight
             _order_categories(data, params, node, work, tree, seed)
         least_weight = params.min_weight_share * root_weight
-        if _may_split(params, node, entry.depth, least_weight):
+        if _may_split(params, node, work, entry.depth, least_weight):
             split, keys, n_constant = choose_split(
                 data, params, node, work, tree, entry.n_constant, node_seed, least_weight
             )
@@ -120,7 +122,9 @@ def _grow(
 
 
 @inline
-def _may_split(params: Params, node: Node, depth: int, least_weight: float) -> bool:
+def _may_split(params: Params, node: Node, work: Scratch, depth: int, least_weight: float) -> bool:
+    if params.formula == POISSON and not has_two_positives(node, work):
+        return False
     roomy = (node.n_rows >= params.min_rows_to_split) & (node.weight >= 2 * least_weight)
     return (node.impurity > 0) & (depth < params.max_depth) & roomy
 

@@ -1,4 +1,4 @@
-"""What the Poisson criterion needs of a node's rows, besides the sums that all criteria get."""
+"""What only the Poisson criterion needs: a node's deviance, its zeros, and fewer logarithms."""
 
 from typing import Any
 
@@ -16,13 +16,13 @@ from ..._compiled.lanes import (
     maximum,
     minimum,
     smallest,
+    store,
     total,
     where,
 )
 from ..._compiled.spans import Span
 from ..criteria import half_deviance
-from .gains import precision
-from .workspace import NO_KEY, Node, Scratch, within
+from .workspace import MAX_CUTS, NO_KEY, Node, Scratch, precision, within
 
 
 @inline
@@ -31,14 +31,26 @@ def sum_up_counts(work: Scratch, start: int, n_rows: int, n_targets: int, scale:
     sums = fill(0, np.float64)
     for target in range(n_targets):
         channel = work.channels[1 + target]
-        channel.centre, n_positive = min(channel.mean * scale, 1e30), 0
+        channel.centre, channel.n_positive = min(channel.mean * scale, 1e30), 0
         for at in range(0, n_rows, LANES):
             expected = load(work.values, start + at) * channel.centre
-            terms = half_deviance(load(work.values, channel.values + at), expected)
-            sums += convert(where(within(at, n_rows), terms, 0), np.float64)
-            n_positive += count(_is_positive(work, channel, start, at) & within(at, n_rows))
-        channel.n_zeros = n_rows - n_positive
+            moments, inside = load(work.values, channel.values + at), within(at, n_rows)
+            sums += convert(where(inside, half_deviance(moments, expected), 0), np.float64)
+            # Sums of moments are too rough to show a sum of 0, but a row's own moment shows a 0.
+            positive = (moments > expected * (4 * precision(work) - 1)) & inside
+            marks = where(positive, fill(0, np.int32), NO_KEY)
+            store(work.zeros, target * work.capacity + at, marks)
+            channel.n_positive += count(positive)
     return total(sums)
+
+
+@inline
+def has_two_positives(node: Node, work: Scratch) -> bool:
+    """Whether every target has a positive row for each side of a split."""
+    fewest = node.n_rows
+    for i in range(node.first_scored, node.n_channels):
+        fewest = min(fewest, work.channels[i].n_positive)
+    return fewest > 1
 
 
 @inline
@@ -47,18 +59,27 @@ def cuts_between_positives(
 ) -> tuple[int, int]:
     """The part of a range of cuts that leaves each side a positive sum of every target."""
     for i in range(node.first_scored, node.n_channels):
-        channel, lowest, highest = work.channels[i], fill(NO_KEY, np.int32), fill(0, np.int32)
-        if channel.n_zeros:
-            for at in range(0, node.n_rows, LANES):
-                positive = _is_positive(work, channel, node.start, at) & within(at, node.n_rows)
-                lowest = minimum(where(positive, load(keys, at), NO_KEY), lowest)
-                highest = maximum(where(positive, load(keys, at), 0), highest)
+        if work.channels[i].n_positive < node.n_rows:
+            zeros = work.zeros[(i - node.first_scored) * work.capacity :]
+            lowest, highest = fill(NO_KEY, np.int32), fill(0, np.int32)
+            for at in range(0, node.n_rows, LANES):  # A zero's key counts as NO_KEY, and then as 0.
+                lowest = minimum(maximum(load(keys, at), load(zeros, at)), lowest)
+                highest = maximum(minimum(load(keys, at), NO_KEY - load(zeros, at)), highest)
             first, stop = max(first, int64(smallest(lowest))), min(stop, int64(largest(highest)))
     return first, stop
 
 
 @inline
-def _is_positive(work: Scratch, channel: Any, start: int, at: int) -> Lanes:
-    """Sums of moments are too rough to show a sum of 0, but a row's own moment shows a 0."""
-    just_above_zero = load(work.values, start + at) * (channel.centre * (4 * precision(work) - 1))
-    return load(work.values, channel.values + at) > just_above_zero
+def bound_gain(node: Node, work: Scratch, at: int, left: Lanes, right: Lanes) -> Lanes:
+    """At least the gain at sixteen cuts, and near it, without logarithms; NaN if it underflows.
+
+    Half the deviance of a sum o from its expected value e is at most (o - e)² / (e + min(o, e)).
+    """
+    bound = fill(0, work.left)
+    for i in range(node.first_scored, node.n_channels):
+        excess = load(work.left, i * MAX_CUTS + at) * (1 / node.weight)
+        on_left, on_right = left * work.channels[i].centre, right * work.channels[i].centre
+        a = on_left + maximum(on_left + minimum(excess, 0), 0)
+        b = on_right + maximum(on_right - maximum(excess, 0), 0)
+        bound += (a + b) / (a * b) * excess * excess
+    return bound

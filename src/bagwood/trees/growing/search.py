@@ -20,6 +20,7 @@ from ..._compiled.lanes import (
     fill,
     gather,
     lane_numbers,
+    largest,
     last,
     load,
     running_sum,
@@ -48,6 +49,7 @@ def search(
     lowest: int,
     highest: int,
     least_weight: float,
+    to_beat: float,
     seed: int,
 ) -> tuple[Lanes, Lanes]:
     """In each lane, a gain and its cut; the best of all cuts, or one random cut, is among them."""
@@ -73,7 +75,9 @@ def search(
                 sums = _sum_left_of(cuts, keys, work.values[channel.values :], channel)
                 store(work.left, i * MAX_CUTS + at, sums)
     elif params.exact and highest - lowest >= MAX_CUTS:
-        return _search_sorted(params, node, work, keys, lowest, highest, allowed, least_weight)
+        return _search_sorted(
+            params, node, work, keys, lowest, highest, allowed, least_weight, to_beat
+        )
     else:
         bin_bits = 8 if params.exact or n_rows >= 1000 else 6 if n_rows >= 128 else 5
         shift = max(0, bit_length(highest - lowest) - bin_bits)
@@ -86,7 +90,7 @@ def search(
             _sum_bins(
                 keys, work.values[channel.values :], channel, lowest, shift, n_cuts, work.bins, left
             )
-    return score_cuts(params, node, work, n_cuts, allowed, least_weight)
+    return score_cuts(params, node, work, n_cuts, allowed, least_weight, to_beat)
 
 
 @inline
@@ -158,6 +162,7 @@ def _search_sorted(
     highest: int,
     allowed: tuple[int, int],
     least_weight: float,
+    to_beat: float,
 ) -> tuple[Lanes, Lanes]:
     """``search`` by running sums over the rows in the order of their keys."""
     n_rows, order = node.n_rows, work.keys[SORTED_ROWS * work.capacity :]
@@ -183,7 +188,8 @@ def _search_sorted(
                 sums = running_sum(where(inside, values, 0)) + before
                 store(left, at, sums)
                 before = last(sums)
-        gain, cut = score_cuts(params, node, work, n_cuts, allowed, least_weight)
+        gain, cut = score_cuts(params, node, work, n_cuts, allowed, least_weight, to_beat)
         better = gain > best_gain
         best_gain, best_cut = where(better, gain, best_gain), where(better, cut, best_cut)
+        to_beat = max(to_beat, largest(best_gain))
     return best_gain, best_cut

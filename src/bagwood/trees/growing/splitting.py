@@ -7,11 +7,10 @@ from ..._compiled.lanes import LANES, count, fill, largest, smallest, where
 from ..._compiled.random import random_bits, random_index
 from ..._compiled.spans import Span
 from ..preparing.training_set import RankedData
-from .gains import precision
 from .keys import move_missing, read_keys
 from .search import search
 from .thresholds import has_own_transform
-from .workspace import MOVED_KEYS, NO_KEY, Node, Output, Params, Scratch, Split
+from .workspace import MOVED_KEYS, NO_KEY, Node, Output, Params, Scratch, Split, precision
 
 _KEPT_KEYS = 2**16  # More would leave the cache.
 _read_again = subroutine(read_keys.py_func)  # type: ignore[attr-defined]
@@ -63,7 +62,10 @@ def choose_split(
             if lowest == 0:
                 trial = moved
                 low, high = move_missing(keys, node.n_rows, highest, missing_left == 1, moved)
-            gains, cuts = search(params, node, work, trial, low, high, least_weight, own_seed)
+            to_beat = largest(best_gains)
+            gains, cuts = search(
+                params, node, work, trial, low, high, least_weight, to_beat, own_seed
+            )
             better = gains > best_gains + rounding
             best_gains, best_cuts = where(better, gains, best_gains), where(better, cuts, best_cuts)
             best_trials = where(better, 2 * n_tried + missing_left, best_trials)

@@ -10,6 +10,7 @@ import numpy as np
 from ..._compiled.jit import inline
 from ..._compiled.lanes import LANES, Lanes, lane_numbers
 from ..._compiled.spans import Span
+from ..criteria import POISSON
 from ..layout import NODE
 from ..preparing.training_set import RankedData
 from .sorting import DIGIT_BITS
@@ -52,7 +53,7 @@ CHANNEL = np.dtype(
         ("label", np.int64),
         ("mean", np.float64),  # A class's share, or a target's mean.
         ("centre", np.float64),  # Only for Poisson: that mean in the unit of the moments,
-        ("n_zeros", np.int64),  # and the rows whose target is 0.
+        ("n_positive", np.int64),  # and the rows whose target is above 0.
     ],
     align=True,
 )
@@ -96,6 +97,7 @@ class Scratch(NamedTuple):
     queue: Span  # Only to grow the best leaf first.
     sortable: Span  # Only to sort: two halves, and then counters.
     levels: Span  # Only for categories, by key.
+    zeros: Span  # Only for Poisson: by target, NO_KEY for a row where it is 0, and else 0.
 
 
 class Output(NamedTuple):
@@ -140,6 +142,12 @@ def within(at: int, stop: int) -> Lanes:
     return lane_numbers() < stop - at
 
 
+@inline
+def precision(work: Scratch) -> Any:
+    """The relative rounding error of the search's sums."""
+    return np.finfo(type(work.left[0])).eps
+
+
 def allocate_scratch(data: RankedData, params: Params, dtype: Any) -> Scratch:
     """One thread's working space, for a search in this float type."""
     capacity = len(data.ranks.source_rows) + 2 * LANES
@@ -167,6 +175,7 @@ def allocate_scratch(data: RankedData, params: Params, dtype: Any) -> Scratch:
         queue=np.zeros(params.max_leaves, FRONTIER),
         sortable=np.zeros(2 * max(capacity * params.exact, n_levels) + 2**DIGIT_BITS, np.int64),
         levels=np.zeros(n_levels + 1, LEVEL),
+        zeros=np.zeros(data.n_targets * capacity * (params.formula == POISSON), np.int32),
     )
 
 
