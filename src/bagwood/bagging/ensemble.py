@@ -168,7 +168,7 @@ def fit_ensemble(
 def gather_evidence(
     tally: type, learner: Learner[Batch], batch: Batch, draws: Draws
 ) -> tuple[Any, ...]:
-    """What this kind of tally takes in of a batch, judged on the learner's rows."""
+    """The arguments of this kind of tally's ``add``, for a batch judged on the learner's rows."""
     if tally is RunningTally:
         return draws.held_out, learner.predict_held_out(batch, draws.held_out)
     if tally is MaskedPass:

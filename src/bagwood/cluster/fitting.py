@@ -18,7 +18,7 @@ from ..bagging.out_of_bag import start_tally
 from ..bagging.resampling import resample_size
 from ..fitting import Fitted, Recipe, TrainingFacts, as_seed
 from ..fitting.draws import plan_draws, robust_share
-from ..fitting.fit import record, wants_out_of_bag
+from ..fitting.fit import make_state, wants_out_of_bag
 from ..members.trees import check_memory
 from .parcels import Parcel
 from .partitions import Rows, line_up
@@ -64,7 +64,8 @@ def fit_partitions(
         repeatable=False,
         n_partitions=len(partitions),
     )
-    return record(recipe, data, recipe.members.members(joined, data.task), aggregator, facts, oob)
+    members = recipe.members.members(joined, data.task)
+    return make_state(recipe, data, members, aggregator, facts, oob)
 
 
 def _plan_samples(recipe: Recipe, survey: Survey, room: float) -> Sampling:
@@ -86,7 +87,7 @@ def _refuse_what_needs_all_rows(recipe: Recipe, groups: Any, earlier: Fitted | N
         "A sampler with its own strata": getattr(recipe.sampler, "strata", None) is not None,
         f"The fit parameter {next(iter(fit_params), '')!r}": fit_params,
     }
-    for name in (name for name, needed in needs.items() if needed):
+    if name := next((name for name, needed in needs.items() if needed), None):
         raise ValueError(
             f"{name} cannot be used with a Dask collection, whose rows are sampled one by one. "
             "Leave it out, or pass data in memory, which bw.distributed also fits on a cluster."

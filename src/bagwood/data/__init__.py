@@ -3,7 +3,6 @@
 from .columns import Kind
 from .doubts import InputWarning, no_input_warnings
 from .fingerprints import Fingerprint, duplicate_share, hash_rows
-from .levels import sort_levels
 from .names import pick_columns
 from .schema import Schema
 from .tables import Table, is_dask, read_any
@@ -28,6 +27,5 @@ __all__ = [
     "read_any",
     "read_classes",
     "read_numbers",
-    "sort_levels",
     "warn_of_false_categories",
 ]

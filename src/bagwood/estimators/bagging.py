@@ -132,7 +132,7 @@ class Bagging(Ensemble, Model):
             if fit_params:
                 raise TypeError(f"Trees take no argument {next(iter(fit_params))!r} in fit.")
             return TreeRecipe(template._growth())
-        # scikit-learn's trees release the GIL for most of a fit, which does by default.
+        # scikit-learn's trees release the GIL for most of a fit, so threads are their default.
         theirs = type(template).__module__.startswith("sklearn.tree") and self.n_jobs is None
         return LearnerRecipe(
             template,

@@ -35,11 +35,12 @@ def fit(recipe: Recipe, data: TrainingData, earlier: Fitted | None = None) -> Fi
     if recipe.quantiles:
         _check_quantiles(data, facts)
 
-    truth, kept = data.truth if judged else None, earlier and earlier.members
+    truth = data.truth if judged else None
+    kept = earlier.members if earlier else None
     plan = Plan(resampling, recipe.n_members, aggregator, truth, kept, recipe.n_jobs)
     members, oob = recipe.members.fit(data, plan)
 
-    state = record(recipe, data, members, aggregator, facts, oob)
+    state = make_state(recipe, data, members, aggregator, facts, oob)
     leaf_targets = _leaf_targets(state, data, resampling, recipe) if recipe.quantiles else None
     return replace(state, oob_rows=oob, resampling=resampling, leaf_targets=leaf_targets)
 
@@ -60,7 +61,7 @@ def wants_out_of_bag(recipe: Recipe, leaves_rows_out: bool, repeatable: bool = T
     )
 
 
-def record(
+def make_state(
     recipe: Recipe,
     data: TrainingData,
     members: Members,
@@ -68,7 +69,7 @@ def record(
     facts: TrainingFacts,
     oob: OutOfBag | None,
 ) -> Fitted:
-    """The state of members that were judged on `data`, less what concerns single rows."""
+    """The fitted state, with out-of-bag scores on `data`, but no results for single rows."""
     summary = calibration = None
     if oob is not None:
         scores = data.task.score(data.target, oob.predictions, data.weights)

@@ -32,7 +32,7 @@ from ..tasks.class_weights import look_up
 from .base import Floats, Inputs, Members, Plan, count_features
 from .configuration import Configured
 from .outside_learner import Member, OutsideLearner, predict_block, predict_lists
-from .tables import aligned, as_indexable, describe, take, take_parameters
+from .tables import aligned, as_indexable, schema_and_hashes, take, take_parameters
 
 _SECONDS_WORTH_PROCESSES = 4.0  # Starting them takes about a second, mostly for imports.
 _SECONDS_WORTH_THREADS = 3e-3  # Members that predict faster only contend for the GIL.
@@ -61,7 +61,7 @@ class Learners:
     @staticmethod
     def read(X: Any, schema: Schema | None, categorical: Any = "auto") -> Inputs:
         table = as_indexable(X) if schema is None else aligned(schema, X)
-        found, hashes = describe(table)
+        found, hashes = schema_and_hashes(table)
         return schema or found, table, hashes
 
     @staticmethod
@@ -82,9 +82,8 @@ class Learners:
         return predict_lists(self.each, self.task, table, lists)
 
     def predict_each(self, table: Any, rows: slice, n_jobs: int | None = 1) -> Floats:
-        return predict_block(
-            self.each, self.task, table if rows == slice(None) else take(table, rows)
-        )
+        block = table if rows == slice(None) else take(table, rows)
+        return predict_block(self.each, self.task, block)
 
     def aggregate(
         self,

@@ -68,7 +68,7 @@ def as_indexable(X: Any) -> Any:
     return np.array(X, object) if isinstance(X, list | tuple) else np.asarray(X)
 
 
-def describe(X: Any) -> tuple[Schema, NDArray[np.uint64]]:
+def schema_and_hashes(X: Any) -> tuple[Schema, NDArray[np.uint64]]:
     """The names and kinds of a table that only the learner has to understand, and row hashes."""
     if issparse(X) and all(X.shape):
         sketch = X @ np.random.default_rng(0).random((X.shape[1], 1))

@@ -104,10 +104,8 @@ class TreeRecipe:
     balances_bags: bool = False
 
     def fit(self, data: TrainingData, plan: Plan) -> tuple[Members, OutOfBag | None]:
-        n_new, threads = (
-            plan.n_members - len(plan.earlier or ()),
-            Threads(count_threads(plan.n_jobs)),
-        )
+        n_new = plan.n_members - len(plan.earlier or ())
+        threads = Threads(count_threads(plan.n_jobs))
         check_memory(n_new, _BYTES_PER_TREE)
         learner = self.learner(data, threads.n_workers)
         largest = data.n_rows * (40 + 8 * data.task.n_outputs)

@@ -7,6 +7,7 @@ docs/model-format.md describes the fields.
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -21,6 +22,7 @@ from ..members import Learners, Members, Trees
 from ..members.outside_learner import Member
 from ..members.pruning import PruningPath
 from ..tasks import Classification, Regression, Task
+from ..trees import CRITERIA
 from ..trees.storing.packing import pack, unpack
 from .migrations import VERSION, migrate
 from .plain import from_plain, to_plain
@@ -33,8 +35,7 @@ from .uncertainty import (
 )
 
 _KINDS = ("number", "boolean", "category", "datetime", "duration")
-_LOSSES = ("misclassification", "deviance", "squared_error")
-_LARGEST = float(np.finfo(np.float64).max)
+_LOSSES = ("misclassification", "deviance", *(c.loss.name for c in CRITERIA.values() if c.loss))
 
 
 def for_pickle(state: Fitted) -> Stored:
@@ -250,7 +251,7 @@ def _store_draws(draws: Resampling) -> Stored:
 
 def _read_draws(stored: Record, sampler: Sampler, facts: TrainingFacts) -> Resampling:
     n_rows = facts.fingerprint.n_rows
-    weights = stored.optional("weights", stored.bounded, (n_rows,), 0, _LARGEST, "f")
+    weights = stored.optional("weights", stored.bounded, (n_rows,), 0, sys.float_info.max, "f")
     outliers = stored.optional("outliers", stored.bits, n_rows)
     stored.check(weights is None or weights.any(), "weights", "is all zero")
     return Resampling(

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 import numpy as np
 
 from .._records import Record, Stored, narrowed
@@ -12,8 +14,6 @@ from ..uncertainty.calibration import Calibration, TargetCalibration
 from ..uncertainty.error_model import ErrorModel
 from ..uncertainty.quantile_correction import Correction
 from ..uncertainty.quantiles import LeafTargets
-
-_LARGEST = float(np.finfo(np.float64).max)
 
 
 def store_calibration(calibration: Calibration) -> Stored:
@@ -64,7 +64,7 @@ def read_leaf_targets(stored: Record, forest: Forest) -> LeafTargets:
     """The inverse of `store_leaf_targets`."""
     targets = stored.floats("targets", (None,))
     n_rows = len(targets)
-    weights = stored.optional("weights", stored.bounded, (n_rows,), 5e-324, _LARGEST, "f")
+    weights = stored.optional("weights", stored.bounded, (n_rows,), 5e-324, sys.float_info.max, "f")
     rows = stored.bounded("rows", (len(forest), n_rows), 0, min(n_rows, MAX_ROWS) - 1)
     leaf_starts = np.append(0, np.cumsum(np.diff(forest.node_starts) // 2 + 1))
     sizes = stored.bounded("leaf_sizes", (int(leaf_starts[-1]),), 1, n_rows)

@@ -11,14 +11,13 @@ from .forest import Forest
 from .learner import Growth, TreeLearner
 from .preparing.training_set import TrainingSet
 from .pruning import WeakestLinks, collapse, node_risks, prune, weakest_links
-from .statistics import NodeStatistics, node_statistics
+from .statistics import node_statistics
 
 __all__ = [
     "CRITERIA",
     "Condition",
     "Forest",
     "Growth",
-    "NodeStatistics",
     "Nodes",
     "TrainingSet",
     "TreeLearner",

@@ -1,6 +1,7 @@
 """The split criteria: one table of them, and each one's formulas.
 
 Every criterion is a sum over a node's classes or targets, and the formulas give one term of it.
+A *gain* is the node's impurity less the weighted mean of its children's.
 """
 
 import math
@@ -93,8 +94,10 @@ def gain_term(
 ) -> Lanes:
     """One class's or target's term of the gain at sixteen cuts.
 
-    The sums are its channel's, over the node's weight, and a target is measured from ``centre``.
-    ``left`` and ``right`` are the shares of that weight on either side.
+    ``left`` and ``right`` are the shares of the node's weight on either side of a cut. For a class,
+    ``whole_sum`` is its share of that weight, and ``left_sum`` the part of it that goes left.
+    For a target they are sums of weighted deviations from the node's mean, so ``whole_sum`` is 0.
+    ``centre`` is that mean in the deviations' unit, if summing up the node has set it.
     """
     if formula == POISSON:
         return half_deviance(left_sum, left * centre) + half_deviance(0 - left_sum, right * centre)

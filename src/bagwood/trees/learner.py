@@ -148,6 +148,7 @@ class TreeLearner:
         return allocate_output(self.batch_size * len(self.training.X), self._dtype)
 
     def _count_orders(self) -> int:
+        """What ``layout`` calls ``n_orders``."""
         n_categories = int(np.count_nonzero(self.training.n_levels > 2))
         own_transforms = self.growth.n_combined > 1 or (self.growth.exact and n_categories)
         return -1 if own_transforms else n_categories
@@ -159,7 +160,8 @@ class TreeLearner:
         transforms = TRANSFORM_SIZE * (np.count_nonzero(levels) + 2) + 2 * levels.sum()
         formula = CRITERIA[growth.criterion].formula
         return Params(
-            # As a bool, the two common formulas get a grower that is free of all others' code.
+            # Numba compiles for each type. A bool can only be SQUARES or ENTROPY, so their grower
+            # is free of all other formulas' code.
             formula=bool(formula) if formula <= ENTROPY else formula,
             max_features=int(growth.max_features),
             max_depth=int(min(growth.max_depth or n_rows, n_rows)),

@@ -2,6 +2,7 @@
 
 For each node, ``grower`` has ``channels`` sum up its rows. ``splitting`` then draws features, and
 for each has ``keys`` read a whole number for every row, ``search`` total the channels left of
-candidate cuts and ``scoring`` rate them. ``partition`` divides the rows at the best cut, and
-``thresholds`` records it. A node that is not split goes to ``leaves``.
+candidate cuts and ``gains`` rate them. ``partition`` divides the rows at the best cut, and
+``thresholds`` records it. A node that is not split goes to ``leaves``. What they share is in
+``workspace``, and nodes of one or two rows take ``shortcuts``.
 """

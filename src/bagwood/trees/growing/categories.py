@@ -36,12 +36,8 @@ def order_for_tree(
     root: Node, work: Scratch, keys: Span, feature: int, column: Any, seed: int, tree: Output
 ) -> None:
     """Write a category's transform for a whole tree. ``keys`` are its codes plus one."""
-    transform, n_levels, start = (
-        int64(column.transform),
-        int64(column.n_levels),
-        tree.ends[POOL_END],
-    )
-    n_present = _list_levels(root, work, keys, n_levels)
+    transform, n_levels = int64(column.transform), int64(column.n_levels)
+    start, n_present = tree.ends[POOL_END], _list_levels(root, work, keys, n_levels)
     if root.n_rows < _ROWS_PER_LEVEL * n_present or not n_present:
         shuffle = random_below(seed, 0, MAX_LEVELS)
         write_transform(tree.pool, transform, SHUFFLED, feature, shuffle, n_levels)
