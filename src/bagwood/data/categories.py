@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtrc
 
-from .columns import Labels
+from .columns import LabelColumn
 from .levels import Level, as_level
 from .names import positions_of
 
@@ -42,7 +42,7 @@ class Category:
         self._codes = positions_of(levels)
         self.is_text = bool(levels) and isinstance(levels[0], str)
 
-    def encode(self, column: Labels) -> tuple[NDArray[Any], Unseen | None]:
+    def encode(self, column: LabelColumn) -> tuple[NDArray[Any], Unseen | None]:
         """Each row's code, which is NaN for a missing or an unseen level; and the unseen ones."""
         levels = list(map(as_level, column.values))
         codes = [self._codes.get(level, math.nan) for level in levels]
@@ -145,7 +145,7 @@ class Category:
 
 
 def encode_training(
-    column: Labels, levels: Sequence[Level]
+    column: LabelColumn, levels: Sequence[Level]
 ) -> tuple[NDArray[Any], tuple[int, ...]]:
     """The codes of a column that holds no other `levels`, and the rows of each level."""
     position = positions_of(levels)

@@ -23,7 +23,7 @@ _DATES = (datetime.date, np.datetime64)
 _DURATIONS = (datetime.timedelta, np.timedelta64)
 
 
-class Numbers(NamedTuple):
+class NumberColumn(NamedTuple):
     """Values with an order: each is ``head + tail``, and NaN where missing.
 
     Times are in seconds. `tail` holds what a float64 would round away, such as nanoseconds or
@@ -35,7 +35,7 @@ class Numbers(NamedTuple):
     tail: NDArray[np.float64] | None = None
 
 
-class Labels(NamedTuple):
+class LabelColumn(NamedTuple):
     """Names of levels: row i holds ``values[codes[i]]``, or nothing if its code is -1.
 
     `values` may repeat. `untyped` marks text from an array that could hold nothing but text.
@@ -56,7 +56,7 @@ class Labels(NamedTuple):
         return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
 
 
-Column = Numbers | Labels
+Column = NumberColumn | LabelColumn
 
 
 def from_numpy(values: NDArray[Any], missing: NDArray[np.bool_] | None = None) -> Column:
@@ -74,7 +74,7 @@ def from_numpy(values: NDArray[Any], missing: NDArray[np.bool_] | None = None) -
     if code in "mM":
         column = from_times(values)
     elif code in "biuf":
-        column = Numbers("boolean" if code == "b" else "number", *_head_and_tail(values))
+        column = NumberColumn("boolean" if code == "b" else "number", *_head_and_tail(values))
     else:
         raise TypeError(f"values of type {values.dtype} are not numbers, text or dates")
     if missing is not None and missing.any():
@@ -100,7 +100,7 @@ def _head_and_tail(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.float
     return head, ((values - low).astype(np.float64) - head) + low
 
 
-def from_times(values: NDArray[Any]) -> Numbers:
+def from_times(values: NDArray[Any]) -> NumberColumn:
     """NumPy's dates or durations, of any unit, in seconds."""
     kind: Kind = "datetime" if values.dtype.kind == "M" else "duration"
     unit, _ = np.datetime_data(values.dtype)
@@ -111,23 +111,23 @@ def from_times(values: NDArray[Any]) -> Numbers:
     missing = np.isnat(values)
     rest[missing] = 0
     head = np.where(missing, np.nan, seconds)
-    return Numbers(kind, head, rest / per_second if rest.any() else None)
+    return NumberColumn(kind, head, rest / per_second if rest.any() else None)
 
 
-def list_labels(values: list[Any]) -> Labels:
+def list_labels(values: list[Any]) -> LabelColumn:
     """A short list as labels, with None for a missing one."""
     position: dict[Any, int] = {}
     codes = [-1 if v is None else position.setdefault(v, len(position)) for v in values]
-    return Labels(np.array(codes, np.intp), list(position))
+    return LabelColumn(np.array(codes, np.intp), list(position))
 
 
 def from_objects(objects: NDArray[Any], untyped: bool = False) -> Column:
     """Python objects: numbers if all are numbers, times if all are times, else labels."""
     types = set(map(type, objects))
     if types <= {float, np.float64, np.float32}:
-        return Numbers("number", objects.astype(np.float64))
+        return NumberColumn("number", objects.astype(np.float64))
     if types == {int} and len(objects) <= FEW_ROWS and max(map(abs, objects)) < EXACT_INTEGERS:
-        return Numbers("number", objects.astype(np.float64))
+        return NumberColumn("number", objects.astype(np.float64))
     labels = object_labels(objects, types)
     types = set(map(type, labels.values))
     if str in types:
@@ -155,7 +155,7 @@ def from_objects(objects: NDArray[Any], untyped: bool = False) -> Column:
     return _by_row(column, labels.codes)
 
 
-def object_labels(objects: NDArray[Any], types: set[type]) -> Labels:
+def object_labels(objects: NDArray[Any], types: set[type]) -> LabelColumn:
     """Python objects of these `types` as labels, whatever they are."""
     if types == {str} and len(objects) <= FEW_ROWS:
         return list_labels(objects.tolist())
@@ -165,39 +165,39 @@ def object_labels(objects: NDArray[Any], types: set[type]) -> Labels:
         codes, distinct = pd.factorize(objects)
     except TypeError as error:
         raise TypeError(f"each argument must be a string, a date or a number ({error})") from None
-    return Labels(codes, distinct.tolist())
+    return LabelColumn(codes, distinct.tolist())
 
 
-def _from_dates(dates: Any) -> Numbers:
+def _from_dates(dates: Any) -> NumberColumn:
     import pandas as pd
 
     moments = pd.to_datetime(dates, utc=True, format="ISO8601")
     return from_times(moments.tz_localize(None).to_numpy())
 
 
-def _from_exact_numbers(kind: Kind, values: NDArray[Any]) -> Numbers:
+def _from_exact_numbers(kind: Kind, values: NDArray[Any]) -> NumberColumn:
     head = values.astype(np.float64)
     if len(set(head.tolist())) == len(head) and np.abs(head).max() < EXACT_INTEGERS:
-        return Numbers(kind, head)
+        return NumberColumn(kind, head)
     exact = (v.item() if isinstance(v, np.generic) else v for v in values)
     tail = [
         float(Fraction(*value.as_integer_ratio()) - Fraction(near)) if np.isfinite(near) else 0.0
         for value, near in zip(exact, head.tolist(), strict=True)
     ]
-    return Numbers(kind, head, np.array(tail))
+    return NumberColumn(kind, head, np.array(tail))
 
 
-def _by_row(distinct: Numbers, codes: NDArray[Any]) -> Numbers:
+def _by_row(distinct: NumberColumn, codes: NDArray[Any]) -> NumberColumn:
     """The column whose row i is ``distinct[codes[i]]``, and missing for the code -1."""
     tail = None if distinct.tail is None else np.append(distinct.tail, 0)[codes]
-    return Numbers(distinct.kind, np.append(distinct.head, np.nan)[codes], tail)
+    return NumberColumn(distinct.kind, np.append(distinct.head, np.nan)[codes], tail)
 
 
-def as_numbers(column: Labels, kind: Kind) -> Numbers:
+def as_numbers(column: LabelColumn, kind: Kind) -> NumberColumn:
     """Read labels as values of `kind`: numerals, ISO 8601 dates, clock times, True or False."""
     values = np.fromiter(column.values, object)
     distinct = from_objects(values)
-    if isinstance(distinct, Labels):
+    if isinstance(distinct, LabelColumn):
         if kind == "datetime":
             distinct = _from_dates(values)
         elif kind == "duration":
@@ -207,15 +207,15 @@ def as_numbers(column: Labels, kind: Kind) -> Numbers:
                 raise ValueError("a duration is written like '1 days 02:30:00'")
             distinct = from_times(pd.to_timedelta(values).to_numpy())
         elif kind == "boolean" and set(column.values) <= {"True", "False"}:
-            distinct = Numbers("boolean", values == "True")
+            distinct = NumberColumn("boolean", values == "True")
         else:
-            distinct = Numbers("number", values.astype(np.float64))
+            distinct = NumberColumn("number", values.astype(np.float64))
     return _by_row(distinct, column.codes)
 
 
-def as_labels(column: Column) -> Labels:
+def as_labels(column: Column) -> LabelColumn:
     """Read any column as labels, as for integer codes."""
-    if isinstance(column, Labels):
+    if isinstance(column, LabelColumn):
         return column
     exact = column.head if column.tail is None else column.head + 1j * column.tail
     present = exact == exact
@@ -223,10 +223,10 @@ def as_labels(column: Column) -> Labels:
     codes = np.full(len(exact), -1)
     codes[present] = inverse
     if column.tail is None:
-        return Labels(codes, distinct.tolist())
+        return LabelColumn(codes, distinct.tolist())
     large = EXACT_INTEGERS
     values = [
         int(z.real) + int(z.imag) if large <= abs(z.real) < np.inf else z.real + z.imag
         for z in distinct.tolist()
     ]
-    return Labels(codes, values)
+    return LabelColumn(codes, values)

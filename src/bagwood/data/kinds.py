@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .columns import Column, Kind, Labels, Numbers, as_labels, as_numbers
+from .columns import Column, Kind, LabelColumn, NumberColumn, as_labels, as_numbers
 from .levels import check_not_mixed
 from .rescaling import Rescaling
 
@@ -19,7 +19,7 @@ def numbers_or_labels(column: Column, categorical: bool) -> Column:
     """Decide whether a training column counts as numbers or as labels."""
     if categorical:
         return as_labels(column)
-    if isinstance(column, Labels):
+    if isinstance(column, LabelColumn):
         if not column.order:
             check_not_mixed(column)
         if column.untyped:
@@ -30,9 +30,9 @@ def numbers_or_labels(column: Column, categorical: bool) -> Column:
     return column
 
 
-def as_fitted_kind(column: Column, kind: Kind) -> Numbers:
+def as_fitted_kind(column: Column, kind: Kind) -> NumberColumn:
     """A column that is no category, checked to be of the kind that it was at fit."""
-    if isinstance(column, Labels):
+    if isinstance(column, LabelColumn):
         try:
             column = as_numbers(column, kind)
         except (ValueError, TypeError) as error:
@@ -45,7 +45,7 @@ def as_fitted_kind(column: Column, kind: Kind) -> Numbers:
     return column
 
 
-def encode_numbers(column: Numbers, rescaling: Rescaling | None) -> NDArray[Any]:
+def encode_numbers(column: NumberColumn, rescaling: Rescaling | None) -> NDArray[Any]:
     """The values as plain numbers."""
     if rescaling:
         return rescaling.apply(column)

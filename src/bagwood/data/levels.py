@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .columns import Labels, as_numbers
+from .columns import LabelColumn, as_numbers
 
 Level = str | int | float
 
@@ -24,7 +24,7 @@ def as_level(value: Any) -> Level:
         return int(value)
     if isinstance(value, datetime.date | datetime.timedelta):
         # Seconds, as a column of times gives when it is named in `categorical_features`.
-        time = as_numbers(Labels(np.zeros(1, np.intp), [value]), "datetime")
+        time = as_numbers(LabelColumn(np.zeros(1, np.intp), [value]), "datetime")
         value = time.head[0] + (0 if time.tail is None else time.tail[0])
     if isinstance(value, numbers.Real | Decimal):
         number = float(value)
@@ -41,7 +41,7 @@ def sort_levels(values: Iterable[Any]) -> tuple[Level, ...]:
     return (*sorted(levels.difference(text)), *sorted(text))
 
 
-def check_not_mixed(column: Labels) -> None:
+def check_not_mixed(column: LabelColumn) -> None:
     """Refuse numbers mixed with text: a stray word must not turn measurements into levels."""
     types = set(map(type, column.values))
     if str in types and any(issubclass(each, numbers.Real) for each in types):

@@ -10,8 +10,8 @@ import numpy as np
 from .columns import (
     FEW_ROWS,
     Column,
-    Labels,
-    Numbers,
+    LabelColumn,
+    NumberColumn,
     as_labels,
     from_numpy,
     from_objects,
@@ -33,7 +33,7 @@ def read_column(values: Any) -> Column:
     return _from_polars(values) if libraries.is_polars_series(values) else _from_pandas(values)
 
 
-def read_labels(values: Any, as_text: bool) -> Labels:
+def read_labels(values: Any, as_text: bool) -> LabelColumn:
     """Read a category. If its levels are text, objects such as periods keep their spelling."""
     if as_text and type(values) is np.ndarray and values.dtype == object:
         return object_labels(values, set(map(type, values)))
@@ -54,7 +54,7 @@ def _from_pandas(series: Any) -> Column:
     if isinstance(dtype, pd.CategoricalDtype | pd.StringDtype):
         codes, values = series.array.factorize()
         order = dtype.categories.tolist() if getattr(dtype, "ordered", False) else None
-        return Labels(codes, values.tolist(), order=order)
+        return LabelColumn(codes, values.tolist(), order=order)
     if isinstance(dtype, pd.PeriodDtype):
         return from_times(series.dt.start_time.to_numpy())
     import pyarrow as pa
@@ -80,7 +80,7 @@ def _from_arrow(array: Any) -> Column:
 
     types, dtype = pa.types, array.type
     if types.is_floating(dtype):
-        return Numbers("number", array.to_numpy(zero_copy_only=False))
+        return NumberColumn("number", array.to_numpy(zero_copy_only=False))
     if types.is_integer(dtype) or types.is_boolean(dtype):
         if not array.null_count:
             return from_numpy(array.to_numpy(zero_copy_only=False))
@@ -117,20 +117,20 @@ def _from_arrow_extension(array: Any) -> Column:
     return _from_arrow(stored.cast(pa.bool_()) if name == "arrow.bool8" else stored)
 
 
-def _arrow_times(array: Any) -> Numbers:
+def _arrow_times(array: Any) -> NumberColumn:
     import pyarrow as pa
 
     if pa.types.is_interval(array.type):
         spans = [span or (np.nan,) * 3 for span in array.to_pylist()]
         months, days, nanoseconds = np.array(spans, np.float64).reshape(-1, 3).T
         seconds = months * _SECONDS_PER_MONTH + days * _SECONDS_PER_DAY + nanoseconds / 1e9
-        return Numbers("duration", seconds)
+        return NumberColumn("duration", seconds)
     if pa.types.is_time(array.type):
         array = array.cast(pa.time64("ns")).cast(pa.int64()).cast(pa.duration("ns"))
     return from_times(array.to_numpy(zero_copy_only=False))  # In UTC, if it has a zone.
 
 
-def _arrow_labels(array: Any) -> Labels:
+def _arrow_labels(array: Any) -> LabelColumn:
     import pyarrow as pa
 
     ordered = pa.types.is_dictionary(array.type) and array.type.ordered
@@ -151,4 +151,4 @@ def _arrow_labels(array: Any) -> Labels:
     renumbered = np.append(np.where(used, np.cumsum(used) - 1, -1), -1)
     values = dictionary.take(np.flatnonzero(used)).to_pylist()
     order = dictionary.drop_null().to_pylist() if ordered else None
-    return Labels(renumbered[codes], values, order=order)
+    return LabelColumn(renumbered[codes], values, order=order)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .columns import Numbers
+from .columns import NumberColumn
 
 
 class Rescaling(NamedTuple):
@@ -32,7 +32,7 @@ class Rescaling(NamedTuple):
     crowded: NDArray[np.float64]
 
     @classmethod
-    def learn(cls, column: Numbers) -> Rescaling | None:
+    def learn(cls, column: NumberColumn) -> Rescaling | None:
         """The rescaling that a column needs, or None if plain rounding merges no two values."""
         if column.tail is None:
             return None
@@ -56,7 +56,7 @@ class Rescaling(NamedTuple):
         origins, steps, crowded = zip(*parts, strict=True)
         return cls(min(origins), max(steps), np.unique(np.concatenate(crowded), axis=0))
 
-    def apply(self, column: Numbers) -> NDArray[np.float64]:
+    def apply(self, column: NumberColumn) -> NDArray[np.float64]:
         """The encoded values."""
         head = column.head.astype(np.float64)
         tail = 0.0 if column.tail is None else column.tail
@@ -65,5 +65,5 @@ class Rescaling(NamedTuple):
 
     def offsets(self, encoded: NDArray[Any]) -> NDArray[np.float64]:
         """How far above `origin` the values lie that `apply` takes to `encoded`."""
-        gaps = self.apply(Numbers("number", *self.crowded.T))
+        gaps = self.apply(NumberColumn("number", *self.crowded.T))
         return np.asarray(encoded - np.searchsorted(gaps, encoded, side="right") * self.step)

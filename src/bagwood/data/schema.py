@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from .._messages import PythonOnly, message
 from .categories import Category, Unseen, encode_training
-from .columns import Kind, Labels
+from .columns import Kind, LabelColumn
 from .doubts import warn
 from .kinds import PLURALS, as_fitted_kind, encode_numbers, numbers_or_labels
 from .levels import Level, as_level, sort_levels
@@ -91,7 +91,7 @@ class Schema:
 
         def learn_column(j: int) -> NDArray[Any]:
             column = numbers_or_labels(read_column(table.column(j)), j in chosen)
-            if isinstance(column, Labels):
+            if isinstance(column, LabelColumn):
                 kinds.append("category")
                 if column.order and j not in chosen:
                     ordered.add(j)

@@ -11,7 +11,7 @@ from scipy.sparse import issparse
 
 from .._messages import PythonOnly, message
 from .._wording import format_list
-from .columns import Labels, as_labels, as_numbers
+from .columns import LabelColumn, as_labels, as_numbers
 from .reading import is_polars_own, read_column
 from .tables import read_any
 
@@ -144,7 +144,7 @@ def _check_present(missing: NDArray[np.bool_], name: str, what: str = "missing (
 
 def _finite(values: Any, name: str, remedy: str = "") -> NDArray[np.float64]:
     column = read_column(values)
-    if isinstance(column, Labels):
+    if isinstance(column, LabelColumn):
         labels = column
         try:
             column = as_numbers(labels, "number")
@@ -179,7 +179,7 @@ def _as_array(values: Any) -> NDArray[Any]:
 
 def _encode_labels(values: Any) -> tuple[NDArray[Any], NDArray[Any]]:
     column = read_column(values)
-    if isinstance(column, Labels):
+    if isinstance(column, LabelColumn):
         _check_present(column.codes < 0, "y")
         distinct = np.fromiter(column.values, object)
         if column.untyped:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from .._compiled.jit import compiled_for
 from .._compiled.matrix import as_matrix
 from ..bagging import Outputs, RowLists, Threads, count_threads
-from .layout import NODE, Trees
+from .layout import NODE, RawTrees
 from .leaf_notes import LeafNotes
 from .predicting.staging import stage_room
 from .predicting.traversal import LEAVES, MEAN, MEMBERS, VOTE, read_leaves, route_lists, traverse
@@ -112,12 +112,12 @@ class Forest:
         )
 
     @cached_property
-    def trees(self) -> Trees:
+    def trees(self) -> RawTrees:
         """The forest as kernels take it."""
         arrays = [a.view() for a in (self.nodes, self.node_starts, self.pool, self.pool_starts)]
         for array in arrays:  # So that a memory-mapped forest is no new type to compile for.
             array.flags.writeable = False
-        return Trees(*arrays, self.n_features, self.n_classes, self.n_outputs, self.n_orders)  # type: ignore[call-arg,arg-type]
+        return RawTrees(*arrays, self.n_features, self.n_classes, self.n_outputs, self.n_orders)  # type: ignore[call-arg,arg-type]
 
     def predict(self, X: Table, n_jobs: int | None = 1, *, votes: bool = False) -> NDArray[Any]:
         """The mean of the trees' predictions, or of their votes: rows by outputs."""

@@ -29,7 +29,7 @@ from .._compiled.spans import Span
 NODE = np.dtype([("value", np.float64), ("input", np.uint32), ("skip", np.uint32)], align=True)
 
 
-class Trees(NamedTuple):
+class RawTrees(NamedTuple):
     """Trees end to end: all that prediction reads."""
 
     nodes: Span

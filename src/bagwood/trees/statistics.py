@@ -9,7 +9,7 @@ from .._compiled.jit import kernel
 from .._compiled.spans import Span, spans
 from .criteria import CRITERIA, class_impurity, target_gain
 from .forest import Forest
-from .layout import Trees
+from .layout import RawTrees
 from .predicting.traversal import add_leaf
 
 
@@ -53,7 +53,7 @@ def leaves_in_order(forest: Forest) -> NDArray[np.int64]:
 
 
 @kernel
-def _list_leaves(trees: Trees, order: Span) -> None:
+def _list_leaves(trees: RawTrees, order: Span) -> None:
     """Walk depth first. Nodes to visit wait at the end of ``order``, in their leaves' room."""
     n_listed = 0
     for tree in range(len(trees.node_starts) - 1):
@@ -69,7 +69,7 @@ def _list_leaves(trees: Trees, order: Span) -> None:
 
 
 @kernel
-def _write_predictions(trees: Trees, values: Span) -> None:
+def _write_predictions(trees: RawTrees, values: Span) -> None:
     for tree in range(len(trees.node_starts) - 1):
         for at in range(trees.node_starts[tree], trees.node_starts[tree + 1]):
             if not trees.nodes[at].skip:
@@ -77,7 +77,7 @@ def _write_predictions(trees: Trees, values: Span) -> None:
 
 
 @kernel
-def _sum_upward(trees: Trees, formula: int, nodes: NodeStatistics) -> None:
+def _sum_upward(trees: RawTrees, formula: int, nodes: NodeStatistics) -> None:
     value, weight, impurity = nodes.value, nodes.weight, nodes.impurity
     for at in range(len(weight)):
         left = at + trees.nodes[at].skip

@@ -9,7 +9,7 @@ from ..._compiled.jit import kernel
 from ..._compiled.matrix import Matrix, as_matrix
 from ..._compiled.spans import Span, spans
 from ..forest import Forest, Table
-from ..layout import Trees
+from ..layout import RawTrees
 from ..predicting.routing import feature_of, next_node
 from ..statistics import node_statistics
 
@@ -26,7 +26,7 @@ def expected_outputs(tree: Forest, X: Table, known: NDArray[np.bool_]) -> NDArra
 
 @kernel
 def _reach_leaves(
-    tree: Trees, matrix: Matrix, row: int, known: Span, weight: Span, reach: Any
+    tree: RawTrees, matrix: Matrix, row: int, known: Span, weight: Span, reach: Any
 ) -> None:
     reach[0] = 1.0
     for at in range(len(reach)):  # Parents come first, and hand their share on.

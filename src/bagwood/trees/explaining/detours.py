@@ -15,7 +15,7 @@ from ..._compiled.jit import inline, subroutine
 from ..._compiled.matrix import Matrix
 from ..._compiled.spans import Span
 from ..forest import Forest
-from ..layout import Trees
+from ..layout import RawTrees
 from ..predicting.routing import feature_of, next_node
 from ..predicting.staging import Stage, stage_orders, stage_room, stage_rows, staged_step
 from ..predicting.walking import Walks, walk_to_leaves
@@ -52,7 +52,7 @@ class Detours(NamedTuple):
 class _Block(NamedTuple):
     """All that it takes to move a block's rows through one tree."""
 
-    trees: Trees
+    trees: RawTrees
     tree: int
     matrix: Matrix
     stage: Stage
@@ -79,7 +79,7 @@ def allocate_detours(forest: Forest, group_of_feature: NDArray[np.intp]) -> Deto
 
 @inline
 def find_detours(
-    trees: Trees, tree: int, matrix: Matrix, n_rows: int, work: Detours, walks: Walks
+    trees: RawTrees, tree: int, matrix: Matrix, n_rows: int, work: Detours, walks: Walks
 ) -> int:
     """Walk the first ``n_rows`` of ``work.rows`` through a tree; how many detours arrive."""
     groups = work.group_of_source[1:]

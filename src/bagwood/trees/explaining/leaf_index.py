@@ -12,7 +12,7 @@ from ..._compiled.jit import inline, kernel
 from ..._compiled.spans import Span, spans
 from ...bagging import RowLists, Threads
 from ..forest import Forest, Table
-from ..layout import Trees
+from ..layout import RawTrees
 
 Indices = NDArray[np.intp]
 
@@ -170,7 +170,7 @@ def number_cells(forest: Forest, X: Table, threads: Threads) -> Indices:
 
 
 @kernel
-def _sort_by_leaf(trees: Trees, rows: Any, leaves: Any, listed: Any, extents: Span) -> None:
+def _sort_by_leaf(trees: RawTrees, rows: Any, leaves: Any, listed: Any, extents: Span) -> None:
     """A counting sort for each tree. A node's ``stop`` is its size at first, and then a cursor."""
     nodes, extent = spans(trees.nodes), spans(extents)
     for tree in range(len(listed)):

@@ -15,7 +15,7 @@ from ..._compiled.random import random_below
 from ..._compiled.spans import Span, spans
 from ...bagging import RowLists
 from ..forest import Forest, Table
-from ..layout import Trees
+from ..layout import RawTrees
 from ..predicting.traversal import leaf_outputs
 from ..predicting.walking import as_walks, scratch_for
 from .detours import BLOCK, Detours, allocate_detours, find_detours
@@ -99,7 +99,7 @@ def _shuffle(rows: Span, starts: Span, keys: Span) -> None:
 
 @kernel
 def _sum_rises(
-    forest: Trees,
+    forest: RawTrees,
     table: Matrix,
     row_terms: RowTerms,
     held_out: RowLists,
@@ -138,7 +138,7 @@ def _sum_rises(
 
 @inline
 def _add_detour(
-    trees: Trees,
+    trees: RawTrees,
     tree: int,
     terms: RowTerms,
     work: _Scratch,
@@ -163,7 +163,7 @@ def _add_detour(
 
 
 @inline
-def _judge_leaf(trees: Trees, tree: int, leaf: int, terms: RowTerms, row: int) -> Any:
+def _judge_leaf(trees: RawTrees, tree: int, leaf: int, terms: RowTerms, row: int) -> Any:
     """A leaf's loss on a row, and its outputs' dot products with the forest's error and the signs.
 
     The loss is whether it gets the class wrong, or its mean squared error.

@@ -19,7 +19,7 @@ from ..._compiled.matrix import Matrix, as_matrix
 from ..._compiled.spans import Span, spans
 from ...bagging import Threads
 from ..forest import Forest, Table
-from ..layout import Trees
+from ..layout import RawTrees
 from ..predicting.routing import feature_of, next_node
 from ..predicting.traversal import add_leaf
 from ..statistics import leaves_in_order
@@ -123,7 +123,7 @@ def _aligned(size: int) -> Floats:
 
 @kernel
 def _find_covers(
-    trees: Trees, votes: bool, covers: Span, depths: Span, outputs: Span, base: Span
+    trees: RawTrees, votes: bool, covers: Span, depths: Span, outputs: Span, base: Span
 ) -> None:
     """From the leaves' weights: all nodes' covers and depths, and the summed mean predictions."""
     for tree in range(len(trees.node_starts) - 1):
@@ -147,7 +147,13 @@ def _find_covers(
 
 @kernel
 def _explain_rows(
-    trees: Trees, matrix: Matrix, fixed: _Batch, scratch: _Path, start: int, stop: int, values: Any
+    trees: RawTrees,
+    matrix: Matrix,
+    fixed: _Batch,
+    scratch: _Path,
+    start: int,
+    stop: int,
+    values: Any,
 ) -> None:
     batch, path, out = spans(fixed), spans(scratch), spans(values)
     n_cells = trees.n_features * trees.n_outputs
@@ -168,7 +174,7 @@ def _explain_rows(
 
 @inline
 def _explain_tree(
-    trees: Trees, tree: int, matrix: Matrix, batch: _Batch, path: _Path, first: int, n_rows: int
+    trees: RawTrees, tree: int, matrix: Matrix, batch: _Batch, path: _Path, first: int, n_rows: int
 ) -> None:
     """Visit every node, depth first."""
     depth, path.nodes[0] = 0, trees.node_starts[tree]
@@ -194,7 +200,7 @@ def _explain_tree(
 
 
 @inline
-def _left_child(trees: Trees, at: int) -> Any:
+def _left_child(trees: RawTrees, at: int) -> Any:
     """A leaf is its own."""
     return at + trees.nodes[at].skip
 
@@ -225,7 +231,7 @@ def _step(batch: _Batch, path: _Path, depth: int, right: bool) -> None:
 
 
 @inline
-def _credit_leaf(trees: Trees, tree: int, batch: _Batch, path: _Path, depth: int) -> None:
+def _credit_leaf(trees: RawTrees, tree: int, batch: _Batch, path: _Path, depth: int) -> None:
     """Share a leaf's outputs among the features on its path."""
     for k in range(trees.n_outputs):
         path.outputs[k] = -batch.centre[k]

@@ -7,12 +7,12 @@ import numpy as np
 
 from ..._compiled.jit import inline
 from ..._compiled.matrix import Matrix, cell
-from ..layout import Trees, source_of
+from ..layout import RawTrees, source_of
 from ..transforms import FEATURE, TRANSFORM_SIZE, apply_transform
 
 
 @inline
-def feature_of(trees: Trees, tree: int, at: int) -> Any:
+def feature_of(trees: RawTrees, tree: int, at: int) -> Any:
     """The one feature that ``trees.nodes[at]`` reads; 0 in a leaf. Not for combinations."""
     source = max(source_of(trees.nodes[at]), 0)
     if source < trees.n_features:
@@ -22,7 +22,7 @@ def feature_of(trees: Trees, tree: int, at: int) -> Any:
 
 
 @inline
-def split_value(trees: Trees, tree: int, node: Any, matrix: Matrix, row: int) -> Any:
+def split_value(trees: RawTrees, tree: int, node: Any, matrix: Matrix, row: int) -> Any:
     """The number that a node compares with its threshold."""
     source = max(source_of(node), 0)
     if source < trees.n_features:
@@ -32,7 +32,7 @@ def split_value(trees: Trees, tree: int, node: Any, matrix: Matrix, row: int) ->
 
 
 @inline
-def next_node(trees: Trees, tree: int, at: int, matrix: Matrix, row: int) -> Any:
+def next_node(trees: RawTrees, tree: int, at: int, matrix: Matrix, row: int) -> Any:
     """The routing rule: the child of ``trees.nodes[at]`` that a row goes to. A leaf stays put.
 
     Both tuples must hold spans.

@@ -14,13 +14,13 @@ import numpy as np
 from ..._compiled.jit import inline, subroutine
 from ..._compiled.matrix import Matrix, cell
 from ..._compiled.spans import Span
-from ..layout import Trees
+from ..layout import RawTrees
 from ..transforms import place_in_order, read_transform
 
 _SAVED_BY_A_WALK = 24  # Roughly, in units of the time to copy one value.
 
 
-def stage_room(trees: Trees, n_trees: int) -> int:
+def stage_room(trees: RawTrees, n_trees: int) -> int:
     """The cells to set aside for a row that will meet so many trees; 0 if copying would not pay."""
     # Unstaged, a walk mispredicts at categories, so there staging saves more.
     saved = n_trees * (_SAVED_BY_A_WALK * (1 + 2 * (trees.n_orders > 0)) - 2 * trees.n_orders)
@@ -37,7 +37,7 @@ class Stage(NamedTuple):
 
 
 @inline
-def staged_step(trees: Trees, at: int, stage: Stage, place: int) -> Any:
+def staged_step(trees: RawTrees, at: int, stage: Stage, place: int) -> Any:
     """``next_node`` for the row that starts at ``stage.cells[place]``."""
     node = trees.nodes[at]
     value = stage.cells[place + (np.int64(node.input) >> stage.halved)]
@@ -46,7 +46,7 @@ def staged_step(trees: Trees, at: int, stage: Stage, place: int) -> Any:
 
 @subroutine
 def stage_rows(
-    trees: Trees, matrix: Matrix, rows: Span, n_rows: int, cells: Span, room: int
+    trees: RawTrees, matrix: Matrix, rows: Span, n_rows: int, cells: Span, room: int
 ) -> Stage:
     """Copy rows, given room for so many cells of each; none, if there is no room."""
     width, any_missing = room // 2, False
@@ -63,7 +63,7 @@ def stage_rows(
 
 
 @subroutine
-def stage_orders(trees: Trees, tree: int, stage: Stage, first: int, n_rows: int) -> None:
+def stage_orders(trees: RawTrees, tree: int, stage: Stage, first: int, n_rows: int) -> None:
     """Fill in the places in this tree's orders for ``n_rows`` staged rows, from ``first`` on."""
     pool = trees.pool[trees.pool_starts[tree] :]
     for transform in range(trees.n_orders if stage.width else 0):

@@ -8,7 +8,7 @@ from ..._compiled.jit import inline, kernel
 from ..._compiled.matrix import Matrix
 from ..._compiled.spans import Span, spans
 from ...bagging import RowLists
-from ..layout import Trees
+from ..layout import RawTrees
 from .staging import stage_orders, stage_rows
 from .walking import WALKERS, Walks, as_walks, fetch_tree, walk_to_leaves
 
@@ -20,13 +20,13 @@ VOTE = 3  # Average their votes.
 
 
 @inline
-def leaf_outputs(trees: Trees, tree: int, value: float) -> Span:
+def leaf_outputs(trees: RawTrees, tree: int, value: float) -> Span:
     """The outputs of a leaf that keeps them in the pool."""
     return trees.pool[trees.pool_starts[tree] + int(value) - trees.n_classes :]
 
 
 @inline
-def add_leaf(trees: Trees, tree: int, leaf: int, votes: bool, sums: Span) -> None:
+def add_leaf(trees: RawTrees, tree: int, leaf: int, votes: bool, sums: Span) -> None:
     """Add the prediction, or the vote, of ``trees.nodes[leaf]`` to ``sums[:n_outputs]``."""
     value = trees.nodes[leaf].value
     if trees.n_outputs == 1 and not trees.n_classes:
@@ -46,7 +46,7 @@ def add_leaf(trees: Trees, tree: int, leaf: int, votes: bool, sums: Span) -> Non
 
 @kernel
 def traverse(
-    trees: Trees,
+    trees: RawTrees,
     matrix: Matrix,
     start: int,
     stop: int,
@@ -94,7 +94,7 @@ def traverse(
 
 @inline
 def _write_results(
-    trees: Trees,
+    trees: RawTrees,
     members: range,
     walks: Walks,
     n_rows: int,
@@ -116,7 +116,7 @@ def _write_results(
 
 @kernel
 def route_lists(
-    trees: Trees, matrix: Matrix, lists: RowLists, room: int, scratch: Any, leaves: Span
+    trees: RawTrees, matrix: Matrix, lists: RowLists, room: int, scratch: Any, leaves: Span
 ) -> None:
     """For each tree's own list of rows, the leaves reached, as indices of ``trees.nodes``."""
     forest, table, walks, starts = (
@@ -138,7 +138,7 @@ def route_lists(
 
 
 @kernel
-def read_leaves(trees: Trees, leaves: Span, starts: Span, classes: Span, values: Any) -> int:
+def read_leaves(trees: RawTrees, leaves: Span, starts: Span, classes: Span, values: Any) -> int:
     """Fill the fields of the engine's ``Outputs``; returns how many lines of values there are."""
     forest, out, n_lines = spans(trees), spans(values), 0
     for tree in range(len(starts) - 1):

@@ -13,7 +13,7 @@ from ..._compiled.bits import bit_length
 from ..._compiled.jit import inline, subroutine
 from ..._compiled.matrix import Matrix
 from ..._compiled.spans import Span, spans
-from ..layout import Trees
+from ..layout import RawTrees
 from .routing import next_node
 from .staging import Stage, staged_step
 
@@ -48,7 +48,7 @@ def as_walks(scratch: Any, height: int) -> Walks:
 
 
 @inline
-def fetch_tree(trees: Trees, tree: int, n_rows: int, walks: Walks) -> None:
+def fetch_tree(trees: RawTrees, tree: int, n_rows: int, walks: Walks) -> None:
     """Read a tree through, if so many rows will visit most of it: memory is fastest in order."""
     first, stop = trees.node_starts[tree], trees.node_starts[tree + 1]
     for at in range(first, stop if stop - first < 16 * n_rows else first, _NODES_PER_LINE):
@@ -56,7 +56,9 @@ def fetch_tree(trees: Trees, tree: int, n_rows: int, walks: Walks) -> None:
 
 
 @inline
-def _begin(trees: Trees, members: range, width: int, walks: Walks, first: int, n_rows: int) -> int:
+def _begin(
+    trees: RawTrees, members: range, width: int, walks: Walks, first: int, n_rows: int
+) -> int:
     n_walks = 0
     for tree in members:
         for i in range(first, first + n_rows):
@@ -69,7 +71,7 @@ def _begin(trees: Trees, members: range, width: int, walks: Walks, first: int, n
 
 @subroutine
 def walk_to_leaves(
-    trees: Trees,
+    trees: RawTrees,
     members: range,
     matrix: Matrix,
     stage: Stage,
