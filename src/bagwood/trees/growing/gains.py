@@ -5,7 +5,7 @@ import numpy as np
 from ..._compiled.jit import inline
 from ..._compiled.lanes import LANES, Lanes, count, fill, load, maximum, where
 from ..criteria import POISSON, gain_from_terms, gain_term
-from .poisson import bound_gain
+from .poisson import bound_gain, gain_of_one_cut
 from .workspace import MAX_CUTS, NO_KEY, Node, Params, Scratch, precision
 
 
@@ -32,16 +32,14 @@ def score_cuts(
             weight += load(work.left, channel * MAX_CUTS + at)
         rest = node.weight - weight  # Rounding may take all of a very light side: hence `tiny`.
         left, right = maximum(weight * per_weight, tiny), maximum(rest * per_weight, tiny)
-        if params.formula == POISSON:
-            beaten = bound_gain(node, work, at, left, right) < maximum(best_gain, to_beat)
-            if count(beaten | (cut < allowed[0]) | (cut >= allowed[1])) == LANES:
-                continue
-        terms = fill(0, work.left)
-        for i in range(node.first_scored, node.n_channels):
-            channel, left_sum = work.channels[i], load(work.left, i * MAX_CUTS + at) * per_weight
-            whole_sum = 0.0 if node.first_scored else channel.mean  # Moments add up to 0.
-            terms += gain_term(params.formula, left_sum, whole_sum, channel.centre, left, right)
-        gain = gain_from_terms(params.formula, terms, left, right)
+        if params.formula == POISSON and params.random_cuts:
+            gain = gain_of_one_cut(node, work, left, right)
+        else:
+            if params.formula == POISSON:
+                beaten = bound_gain(node, work, at, left, right) < maximum(best_gain, to_beat)
+                if count(beaten | (cut < allowed[0]) | (cut >= allowed[1])) == LANES:
+                    continue
+            gain = _gain(params.formula, node, work, at, left, right)
         better = (cut >= allowed[0]) & (cut < allowed[1]) & (gain > best_gain)
         if least_weight > 0:
             better &= (weight >= least_weight) & (rest >= least_weight)
@@ -51,3 +49,13 @@ def score_cuts(
             better &= (n_left >= least) & (node.n_rows - n_left >= least)
         best_gain, best_cut = where(better, gain, best_gain), where(better, cut, best_cut)
     return best_gain, best_cut
+
+
+@inline
+def _gain(formula: int, node: Node, work: Scratch, at: int, left: Lanes, right: Lanes) -> Lanes:
+    terms, per_weight = fill(0, work.left), 1 / node.weight
+    for i in range(node.first_scored, node.n_channels):
+        channel, left_sum = work.channels[i], load(work.left, i * MAX_CUTS + at) * per_weight
+        whole_sum = 0.0 if node.first_scored else channel.mean  # Moments add up to 0.
+        terms += gain_term(formula, left_sum, whole_sum, channel.centre, left, right)
+    return gain_from_terms(formula, terms, left, right)

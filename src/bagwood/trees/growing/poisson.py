@@ -11,6 +11,7 @@ from ..._compiled.lanes import (
     convert,
     count,
     fill,
+    lane_numbers,
     largest,
     load,
     maximum,
@@ -83,3 +84,14 @@ def bound_gain(node: Node, work: Scratch, at: int, left: Lanes, right: Lanes) ->
         b = on_right + maximum(on_right - maximum(excess, 0), 0)
         bound += (a + b) / (a * b) * excess * excess
     return bound
+
+
+@inline
+def gain_of_one_cut(node: Node, work: Scratch, left: Lanes, right: Lanes) -> Lanes:
+    """The gain where all lanes hold the same cut, so that each half of them can take one side."""
+    on_left, terms = lane_numbers() < LANES // 2, fill(0, work.left)
+    for i in range(node.first_scored, node.n_channels):
+        excess = load(work.left, i * MAX_CUTS) * (1 / node.weight)
+        expected = where(on_left, left, right) * work.channels[i].centre
+        terms += half_deviance(where(on_left, excess, 0 - excess), expected)
+    return fill(total(terms) / (LANES // 2), work.left)
