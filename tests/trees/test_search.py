@@ -27,6 +27,7 @@ def problems(draw, sizes, distinct):
                 ("squared_error", rng.lognormal(size=n)),
                 ("squared_error", rng.normal(size=(n, 2))),
                 ("poisson", np.append(1.0, rng.poisson(0.5, n - 1))),
+                ("poisson", rng.lognormal(0, 2, n)),
                 ("poisson", np.r_[[[1.0, 1]], rng.poisson([1, 500], (n - 1, 2))]),
             ]
         )

@@ -112,6 +112,6 @@ def _sum_up_targets(
         channel.mean += data.targets[target * len(data.ranks.source_rows) + rows[0]]
     impurity, unit = total(squares), reach * reach / data.n_targets
     if params.formula == POISSON:
-        impurity = sum_up_counts(work, start, n_rows, data.n_targets, scale)
+        impurity = sum_up_counts(work, start, n_rows, data.n_targets, scale, impurity)
         unit = reach / data.n_targets
     return Node(start, n_rows, weight, 1, 1 + data.n_targets, 1, impurity / weight, unit)

@@ -116,7 +116,7 @@ def _grow(
                 else:
                     n_stacked += _branch(work, tree, entry, n_constant, work.stack[n_stacked:])
                 continue
-        make_leaf(data, node, work, tree, entry.node)
+        make_leaf(data, params, node, work, tree, entry.node)
     look_up_thresholds(data, work, tree)
     return True
 

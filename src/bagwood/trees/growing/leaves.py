@@ -6,15 +6,22 @@ from typing import Any
 import numpy as np
 
 from ..._compiled.jit import inline
+from ..criteria import POISSON
 from ..preparing.training_set import RankedData
 from .partition import other_half
-from .workspace import POOL_END, Node, Output, Scratch
+from .poisson import total_half_deviance
+from .workspace import POOL_END, Node, Output, Params, Scratch
 
 
 @inline
-def make_leaf(data: RankedData, node: Node, work: Scratch, tree: Output, index: int) -> None:
+def make_leaf(
+    data: RankedData, params: Params, node: Node, work: Scratch, tree: Output, index: int
+) -> None:
     """Make the node in hand the leaf ``tree.nodes[index]``."""
-    value, deviation = _value(data, node, work, tree), math.sqrt(node.impurity * node.unit)
+    impurity = node.impurity
+    if params.formula == POISSON and impurity > 0:
+        impurity = total_half_deviance(work, node.start, node.n_rows, data.n_targets) / node.weight
+    value, deviation = _value(data, node, work, tree), math.sqrt(impurity * node.unit)
     write_leaf(work, tree, index, value, node.start, node.n_rows, node.weight, deviation)
 
 

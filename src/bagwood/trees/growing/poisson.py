@@ -25,23 +25,45 @@ from ..._compiled.spans import Span
 from ..criteria import half_deviance
 from .workspace import MAX_CUTS, NO_KEY, Node, Scratch, precision, within
 
+_LEAST_CENTRE = 1 / 32  # Below this, skew can make Pearson's statistic far exceed the deviance.
+
 
 @inline
-def sum_up_counts(work: Scratch, start: int, n_rows: int, n_targets: int, scale: float) -> Any:
-    """Complete the targets' channels; returns half the deviance, in the unit of their moments."""
-    sums = fill(0, np.float64)
+def sum_up_counts(
+    work: Scratch, start: int, n_rows: int, n_targets: int, scale: float, squares: float
+) -> Any:
+    """Complete the targets' channels; returns half the deviance or, if cheaper, a bound above it.
+
+    A search needs only that bound, so most nodes take no logarithm unless they become leaves.
+    """
     for target in range(n_targets):
         channel = work.channels[1 + target]
         channel.centre, channel.n_positive = min(channel.mean * scale, 1e30), 0
+        # Sums of moments are too rough to show a sum of 0, but a row's own moment shows a 0.
+        just_above_zero = channel.centre * (4 * precision(work) - 1)
         for at in range(0, n_rows, LANES):
-            expected = load(work.values, start + at) * channel.centre
-            moments, inside = load(work.values, channel.values + at), within(at, n_rows)
-            sums += convert(where(inside, half_deviance(moments, expected), 0), np.float64)
-            # Sums of moments are too rough to show a sum of 0, but a row's own moment shows a 0.
-            positive = (moments > expected * (4 * precision(work) - 1)) & inside
+            moments, weights = load(work.values, channel.values + at), load(work.values, start + at)
+            positive = (moments > weights * just_above_zero) & within(at, n_rows)
             marks = where(positive, fill(0, np.int32), NO_KEY)
             store(work.zeros, target * work.capacity + at, marks)
             channel.n_positive += count(positive)
+    if squares == 0:
+        return 0.0
+    if n_targets == 1 and work.channels[1].centre > _LEAST_CENTRE:
+        return squares / work.channels[1].centre
+    return total_half_deviance(work, start, n_rows, n_targets)
+
+
+@inline
+def total_half_deviance(work: Scratch, start: int, n_rows: int, n_targets: int) -> Any:
+    """Over a node's rows and targets, in the unit of their moments."""
+    sums = fill(0, np.float64)
+    for target in range(n_targets):
+        channel = work.channels[1 + target]
+        for at in range(0, n_rows, LANES):
+            expected = load(work.values, start + at) * channel.centre
+            terms = half_deviance(load(work.values, channel.values + at), expected)
+            sums += convert(where(within(at, n_rows), terms, 0), np.float64)
     return total(sums)
 
 

@@ -123,8 +123,8 @@ class Node(NamedTuple):
     first_scored: int  # Channels from here up to n_channels are scored.
     n_channels: int
     n_weight_channels: int  # The first so many add up to the weight.
-    impurity: float  # In the unit of gains, which keeps squares within a float32's range.
-    unit: float  # That unit.
+    impurity: float  # In the unit of gains. For Poisson it may be only an upper bound.
+    unit: float  # That unit, which keeps squares within a float32's range.
 
 
 class Split(NamedTuple):
