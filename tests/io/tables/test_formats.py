@@ -191,3 +191,34 @@ def test_json_keeps_every_digit_and_has_dates(read):
     frame = read('{"a": 9400111899223197428, "day": "2024-01-31"}\n{"a": 9400111899223197429}\n')
     assert frame["a"].tolist() == ["9400111899223197428", "9400111899223197429"]
     assert frame["day"][0] == datetime(2024, 1, 31)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '{"a": [1, 2], "b": ["x", "y"]}',
+        "@relation\tr\n@attribute\ta\treal [0, 9]\n@attribute b{x,y}\n@data\n1,x\n2,y\n",
+    ],
+)
+def test_less_usual_json_and_arff(read, content):
+    assert read(content).to_dict("list") == {"a": [1, 2], "b": ["x", "y"]}
+
+
+def test_json_that_wraps_its_rows_is_refused(read):
+    with pytest.raises(ValueError, match="orient='records'"):
+        read(FRAME.to_json(orient="split"))
+
+
+def test_spss_portable(tmp_path):
+    pyreadstat.write_por(pd.DataFrame({"A": [1.5, 2.0]}), tmp_path / "t")
+    assert bw.read_table(tmp_path / "t")["A"].tolist() == [1.5, 2]
+
+
+@pytest.mark.parametrize("dtype", ["str", "category"])
+def test_the_users_marks_apply_to_stored_text(read, dtype):
+    content = pd.DataFrame({"a": ["x", "unknown", "NA"]}, dtype=dtype).assign(b=True).to_parquet()
+    assert read(content, missing=["unknown", -9])["a"].isna().tolist() == [False, True, False]
+
+
+def test_gzip_members_are_joined(read):
+    assert len(read(gzip.compress(TEXT) + gzip.compress(b"5,6\n"))) == 3

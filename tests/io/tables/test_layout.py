@@ -65,3 +65,13 @@ def test_blank_rows_are_noted_only_within_the_table(read):
 def test_repeated_names_are_numbered_past_those_that_are_taken():
     assert distinct(["a", "a", "a_2", "a", "a_2"]) == ["a", "a_3", "a_2", "a_4", "a_2_2"]
     assert len(set(distinct(["a"] * 100_000))) == 100_000
+
+
+@pytest.mark.parametrize("row", ["TOTAL,,,,3", "x total,,,,3", "Total x,,,,3", ",,,Subtotal,3"])
+def test_subtotals_in_any_case_and_column(read, row):
+    frame = read(f"a,b,c,d,n\nx,u,u,u,1\nx,u,u,u,2\n{row}\ny,u,u,u,4\n")
+    assert frame["n"].tolist() == [1, 2, 4]
+
+
+def test_unquoted_row_names_of_a_subset(read):
+    assert read("len wt\n3 1.5 20\n7 2.5 30\n")["wt"].tolist() == [20, 30]

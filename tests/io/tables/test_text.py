@@ -98,3 +98,8 @@ def test_what_is_written_comes_back(texts):
     WRITERS[".csv"](blocks, file)
     rows = csv.reader(io.StringIO(file.getvalue().decode(), newline=""))
     assert list(rows) == [["a,b", "n"], *([text, "-1.5"] for text in texts)]
+
+
+@pytest.mark.parametrize("cell", ["EUR 10.50", "10.50 €", "2024-01-31 10:00"])
+def test_one_column_of_amounts_or_moments_under_two_words_stays_one(read, cell):
+    assert list(read(f"First seen\n{cell}\n{cell}\n")) == ["First seen"]

@@ -184,3 +184,25 @@ def test_amounts_come_back_to_the_cent(tmp_path_factory, cents, marks):
 def test_a_long_column_of_identifiers_is_tidied_too(column):
     values = column([*(f"C{i}" for i in range(25_000)), " C1 ", "NA", "NA"])
     assert (values.nunique(), values.isna().sum()) == (25_000, 2)
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (["Rp15.000", "Rp1.200.000"], [15000, 1200000]),
+        (["1200円", "300円"], [1200, 300]),
+        (["S/ 10.50", "S/ 3.00"], [10.5, 3]),
+        (["$5 USD", "$6.50 USD"], [5, 6.5]),
+        (["USD $5.00", "USD $-"], [5, 0]),
+        (["EUR10.50", "EUR7"], [10.5, 7]),
+        (["CAD-12", "CAD-13"], ["CAD-12", "CAD-13"]),
+    ],
+)
+def test_money_without_cents_or_with_two_signs(column, values, expected):
+    assert column(values).tolist() == expected
+
+
+def test_amounts_in_an_unknown_unit_are_not_labels_silently(column):
+    with pytest.warns(UserWarning, match="has a unit"):
+        column([f"usd {n}.50" for n in range(30)])
+    assert column([f"Patient {n}" for n in range(30)]).nunique() == 30

@@ -7,13 +7,13 @@ these stages.
 
 from .options import Kind, Options, TableError, distinct, names_like, suggestion
 from .reader import Reader, open_table, read_table, to_frame, without_blank_columns
-from .sources import matching_files
+from .sources import SUFFIXES, matching_files
 from .typed import kind_of, plain_type
 from .values import Wanted
 from .writing import WRITERS
 
 __all__ = [
-    "WRITERS", "Kind", "Options", "Reader", "TableError", "Wanted", "distinct", "kind_of",
-    "matching_files", "names_like", "open_table", "plain_type", "read_table", "suggestion",
-    "to_frame", "without_blank_columns",
+    "SUFFIXES", "WRITERS", "Kind", "Options", "Reader", "TableError", "Wanted", "distinct",
+    "kind_of", "matching_files", "names_like", "open_table", "plain_type", "read_table",
+    "suggestion", "to_frame", "without_blank_columns",
 ]  # fmt: skip

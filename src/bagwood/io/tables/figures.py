@@ -17,12 +17,10 @@ _MARKS = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "NaT
 # Among labels these may mean something; among numbers and dates they cannot.
 _MARKS_AMONG_FIGURES = "- -- – — . None none NAN Null na Na N/a n.a. N.A.".split()  # noqa: SIM905
 
-# 1.234 is a fraction in one country and a thousand in another.
-_EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")
-_UNIT = r"(?:[^\d\s()+.,-]|(?<=[^\W\d]|/)\.)+"  # signs and letters, as in US$ and kr.
-_AMOUNT = r"[\d.,'’ ]*\d(?:[.,]-)?|-"
-_WITH_UNIT = re.compile(rf"[-+(]*({_UNIT})?( *)[-(]?({_AMOUNT})\)?( *)({_UNIT})?[)-]?")
-_ISO = r"^\d{4}-\d\d-\d\d"
+_UNIT = r"(?:[^\d\s()+.,−–-]|(?<=[^\W\d]|/)\.| (?=[$£¥]))*"  # signs and letters: US$, kr.
+_AMOUNT = r"[-−(]?(?:[.,]?\d[\d.,'’\s]*?(?:[.,][-–]+)?|[-–])\)?"
+_WITH_UNIT = re.compile(rf"([-−+(]*)({_UNIT})\s*({_AMOUNT})\s*({_UNIT})([)-]?)")
+ISO_DATE = r"^\d{4}-\d\d-\d\d"
 _PARTS = r"^(\d{1,4}|[A-Za-z]{3,9})[-./ ](\d{1,2}|[A-Za-z]{3,9}),?[-./ ](\d{1,4})\b,?"
 _DAYS = {"dmy": ["%d/%m/%Y", "%d/%m/%y"], "mdy": ["%m/%d/%Y", "%m/%d/%y"], "ymd": ["%y/%m/%d"]}
 _CLEAR_DAYS = ["%Y/%m/%d", "%d/%b/%Y", "%d/%b/%y", "%d/%B/%Y", "%b/%d/%Y", "%B/%d/%Y"]
@@ -45,26 +43,15 @@ def sample(texts: pa.Array) -> list[str]:
     return [text[:100] for text in texts[:: len(texts) // 300 + 1].to_pylist()]
 
 
-def plain_form(sample: list[str]) -> tuple[pa.DataType | None, bool]:
-    """The type that Arrow might cast such texts to, and whether they show a decimal point."""
-    if sample and re.match(_ISO, sample[0]):
-        return pa.timestamp("us"), False
-    if not sample or re.search(r"[^-+.\deE]", "".join(sample)):
-        return None, False
-    pointed = [text for text in sample if "." in text]
-    return pa.float64() if pointed else pa.int64(), not all(map(_EITHER_MARK.fullmatch, pointed))
-
-
 def cast_plain(texts: pa.ChunkedArray, dtype: pa.DataType) -> pa.ChunkedArray | None:
     """The values, unless a text is none, or is a mark such as NaN, or a code such as 007."""
-    try:
+    with suppress(pa.ArrowInvalid):
         values = texts.cast(dtype)
-    except pa.ArrowInvalid:
-        return None
-    odd = pc.not_equal(values, values)
-    if dtype == pa.int64():
-        odd = pc.and_(pc.starts_with(texts, "0"), pc.greater(pc.binary_length(texts), 1))
-    return None if pc.any(odd).as_py() else values
+        odd = pc.not_equal(values, values)
+        if dtype == pa.int64():
+            odd = pc.and_(pc.starts_with(texts, "0"), pc.not_equal(texts, "0"))
+        return None if pc.any(odd).as_py() else values
+    return None
 
 
 def are_codes(texts: pa.Array) -> bool:
@@ -82,37 +69,37 @@ def are_codes(texts: pa.Array) -> bool:
     return clash or bool(matches(digits, r"^[0-5]?\d$").false_count)
 
 
-def find_units(sample: list[str]) -> list[str]:
-    """The currencies, or the percent sign, that stand beside the numbers."""
-    units = []
-    for text in sample:
-        if found := _WITH_UNIT.fullmatch(re.sub("[−–]", "-", unicodedata.normalize("NFKC", text))):
-            before, gap, amount, later_gap, after = found.groups()
-            has_cents = bool(re.search(r"[.,]\d\d$", amount))
-            if (unit := before or after) and _is_unit(unit, bool(gap or later_gap), has_cents):
-                units.append(unit)
-    return list(dict.fromkeys(units))
+def split_unit(text: str) -> tuple[str, str]:
+    """An amount, and the signs or words around it. The ``$ -`` of accounts is 0."""
+    if not (found := _WITH_UNIT.fullmatch(text)):
+        return text, ""
+    opening, before, amount, after, closing = found.groups()
+    return "0" if amount in "-–" else opening + amount + closing, f"{before} {after}".strip()
 
 
-def are_measurements(sample: list[str]) -> bool:
-    """Whether these are many different numbers before one word, as in 12.5 kg."""
-    words = {re.sub(r"^-?\d[\d.,]* ?(?=\D+$)", "", text) for text in sample}
-    return len(set(sample)) > 20 and len(words) == 1
+def known_unit(text: str) -> str | None:
+    """The currency or percent sign beside a number. Q1, PEN7 and CAD-12 are labels."""
+    if re.fullmatch(r"[\w-]*", text, re.ASCII) or not (unit := split_unit(text)[1]):
+        return None
+    has_code = re.fullmatch(r"([A-Z]{3}|R) .*[.,]\d\d", text)  # also one that the library lacks
+    return unit if has_code or all(map(_is_unit, unit.split())) else None
 
 
 @lru_cache(maxsize=1000)
-def _is_unit(unit: str, spaced: bool, cents: bool) -> bool:
-    """Letters alone need more to show that they are money, since Q1 and PEN7 are labels."""
-    signs = "".join("$" if unicodedata.category(sign) == "Sc" else sign for sign in unit)
+def _is_unit(word: str) -> bool:
+    signs = "".join("$" if unicodedata.category(sign) == "Sc" else sign for sign in word)
     if re.fullmatch(r"%|[A-Z]{,3}\$[A-Z]?", signs):
         return True
-    if not (spaced or cents):
-        return False
     from price_parser import Price
 
-    currency = Price.fromstring(f"1 {unit}").currency or ""
-    is_code = spaced and cents and re.fullmatch("[A-Z]{3}|R", unit)  # also those that it lacks
-    return currency.rstrip(".") == unit.rstrip(".") or bool(is_code)
+    return (Price.fromstring(f"1 {word}.").currency or "").rstrip(".") == word.rstrip(".")
+
+
+def are_measurements(sample: list[str]) -> bool:
+    """Whether these are many different numbers with one word, as 12.5 kg is and C12 is not."""
+    units = {split_unit(text)[1] for text in sample}
+    are_names = all(re.fullmatch(r"\D+\d+", text) for text in sample)
+    return len(set(sample)) > 20 and len(units) == 1 and all(units) and not are_names
 
 
 def plain_signs(texts: pa.Array) -> pa.Array:
@@ -121,16 +108,6 @@ def plain_signs(texts: pa.Array) -> pa.Array:
         return texts
     texts = pc.if_else(matches(texts, r"\p{No}"), texts, pc.utf8_normalize(texts, "NFKC"))
     return pc.replace_substring_regex(texts, "[−–]", "-")
-
-
-def without_unit(texts: pa.Array, unit: str) -> pa.Array:
-    """The amounts of the texts that have this unit, and null for the others."""
-    if not unit.isascii():
-        texts, unit = pc.utf8_normalize(texts, "NFD"), unicodedata.normalize("NFD", unit)
-    pattern = rf"^([-+(]*)\Q{unit}\E *| *\Q{unit}\E([)-]?)$"
-    amounts = pc.replace_substring_regex(texts, pattern, r"\1\2")
-    amounts = pc.if_else(pc.equal(amounts, "-"), "0", amounts)  # as in accounts
-    return pc.if_else(matches(texts, pattern), amounts, None)
 
 
 def parse_numbers(texts: pa.Array, decimal: str, percent: bool) -> pa.Array:
@@ -153,13 +130,13 @@ def parse_numbers(texts: pa.Array, decimal: str, percent: bool) -> pa.Array:
 
 def look_like_dates(sample: list[str]) -> bool:
     """Whether most texts have the shape of a date. 1.2.10 is more likely a version."""
-    shape = re.compile(rf"(?!(\d\.\d+|\d+\.\d)\.\d\d?$)({_ISO}|{_PARTS})")
+    shape = re.compile(rf"(?!(\d\.\d+|\d+\.\d)\.\d\d?$)({ISO_DATE}|{_PARTS})")
     return 2 * sum(bool(shape.match(text)) for text in sample) >= len(sample)
 
 
 def parse_dates(texts: pa.Array, given: str | None) -> dict[str, pa.Array]:
     """For each likely order, the moment of each text, or null. Times with a zone become UTC."""
-    iso = pc.if_else(matches(texts, _ISO), texts, None).to_pandas()
+    iso = pc.if_else(matches(texts, ISO_DATE), texts, None).to_pandas()
     moments = pd.to_datetime(iso, format="ISO8601", errors="coerce", utc=True)
     moments = moments.dt.tz_localize(None).dt.as_unit("us")
     others = pc.if_else(pc.and_(pa.array(moments.isna()), matches(texts, _PARTS)), texts, None)

@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
-from itertools import chain, pairwise
+from itertools import chain, pairwise, repeat
 from statistics import median_high
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from .figures import matches, missing_marks
+from .figures import missing_marks
 from .options import Options, TableError, distinct
 
 _HEAD_ROWS, _FOOT_ROWS = 100, 20
@@ -60,26 +60,27 @@ def ragged(line: int, found: int, expected: int) -> TableError:
     return TableError(f"line {line} has {cells} where the table has {expected}. {remedy}")
 
 
-def as_bytes(cells: pa.ChunkedArray) -> bytes:
-    """The texts of a column run together, and perhaps others: quick to rule a search out."""
-    return b"".join(chunk.buffers()[2] or b"" for chunk in cells.chunks)
+def may_hold(cells: pa.ChunkedArray, *words: str) -> bool:
+    """A quick look at a column's bytes, to rule a search out. One letter is quickest to find."""
+    data = b"".join(chunk.buffers()[2] or b"" for chunk in cells.chunks)
+    return any(word[:1] in data and word in data for word in map(str.encode, words))
 
 
 def find_table(
-    blocks: Iterator[Cells], options: Options, notes: list[str], quoted: bool = False
+    blocks: Iterator[Cells], options: Options, notes: list[str], like_r: bool = False
 ) -> tuple[list[str], Iterator[Cells]]:
-    """The names of the columns, and the rows of data. `quoted` tells of the file's first cell."""
+    """The names of the columns, and the rows of data. `like_r` makes row names likely."""
     given, spell, top = options.header_line, options.spell, next(blocks)
     while len(top.lines) < (given or 0) + _HEAD_ROWS and (block := next(blocks, None)):
         top = Cells.join([top, block])
-    head = top.without(_rows_where(top, _is_blank))
+    head = top.without(_rows_like(top, repeat("")))
     head = head.slice(int(np.searchsorted(head.lines, given or 0))).slice(0, _HEAD_ROWS)
     texts = zip(*(column.to_pylist() for column in head.table.columns), strict=True)
     rows = [[_tidy(cell) for cell in row if cell is not None] for row in texts]
     if not rows:
         raise TableError("the table is empty.")
 
-    if given != 0 and _has_row_names(rows, quoted):
+    if given != 0 and _has_row_names(rows, like_r):
         rows[0].insert(0, "row_names")
         notes.append("The header is one cell short, so the first column holds the row names.")
         start: int | None = 0
@@ -119,7 +120,7 @@ def _extent(row: list[str]) -> int:
     return next((i for i in range(len(row), 0, -1) if row[i - 1].strip(_BLANKS)), 0)
 
 
-def _has_row_names(rows: list[list[str]], quoted: bool) -> bool:
+def _has_row_names(rows: list[list[str]], like_r: bool) -> bool:
     """Whether every row has a name of its own for which the header has no cell, as R writes."""
     header, *body = rows
     labels = {row[0] for row in body if len(row) == len(header) + 1}
@@ -127,9 +128,9 @@ def _has_row_names(rows: list[list[str]], quoted: bool) -> bool:
         return False
     # Unquoted, 12,5 is rather a number with a decimal comma than a row name and a value.
     counted = len(body) > 1 and labels == {str(i + 1) for i in range(len(body))}
-    named = quoted or (len(header) > 1 and (counted or body[0][0][:1].isalpha()))
+    named = like_r or (len(header) > 1 and (counted or body[0][0][:1].isalpha()))
     has_figures = [any(map(_FIGURE.fullmatch, row)) for row in body]
-    return named and (has_figures[0] or (quoted and not any(has_figures)))
+    return named and (has_figures[0] or (like_r and not any(has_figures)))
 
 
 def _find_header(rows: list[list[str]], lines: NDArray[np.int64], options: Options) -> int | None:
@@ -198,7 +199,7 @@ def _data_rows(blocks: Iterator[Cells], header: list[str], notes: list[str]) -> 
     """The blocks without blank rows, repeated headers and their titles, totals or footnotes."""
     held, first_blank = None, None  # a block waits for the next, to see if the table ends in it
     for block in blocks:
-        blank = _rows_where(block, _is_blank)
+        blank = _rows_like(block, repeat(""))
         first_blank = first_blank or next(iter(block.lines[blank]), None)
         if len(blank) == len(block.lines):
             continue
@@ -214,25 +215,20 @@ def _data_rows(blocks: Iterator[Cells], header: list[str], notes: list[str]) -> 
     if held:
         end = _end_of_data(held) if len(header) > 1 else len(held.lines)
         if end < len(held.lines):
-            notes.append(
-                f"Skipped the totals or text below the table, from line {held.lines[end]}."
-            )
+            line = held.lines[end]
+            notes.append(f"Skipped the totals or text below the table, from line {line}.")
         if first_blank and np.any(first_blank < held.lines[:end]):  # results no longer line up
             notes.append(f"Skipped blank rows within the table, first on line {first_blank}.")
         yield held.slice(0, end)
 
 
-def _is_blank(cells: pa.ChunkedArray, _: int = 0) -> pa.ChunkedArray:
-    return pc.fill_null(pc.equal(pc.utf8_trim(cells, _BLANKS), ""), True)
-
-
-def _rows_where(block: Cells, test: Callable[[Any, int], Any], width: int | None = None) -> Any:
-    """The rows whose first `width` cells all pass. Most are ruled out by the first column."""
+def _rows_like(block: Cells, texts: Iterable[str]) -> NDArray[np.int64]:
+    """The rows that begin with these texts, but for padding. The first column rules out most."""
     rows = np.arange(len(block.lines))
-    for index, cells in enumerate(block.table.columns[:width]):
+    for cells, text in zip(block.table.columns, texts, strict=False):
         if len(rows):
-            passed = test(cells.take(rows) if index else cells, index)
-            rows = rows[pc.fill_null(passed, False).to_numpy()]
+            cells = cells.take(rows) if len(rows) < len(cells) else cells
+            rows = rows[pc.equal(pc.utf8_trim(cells, _BLANKS), text).fill_null(not text).to_numpy()]
     return rows
 
 
@@ -243,37 +239,28 @@ def _filled(columns: list[pa.ChunkedArray], row: int) -> list[str]:
 
 def _repeated_headers(block: Cells, header: list[str]) -> list[int]:
     """Tables pasted one below another repeat the header, often under a title of one cell."""
-    rows = _rows_where(
-        block, lambda c, i: pc.equal(pc.utf8_trim(c, _BLANKS), header[i]), len(header)
-    )
-    return [
-        *rows,
-        *(row - 1 for row in rows if row and len(_filled(block.table.columns, row - 1)) == 1),
-    ]
+    rows = _rows_like(block, header) if may_hold(block.table[0], header[0]) else []
+    titles = [row - 1 for row in rows if row and len(_filled(block.table.columns, row - 1)) == 1]
+    return [*rows, *titles]
 
 
 def _subtotals(block: Cells, _: list[str]) -> list[int]:
     """Rows of figures labelled Subtotal, Total, or North Total right below North."""
     found = []
-    for index, cells in enumerate(block.table.columns[:3]):
-        data = as_bytes(cells)  # a single letter is quick to find, and rules out most columns
-        if (
-            not any(letter in data for letter in b"tTmM")
-            or not matches(cells.unique(), "(?i)total|summe").true_count
-        ):
+    for index, cells in enumerate(block.table.columns):
+        if not may_hold(cells, "otal", "OTAL", "umme"):
             continue
         labels, beside = cells.fill_null("").to_pylist(), block.table.columns[index + 1 :]
         rows = [
             row
-            for row, (above, label) in enumerate(pairwise(["", *labels]))
-            if _SUBTOTAL.search(label) or label == f"{above} Total"
+            for row, (above, label) in enumerate(pairwise(map(str.lower, ["", *labels])))
+            if _SUBTOTAL.search(label) or label in (f"{above} total", f"total {above}")
         ]
-        totals = [row for row, label in enumerate(labels) if label == "Total"]
+        totals = [row for row, label in enumerate(labels) if _TOTAL.fullmatch(label)]
         if all(len(_filled(beside, row)) < len(_filled(beside, row - 1)) for row in totals):
             rows += totals  # as a class, Total would have no more gaps than others
-        if 0 not in rows and all(
-            labels[row - 1] != labels[row] for row in rows
-        ):  # or it is a class
+        is_class = any(row == 0 or labels[row - 1] == labels[row] for row in rows)
+        if not is_class:
             found += [row for row in rows if _are_figures(_filled(beside, row), labels[row])]
     return found
 
@@ -290,14 +277,13 @@ def _end_of_data(block: Cells) -> int:
         label, *others = _filled(block.table.columns, row)
         apart = block.lines[row] > block.lines[row - 1] + 1
         word = label.removesuffix(":")
-        is_summary = _are_figures(others, label) and (
-            _TOTAL.fullmatch(word) or _AVERAGE.fullmatch(word)
-        )
+        is_total = _TOTAL.fullmatch(word)
+        is_summary = _are_figures(others, label) and (is_total or _AVERAGE.fullmatch(word))
         if not others and " " in label and not _FIGURE.fullmatch(label):
             end = row if apart or _FOOTNOTE.match(label) else end
         elif is_summary and all(pc.index(cells[:row], label).as_py() < 0 for cells in block.table):
             # In a few rows, Average may be a grade that occurs once.
-            end = row if _TOTAL.fullmatch(word) or apart or row >= _FOOT_ROWS else end
+            end = row if is_total or apart or row >= _FOOT_ROWS else end
         else:
             break
     return end
@@ -311,7 +297,7 @@ def _within(names: list[str], block: Cells, notes: list[str]) -> Cells:
         row = np.argmax(counts < width)
         raise ragged(block.lines[row], counts[row], width)
     for index, column in enumerate(columns[width:], width):
-        row = pc.index(_is_blank(column), False).as_py()
+        row = pc.index(pc.not_equal(pc.utf8_trim(column, _BLANKS), ""), True).as_py()
         if row >= 0 and index == width:  # touching the table: the row may have shifted
             raise ragged(block.lines[row], _extent([c[row].as_py() or "" for c in columns]), width)
         if row >= 0:

@@ -5,7 +5,7 @@ import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import numpy as np
 import pandas as pd
@@ -42,13 +42,11 @@ class Reader:
         cells = Cells.join(Cells(b.table.select(names), b.lines) for b in self.blocks())
         table = self.convert(cells, wanted)
         guessed = [n for n, kind, _ in wanted if not kind and self.find(n) not in self._kinds]
-        suspects = {name: mark for name in guessed if (mark := _suspected_mark(table[name]))}
-        for mark in set(suspects.values()).difference(self._options.not_missing):
-            first, *more = (name for name in suspects if suspects[name] == mark)
-            where = repr(first) + (f" and {len(more)} more columns" if more else "")
+        suspects = {_suspected_mark(table[name]): name for name in reversed(guessed)}
+        for mark in suspects.keys() - {None, *self._options.not_missing}:
             warnings.warn(
-                f"{mark} recurs far below every other value of {where}. It is read as a number;"
-                f" if it means missing, give {self._options.spell('missing', [mark])}.",
+                f"{mark} recurs far below every other value of {suspects[mark]!r}. It is read as a"
+                f" number; if it means missing, give {self._options.spell('missing', [mark])}.",
                 stacklevel=2,
             )
         return table
@@ -78,18 +76,17 @@ class Reader:
 
     def conventions(self) -> dict[str, str]:
         """The decimal mark and date order, as far as the rows read so far show them."""
-        found = {"decimal": self._converter.decimal, "date_order": self._converter.date_order}
-        return {name: value for name, value in found.items() if value}
+        return dict(self._converter.conventions)
 
     def notes(self) -> list[str]:
         """What was assumed in the rows read so far, and how to override it."""
-        converter, spell = self._converter, self._options.spell
+        shown, spell = self._converter.conventions, self._options.spell
         notes = list(dict.fromkeys(self._notes))
-        if converter.decimal == "," and not self._options.decimal:
+        if shown.get("decimal") == "," and not self._options.decimal:
             notes.append(f"Read commas as decimal marks. Override with {spell('decimal', '.')}.")
-        if converter.date_order and not self._options.date_order:
-            notes.append(f"Read dates {_FIRST[converter.date_order]} first.")
-        if marks := +converter.marks_seen:
+        if "date_order" in shown and not self._options.date_order:
+            notes.append(f"Read dates {_FIRST[shown['date_order']]} first.")
+        if marks := +self._converter.marks_seen:
             listed = ", ".join(f"{mark!r} ({count:,})" for mark, count in marks.most_common())
             assumed = [mark for mark in marks if mark not in self._options.missing]
             remedy = f" Keep one with {spell('not_missing', assumed[:1])}." if assumed else ""
@@ -98,37 +95,24 @@ class Reader:
 
     def _values(self, cells: Cells, wanted: Wanted) -> pa.ChunkedArray:
         name = self.find(wanted.name)
-        kind, values = wanted.kind or self._kinds.get(name), cells.table[name]
-        if name in self._source.typed:
-            values = plain_type(values)
-            kind = kind or kind_of(values.type)
-            if kind == kind_of(values.type) and not self._has_marks(values, wanted):
-                return self._without_numeric_marks(values)
-        numbers = self._source.numbers.get(name)
-        if numbers is not None:
+        kind, values = wanted.kind or self._kinds.get(name), plain_type(cells.table[name])
+        if (numbers := self._source.untyped.get(name)) is not None:
             check_saved(values)
             numbers = numbers.take(cells.lines - 1)
-        column, texts = Wanted(name, kind, wanted.labels), values.cast(pa.string())
-        return self._without_numeric_marks(
-            self._converter.convert(column, texts, cells.lines, numbers)
-        )
+        if name in self._source.untyped or kind not in (None, kind_of(values.type)):
+            column, texts = Wanted(name, kind, wanted.labels), values.cast(pa.string())
+            values = self._converter.convert(column, texts, cells.lines, numbers)
+        return self._without_marks(values)
 
-    def _has_marks(self, values: pa.ChunkedArray, wanted: Wanted) -> bool:
-        """Whether stored text holds the user's marks, or did when a model learnt its labels."""
-        is_text = values.type in (pa.string(), pa.large_string()) or pa.types.is_dictionary(
-            values.type
-        )
-        if not (self._options.missing and is_text):
-            return False
-        marked = pc.is_in(values.cast(pa.string()), pa.array(self._options.missing))
-        return wanted.labels is not None or bool(pc.any(marked).as_py())
-
-    def _without_numeric_marks(self, values: pa.ChunkedArray) -> pa.ChunkedArray:
-        """Marks that are numbers match however they are written: -200, -200.0."""
-        for mark in self._options.missing if kind_of(values.type) == "number" else ():
-            if re.fullmatch(r"-?(\d+[.,]?\d*|[.,]\d+|inf)", mark):
-                number = float(mark.replace(",", "."))
-                marked = pc.equal(values.cast(pa.float64(), safe=False), number)
+    def _without_marks(self, values: pa.ChunkedArray) -> pa.ChunkedArray:
+        """The user's marks match stored values too, and a number however it is written."""
+        for mark in self._options.missing:
+            with suppress(ValueError, NotImplementedError):  # this type cannot hold the mark
+                if kind_of(values.type) == "number":
+                    number = float(mark.replace(",", "."))
+                    marked = pc.equal(values.cast(pa.float64(), safe=False), number)
+                else:
+                    marked = pc.equal(values, mark)
                 self._converter.marks_seen[mark] += pc.sum(marked).as_py() or 0
                 values = pc.if_else(marked, None, values)
         return values
@@ -156,9 +140,7 @@ def open_table(source: str | os.PathLike[str], options: Options) -> Iterator[Rea
     except TableError as error:
         raise TableError(f"{shown}: {error}") from None
     except (pa.ArrowException, UnicodeError) as error:
-        raise TableError(
-            f"{shown}: the file is damaged, or of an unusual kind ({error})."
-        ) from None
+        raise TableError(f"{shown}: the file is damaged or unusual ({error}).") from None
 
 
 def read_table(

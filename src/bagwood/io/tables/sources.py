@@ -1,22 +1,20 @@
 """Telling a file's format from its first bytes, unpacking it, and opening it as blocks of cells."""
 
-import bz2
 import glob
-import gzip
 import lzma
 import re
 import shutil
 import sys
-import tarfile
-import zipfile
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
+from tarfile import TarFile
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -29,52 +27,48 @@ from .text import DelimitedText, open_text
 from .workbooks import read_sheet, split_cells
 
 _MOST_GROWTH, _ALWAYS_UNPACKED = 200, 250_000_000  # times the packed size; bytes
+
+# How each format begins. Those that nothing below opens are known only to be refused by name.
 _SIGNATURES = {
-    "gzip": rb"\x1f\x8b", "bzip2": rb"BZh\d1AY", "xz": rb"\xfd7zXZ", "zstd": rb"\x28\xb5\x2f\xfd",
+    "gzip": rb"\x1f\x8b", "bz2": rb"BZh\d1AY", "xz": rb"\xfd7zXZ", "zstd": rb"\x28\xb5\x2f\xfd",
     "lz4": rb"\x04\x22M\x18", "zip": rb"PK\x03\x04", "tar": rb".{257}ustar[\0 ]",
-    "workbook": rb"\xd0\xcf\x11\xe0",
     "Parquet": rb"PAR1[^,;|\t\w]", "DuckDB": rb".{8}DUCK.{,7}\0", "Feather": rb"ARROW1\0|FEA1.*\0",
     "Arrow": rb"\xff{4}", "ORC": rb"ORC.*\0", "Stata": rb"<stata_dta>|[h-s][\x01\x02]\x01",
     "SAS": rb"\0{12}\xc2\xea\x81", "SAS transport": rb"HEADER RECORD\*", "SPSS": rb"\$FL[23]",
-    "R": rb"RD[XA][23]\n|X\n\0|A\n[23]\n\d{6}\n",
-    "ARFF": rb"(?i)(\xef\xbb\xbf)?(\s|%[^\n]*+)*+@relation\s",
-    "JSON": rb'(\xef\xbb\xbf)?\s*(\[\s*\{|\{\s*\n|\{"[^"]*":\{"0":)',
-    "JSON Lines": rb'(\xef\xbb\xbf)?\s*\{\s*"',
-    # These are known only to be refused by name.
+    "SPSS portable": rb".{40}ASCII SPSS PORT", "R": rb"RD[XA][23]\n|X\n\0|A\n[23]\n\d{6}\n",
+    "ARFF": rb"(?i)(\xef\xbb\xbf)?(\s|%[^\n]*+)*+@relation\s", "workbook": rb"\xd0\xcf\x11\xe0",
+    "JSON": rb'(\xef\xbb\xbf)?\s*(\[\s*[\[{]|\{\s*")',
     "SQLite": rb"SQLite format 3", "Access": rb".{4}Standard (Jet|ACE)", "HDF5": rb"\x89HDF",
     "NetCDF": rb"CDF[\x01-\x05]", "MATLAB": rb"MATLAB \d\.\d MAT", "NumPy": rb"\x93NUMPY",
     "pickle": rb"\x80[\x02-\x05]", "Avro": rb"Obj\x01", "PDF": rb"%PDF-", "7-Zip": rb"7z\xbc\xaf",
     "RAR": rb"Rar!\x1a", "HTML": rb"(?i)\W*<(!doctype html|html|table)\b", "XML": rb"\W*<\?xml",
 }  # fmt: skip
-_UNPACKERS: dict[str, Callable[[Any], Any]] = {
-    "gzip": gzip.open,
-    "bzip2": bz2.open,
-    "xz": lzma.open,
-    "zstd": partial(pa.CompressedInputStream, compression="zstd"),
-    "lz4": partial(pa.CompressedInputStream, compression="lz4"),
-}
+# What the files that are read are usually called, so that no output is given such a name.
+SUFFIXES = """.csv .tsv .xlsx .xlsm .xlsb .xls .ods .parquet .duckdb .feather .arrow .orc .dta .sav
+    .zsav .por .sas7bdat .xpt .rds .rda .rdata .jsonl .ndjson .arff""".split()  # noqa: SIM905
+_CODECS, _ARCHIVES = ("gzip", "bz2", "xz", "zstd", "lz4"), ("zip", "tar")
 _READ_WHOLE: dict[str, Callable[[Path, Options], Any]] = {
     "Feather": lambda path, _: import_module("pyarrow.feather").read_table(path),
     "Arrow": lambda path, _: pa.ipc.open_stream(path.read_bytes()).read_all(),
     "ORC": lambda path, _: import_module("pyarrow.orc").read_table(path),
-    "JSON": lambda path, _: typed.read_json(path, lines=False),
-    "JSON Lines": lambda path, _: typed.read_json(path, lines=True),
+    "JSON": typed.read_json,
+    "ARFF": typed.read_arff,
     "Stata": partial(typed.read_statistical, function="read_dta"),
     "SAS": partial(typed.read_statistical, function="read_sas7bdat"),
     "SAS transport": partial(typed.read_statistical, function="read_xport"),
     "SPSS": partial(typed.read_statistical, function="read_sav"),
+    "SPSS portable": partial(typed.read_statistical, function="read_por"),
     "R": typed.read_r,
 }
 
 
 class Source(NamedTuple):
-    """An open table. Its cells are text as someone wrote it, but for the `typed` columns."""
+    """An open table. `untyped` names its columns of text as typed in, and any stored numbers."""
 
     names: list[str]
     blocks: Iterator[Cells]
-    typed: Collection[str] = ()
+    untyped: Mapping[str, pa.Array | None]
     separator: str | None = None
-    numbers: Mapping[str, pa.Array] = {}  # those that a workbook stores, by column and then line
 
 
 def matching_files(source: str) -> list[Path]:
@@ -91,7 +85,7 @@ def open_source(source: str, options: Options, notes: list[str], stack: ExitStac
         pipe = sys.stdin.buffer if source == "-" else stack.enter_context(path.open("rb"))
         with (path := scratch / "piped").open("wb") as copy:
             shutil.copyfileobj(pipe, copy)
-    for packings in _UNPACKERS, ("zip", "tar"):
+    for packings in _CODECS, _ARCHIVES:
         with _reading(form := _format(path)):
             if form in packings:
                 path, options = _unpack(path, form, scratch / form, options)
@@ -104,21 +98,19 @@ def open_source(source: str, options: Options, notes: list[str], stack: ExitStac
         raise TableError(f"{len(others) + 1} files match. Only Parquet files are read together.")
 
     if form == "Parquet":
-        return _typed(*typed.open_parquet([path, *others], stack))
+        return _typed(*typed.open_parquet([path, *others], stack), {})
     if form == "DuckDB":
         batches = stack.enter_context(typed.open_database(path, scratch, options))
-        return _typed(batches.schema.names, batches)
+        return _typed(batches.schema.names, batches, {})
     if form == "text":
         text = DelimitedText(stack.enter_context(open_text(path, options, notes)), options)
-        return Source(*find_table(text.blocks(), options, notes, text.quoted), (), text.separator)
+        names, blocks = find_table(text.blocks(), options, notes, text.may_name_rows)
+        return Source(names, blocks, dict.fromkeys(names), text.separator)
     with _reading(form):
         if form == "workbook":
             cells, numbers = read_sheet(path, options, notes)
             names, blocks = find_table(iter([cells]), options, notes)
-            return Source(names, blocks, numbers=dict(zip(names, numbers, strict=False)))
-        if form == "ARFF":
-            with open_text(path, options, notes) as file:
-                return _whole(typed.read_arff(file.read()))
+            return Source(names, blocks, dict(zip(names, numbers, strict=False)))
         if form in _READ_WHOLE:
             return _whole(_READ_WHOLE[form](path, options))
     raise TableError(f"{form} files are not read. Save the table as CSV or Parquet.")
@@ -129,7 +121,7 @@ def _format(path: Path) -> str:
         start = file.read(1 << 16)
     form = next((name for name, mark in _SIGNATURES.items() if re.match(mark, start, re.S)), "text")
     if form == "zip":
-        with _reading(form), zipfile.ZipFile(path) as archive:
+        with _reading(form), ZipFile(path) as archive:
             _check_growth(sum(part.file_size for part in archive.filelist), path.stat().st_size)
             if {"xl/workbook.xml", "xl/workbook.bin", "content.xml"} & set(archive.namelist()):
                 return "workbook"
@@ -149,13 +141,12 @@ def _reading(form: str) -> Iterator[None]:
 
 def _unpack(path: Path, form: str, target: Path, options: Options) -> tuple[Path, Options]:
     """A compressed file, or the chosen file of an archive, as a plain one."""
-    with ExitStack() as stack, path.open("rb") as packed, target.open("wb") as copy:
-        if form in _UNPACKERS:
-            stream = stack.enter_context(_UNPACKERS[form](packed))
+    with path.open("rb") as packed, target.open("wb") as copy:
+        if form in _CODECS:
+            unpack = lzma.open if form == "xz" else partial(pa.input_stream, compression=form)
+            stream = unpack(packed)
         else:
-            archive: Any = (
-                zipfile.ZipFile(packed) if form == "zip" else tarfile.TarFile(fileobj=packed)
-            )
+            archive: Any = ZipFile(packed) if form == "zip" else TarFile(fileobj=packed)
             names = archive.namelist() if form == "zip" else [m.name for m in archive if m.isfile()]
             names = [name for name in names if not re.search(r"/$|(^|/)\.[^/]*$", name)]
             if len(names) != 1:
@@ -176,25 +167,22 @@ def _check_growth(unpacked: int, packed: int) -> None:
 
 
 def _whole(table: Any) -> Source:
-    """A frame or an Arrow table. Columns that mix numbers and words are judged as a sheet's are."""
-    numbers, written = {}, []
+    """A frame or an Arrow table. Columns that mix text with more are judged as a sheet's are."""
+    untyped: dict[str, pa.Array | None] = {}
     if isinstance(table, pd.DataFrame):
+        untyped = dict.fromkeys(table.attrs.pop("dates", ()))
         for name in table.columns[table.dtypes == "object"]:
-            cells = table[name].dropna()
-            if 0 < sum(type(cell) is str for cell in cells) < len(cells):
-                table[name], numbers[name] = split_cells(table[name].fillna(""))
-        written = [*numbers, *table.attrs.pop("written", ())]
+            if str in (types := set(map(type, table[name].dropna()))) and len(types) > 1:
+                table[name], untyped[name] = split_cells(table[name].fillna(""))
         table = pa.Table.from_pandas(table, preserve_index=False)
-    table = table.drop_columns([n for n in table.column_names if n.startswith("__index_level_")])
-    batches = table.to_batches(max(typed.BLOCK_CELLS // table.num_columns, 1000))
-    return _typed(table.column_names, batches, written)._replace(numbers=numbers)
+    return _typed(table.column_names, table.to_batches(typed.block_rows(table.schema)), untyped)
 
 
-def _typed(names: list[str], batches: Iterable[Any], written: Collection[str] = ()) -> Source:
+def _typed(names: list[str], batches: Iterable[Any], untyped: Mapping[str, Any]) -> Source:
     def blocks(done: int = 0) -> Iterator[Cells]:
         for batch in batches:
             yield Cells(pa.table(batch.columns, names=unique), np.arange(len(batch)) + done + 1)
             done += len(batch)
 
-    unique = distinct(names)
-    return Source(unique, blocks(), set(unique).difference(written))
+    unique = distinct(names)  # pandas stores an unnamed index as a column
+    return Source([n for n in unique if not n.startswith("__index_level_")], blocks(), untyped)

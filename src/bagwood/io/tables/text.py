@@ -14,11 +14,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from .layout import Cells, as_bytes, ragged
+from .figures import known_unit
+from .layout import Cells, may_hold, ragged
 from .options import Options, TableError
 
-_BLOCK_SIZE, _SAMPLE_SIZE, _LONGEST_ROW = 1 << 21, 1 << 15, 1 << 25  # in characters
+_BLOCK_SIZE, _SAMPLE_SIZE, _LONGEST_ROW = 1 << 22, 1 << 15, 1 << 25  # in characters
 _ENCODINGS = ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_MOMENT = r"[\d./-]{8,10} \d\d?:\d\d\S*( [AP]M)?"
 _QUOTED = r'"[^"]*(?:""[^"]*)*"'
 
 
@@ -50,6 +52,8 @@ def _table_lines(sample: str) -> list[str]:
 def _possible_separators(sample: str) -> str:
     """Words have spaces too, so those count only in every line, or between figures under names."""
     lines = _table_lines(sample)
+    if all(known_unit(line) or re.fullmatch(_MOMENT, line) for line in lines[1:]):
+        return ",;\t|"  # one column, of amounts or of moments
     in_columns = 2 * sum(bool(re.search(r"\d +[-\d]", line)) for line in lines) >= len(lines)
     has_names = any(re.fullmatch(r"[^ \d]+ \D+", line.strip()) for line in lines[:2])
     return ",;\t| " if all(" " in line for line in lines) or (in_columns and has_names) else ",;\t|"
@@ -63,11 +67,11 @@ class DelimitedText:
 
         self._file, self._options, self._line = file, options, 1
         self._sample = self._read(_SAMPLE_SIZE).removeprefix("\ufeff")
-        self.quoted = self._sample.startswith('"')
         sample = "\n".join(self._sample[:_SAMPLE_SIZE].split("\n")[:100])
         candidates = options.separator or _possible_separators(sample)
         dialect = clevercsv.Detector().detect(sample, candidates, method="consistency")
         self.separator = options.separator or (dialect and dialect.delimiter) or ","
+        self.may_name_rows = sample.startswith('"') or self.separator == " "  # as R writes
         self._escapes = dialect is not None and dialect.escapechar == "\\"  # as R writes quotes
         for rival in ";\t" if self.separator == "," and not options.separator else "":
             if all(rival in line for line in _table_lines(sample)):
@@ -129,7 +133,7 @@ class DelimitedText:
         table = self._parse(text, median_high(row.count(self.separator) for row in first_rows) + 1)
         heights = np.ones(len(table), np.int64)
         for cells in table.columns if '"' in text else ():
-            if b"\n" in as_bytes(cells):
+            if may_hold(cells, "\n"):
                 heights += pc.count_substring(cells, "\n").fill_null(0).to_numpy()
         lines = self._line + np.cumsum(heights) - heights
         self._line += int(heights.sum())

@@ -4,17 +4,19 @@ import json
 import re
 import shutil
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
+from .figures import ISO_DATE
 from .options import Kind, Options, TableError
+from .text import open_text
 
-BLOCK_CELLS = 500_000
 _MOST_UNLABELLED = 20  # with more values that have no label, a column holds amounts
 
 
@@ -46,21 +48,24 @@ def plain_type(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return column.cast(pa.timestamp("us")) if pa.types.is_date(dtype) else column
 
 
+def block_rows(columns: Sized) -> int:
+    """How many rows to read at once."""
+    return max(500_000 // len(columns), 1000)
+
+
 def open_parquet(paths: list[Path], stack: ExitStack) -> tuple[list[str], Iterator[Any]]:
     """The names of the columns, and the rows of all the files in batches."""
     import pyarrow.parquet as pq
 
-    schemas = [pq.read_schema(path) for path in paths]
-    # pandas stores an unnamed index as a column of this name.
-    names = [name for name in schemas[0].names if not name.startswith("__index_level_")]
-    for path, schema in zip(paths, schemas, strict=True):
-        if absent := set(names).difference(schema.names):
+    names = [name for name in pq.read_schema(paths[0]).names if not name.startswith("__index_")]
+    for path in paths:
+        if absent := set(names).difference(pq.read_schema(path).names):
             raise TableError(f"{path} lacks the column {min(absent)!r}, which {paths[0]} has.")
 
     def batches() -> Any:
         for path in paths:
             with pq.ParquetFile(path, pre_buffer=False) as file:
-                yield from file.iter_batches(max(BLOCK_CELLS // len(names), 1000), columns=names)
+                yield from file.iter_batches(block_rows(names), columns=names)
 
     stack.callback((opened := batches()).close)
     return names, opened
@@ -71,23 +76,17 @@ def open_database(path: Path, scratch: Path, options: Options) -> Iterator[pa.Re
     """The chosen table or query. The file is opened read-only, and nothing else can be reached."""
     import duckdb
 
-    offline = [
-        "enable_external_access",
-        "autoinstall_known_extensions",
-        "autoload_known_extensions",
-    ]
-    config: dict[str, Any] = dict.fromkeys(offline, False)
+    offline = "enable_external_access autoinstall_known_extensions autoload_known_extensions"
+    connect = partial(duckdb.connect, read_only=True, config=dict.fromkeys(offline.split(), False))
     try:
         try:
-            connection = duckdb.connect(path.absolute(), read_only=True, config=config)
+            connection = connect(path.absolute())
         except duckdb.ConnectionException:  # this process has it open, with fewer restrictions
             for suffix in filter(lambda end: Path(f"{path}{end}").exists(), ["", ".wal"]):
                 shutil.copyfile(f"{path}{suffix}", scratch / f"{path.name}{suffix}")
-            connection = duckdb.connect(scratch / path.name, read_only=True, config=config)
+            connection = connect(scratch / path.name)
         with connection:
-            listed = connection.sql(
-                "SELECT table_schema, table_name FROM information_schema.tables"
-            )
+            listed = connection.sql("FROM information_schema.tables").select("#2, #3")
             tables = {".".join(parts).removeprefix("main."): parts for parts in listed.fetchall()}
             parts = () if options.query else tables[options.choose_table(sorted(tables))]
             name = ".".join('"' + part.replace('"', '""') + '"' for part in parts)
@@ -102,7 +101,8 @@ def read_statistical(path: Path, options: Options, function: str) -> pd.DataFram
     """A file of Stata, SAS or SPSS, with value labels in place of their codes."""
     import pyreadstat
 
-    frame, facts = getattr(pyreadstat, function)(path, encoding=options.encoding)
+    given = {"encoding": options.encoding} if options.encoding else {}
+    frame, facts = getattr(pyreadstat, function)(path, **given)
     frame = frame.mask(frame.eq(""))  # these programs have no other way to leave out a text
     labels = facts.variable_value_labels
     return frame.assign(**{name: _labelled(frame[name], labels[name]) for name in labels})
@@ -142,31 +142,37 @@ def read_r(path: Path, options: Options) -> pd.DataFrame:
     return frame if frame.index.dtype.kind == "i" else frame.reset_index(names="row_names")
 
 
-def read_json(path: Path, lines: bool) -> pd.DataFrame:
-    """Objects as rows. JSON has no dates, and Arrow no integers past 64 bits: both stay text."""
-    parse = json.JSONDecoder(parse_int=lambda text: text if len(text) > 18 else int(text)).decode
-    text = path.read_text(encoding="utf-8-sig")
-    rows = [parse(line) for line in text.split("\n") if line.strip()] if lines else parse(text)
-    frame = pd.DataFrame(rows, dtype=object)
+def read_json(path: Path, options: Options) -> pd.DataFrame:
+    """An object on each line, a list of rows, or an object of columns."""
+    # Arrow has no integers past 64 bits, so they stay text.
+    decoder = json.JSONDecoder(parse_int=lambda n: int(n) if abs(int(n)) < 2**63 else n)
+    text = path.read_text(encoding=options.encoding or "utf-8-sig").strip()
+    rows, end = decoder.raw_decode(text)
+    is_row = isinstance(rows, dict) and any(map(pd.api.types.is_scalar, rows.values()))
+    if is_row or end < len(text):
+        rows = [decoder.decode(line) for line in text.split("\n") if line.strip()]
+    elif isinstance(rows, dict) and "data" in rows and rows.keys() & {"columns", "schema"}:
+        raise TableError("this JSON file wraps its rows. Save it with orient='records'.")
+    frame = pd.DataFrame(rows, dtype=object).rename(columns=str)
     firsts = {name: next(iter(frame[name].dropna()), "") for name in frame}
-    frame.attrs["written"] = [n for n in frame if re.match(r"\d{4}-\d\d-|-?\d{18}", str(firsts[n]))]
+    frame.attrs["dates"] = [name for name in frame if re.match(ISO_DATE, str(firsts[name]))]
     return frame
 
 
-def read_arff(text: str) -> pd.DataFrame:
+def read_arff(path: Path, options: Options) -> pd.DataFrame:
     """Weka's format. Nominal attributes become categories; dates are left as text."""
     import arff
 
-    # The library knows no dates, and would cut off the fractions of an "integer".
-    attribute = r"""(?im)^(\s*@attribute\s+('[^']*'|"[^"]*"|\S+)\s+)"""
-    dates = {name.strip("'\"") for _, name in re.findall(attribute + "date", text)}
-    text = re.sub(
-        attribute + "date.*", r"\1string", re.sub(attribute + "integer.*", r"\1real", text)
-    )
+    # The library knows no dates, ranges or tabs, and would cut the fractions off an "integer".
+    attribute = r"""(?im)^\s*@attribute\s+('[^']*'|"[^"]*"|[^\s{]++)\s*"""
+    with open_text(path, options, []) as file:
+        text = re.sub(r"(?i)@relation\s+", "@relation ", file.read().removeprefix("\ufeff"))
+    dates = [name.strip("'\"") for name in re.findall(attribute + "date", text)]
+    for written, known in ("date.*", "string"), ("(integer|real|numeric).*", "real"), ("", ""):
+        text = re.sub(attribute + written, rf"@attribute \1 {known}", text)
     contents = arff.loads(text)
     frame = pd.DataFrame(contents["data"], columns=[name for name, _ in contents["attributes"]])
     for name, kind in contents["attributes"]:
-        if isinstance(kind, list):
-            frame[name] = pd.Categorical(frame[name], kind)
-    frame.attrs["written"] = dates
+        frame[name] = pd.Categorical(frame[name], kind) if isinstance(kind, list) else frame[name]
+    frame.attrs["dates"] = dates
     return frame

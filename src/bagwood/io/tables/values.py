@@ -16,11 +16,11 @@ import pyarrow.compute as pc
 from . import figures
 from .figures import matches, missing_marks
 from .options import Kind, Options, TableError, fold
-from .typed import kind_of
 
 _FALSE_TRUE = ["false", "true", "0", "1", "no", "yes", "n", "y", "f", "t"]
 _NOUNS = {"number": "a number", "date": "a date", "boolean": "true or false"}
 _NO_WORD = re.compile(r"(?i)[\W\de]*(\d|inf)[\W\de]*")
+_EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}\.\d{3}")  # a fraction here, a thousand there
 _ALL_DIFFERENT = 20_000  # with no repeat in so many rows, looking for more is a waste
 _MOST_RESPELT = 200  # beyond this, labels that differ in case are more likely codes than slips
 
@@ -40,9 +40,7 @@ class AmbiguousError(TableError):
 class _Column:
     """The distinct texts of a column without their padding, so that each is parsed once."""
 
-    def __init__(
-        self, wanted: Wanted, cells: Any, lines: Any, stored: Any, marks: set[str]
-    ) -> None:
+    def __init__(self, wanted: Wanted, cells: Any, lines: Any, stored: Any, marks: set[str]):
         self.name, self.kind, self.labels = wanted
         self._cells, self._lines = cells, lines
         if len(cells[:_ALL_DIFFERENT].unique()) == _ALL_DIFFERENT:
@@ -64,7 +62,7 @@ class _Column:
         """How many rows hold one of the chosen texts."""
         return int(self.counts[np.asarray(chosen)].sum())
 
-    def locate(self, chosen: pa.Array) -> str:
+    def locate(self, chosen: Any) -> str:
         """Where the first of the chosen texts stands, and what it is, to begin a message."""
         row = np.argmax(np.asarray(chosen.fill_null(False))[self._codes])
         text = self.texts[self._codes[row]].as_py()
@@ -83,7 +81,8 @@ class Converter:
         self._options, self._separator, self._notes = options, separator, notes
         self._marks = missing_marks(options, among_figures=True)
         self._settled: dict[tuple[str, str], str] = {}  # by column, so that later blocks agree
-        self.decimal, self.date_order = options.decimal, options.date_order
+        given = {"decimal": options.decimal, "date_order": options.date_order}
+        self.conventions = {option: value for option, value in given.items() if value}
         self.assuming = False  # whether every column has had its chance to show the conventions
         self.marks_seen: Counter[str] = Counter()
 
@@ -110,23 +109,29 @@ class Converter:
             self.marks_seen[mark] += count if mark else 0
 
     def _plain(self, cells: Any, kind: Kind | None) -> Any:
-        """Numbers or dates as programs write them, the fast way; None if any cell is not."""
+        """Numbers or dates as programs write them, cast by Arrow; None if any cell is not."""
         sample = figures.sample(cells.drop_null())
         filled = [text for text in sample if text not in self._marks]
-        dtype, is_clear = figures.plain_form(filled)
-        if dtype is None or kind not in (None, kind_of(dtype)):
+        fractions = [text for text in filled if "." in text]
+        shows_point = not all(map(_EITHER_MARK.fullmatch, fractions))
+        if kind in (None, "date") and filled and re.match(figures.ISO_DATE, filled[0]):
+            dtype = pa.timestamp("us")
+        elif kind in (None, "number") and re.fullmatch(r"[-+.\deE]+", "".join(filled)):
+            dtype = pa.float64() if fractions else pa.int64()
+        else:
             return None
-        if dtype == pa.float64() and self.decimal != ".":
-            if self.decimal or not (is_clear or self._separator == ","):
+        if dtype == pa.float64() and self.conventions.get("decimal") != ".":
+            if "decimal" in self.conventions or not (shows_point or self._separator == ","):
                 return None
-            if not (is_clear or self.assuming):
+            if not (shows_point or self.assuming):
                 raise AmbiguousError  # 1.234 is a fraction, unless other columns have commas
         for marks in self._marks.intersection(sample), self._marks:  # the first are mostly enough
             marked = reduce(pc.or_kleene, (pc.equal(cells, m) for m in marks), cells.is_null())
             values = figures.cast_plain(pc.if_else(marked, None, cells) if marks else cells, dtype)
             if values is not None:
                 self._count_marks(*cells.filter(marked).value_counts().flatten())
-                self.decimal = "." if is_clear else self.decimal
+                if dtype == pa.float64() and shows_point:
+                    self.conventions["decimal"] = "."
                 return values
         return None
 
@@ -138,54 +143,51 @@ class Converter:
         return pc.equal(pc.bit_wise_and(pc.index_in(pc.ascii_lower(column.filled), words), 1), 1)
 
     def _numbers(self, column: _Column) -> pa.Array | None:
-        units = figures.find_units(column.sample)
-        if not (column.kind or units or any(map(_NO_WORD.fullmatch, column.sample))):
+        known = set(map(figures.known_unit, column.sample)) - {None}
+        if not (column.kind or known or any(map(_NO_WORD.fullmatch, column.sample))):
             return None
         stored = pc.if_else(column.filled.is_valid(), column.stored, None)
-        texts = figures.plain_signs(pc.if_else(stored.is_null(), column.filled, None))
+        texts = pc.if_else(stored.is_null(), column.filled, None)
         if column.kind is None and figures.are_codes(texts):
             return None
-        amounts = {unit: figures.without_unit(texts, unit) for unit in units}
-        texts = pc.coalesce(*amounts.values(), texts)
-        marks = self._options.decimal or ".,"
-        readings = {mark: figures.parse_numbers(texts, mark, "%" in units) for mark in marks}
-        default = self._likely_decimal(texts)
-        mark, proven = self._choose(readings, default, column, texts, "decimal")
-        values = readings[mark]
-        if proven or (mark == default == "," and not values.equals(readings[marks[0]])):
-            self.decimal = self.decimal or mark
+        if known:
+            amounts, units = zip(
+                *(figures.split_unit(t or "") for t in texts.tolist()), strict=True
+            )
+            texts = pc.if_else([unit in known for unit in units], amounts, texts)
+        texts, marks = figures.plain_signs(texts), self._options.decimal or ".,"
+        readings = {mark: figures.parse_numbers(texts, mark, "%" in known) for mark in marks}
+        values = self._choose("decimal", readings, self._likely_decimal(texts), column, texts)
         if stored.null_count < len(stored):
             with suppress(pa.ArrowInvalid):  # a workbook stores whole numbers as floats too
                 stored = stored.cast(values.type)
             values = pc.coalesce(stored, values)
-        if units and 2 * column.rows(values.is_valid()) > column.rows(column.filled.is_valid()):
-            self._check_units(column, amounts, values)
+        if known and 2 * column.rows(values.is_valid()) > column.rows(column.filled.is_valid()):
+            self._check_units(column, [unit if unit in known else "" for unit in units], values)
         return values
 
-    def _check_units(self, column: _Column, amounts: dict[str, pa.Array], values: pa.Array) -> None:
-        """Refuse dollars beside euros, and 15 beside 12%."""
-        unit = self._settled.setdefault((column.name, "unit"), next(iter(amounts)))
-        odd = [cells.is_valid() for other, cells in amounts.items() if other != unit]
-        if unit == "%" and not odd:
-            odd = [pc.and_(amounts[unit].is_null(), pc.not_equal(values.cast(pa.float64()), 0))]
-        if odd and odd[0].true_count:
-            as_text = self._options.spell("types", {column.name: "text"})
+    def _check_units(self, column: _Column, units: list[str], values: pa.Array) -> None:
+        """Refuse dollars beside euros, and 15 beside 12%. A bare 0 is the same in any unit."""
+        usual = self._settled.setdefault((column.name, "unit"), next(filter(None, units)))
+        amounts = zip(units, values.to_pylist(), strict=True)
+        odd = [unit != usual if unit else usual == "%" and bool(value) for unit, value in amounts]
+        if any(odd):
             raise TableError(
-                f"{column.locate(odd[0])} is not in {unit}, as other cells are. Give them all one"
-                f" unit, or read the column as labels with {as_text}."
+                f"{column.locate(pa.array(odd))} is not in {usual}, as other cells are. Give them"
+                f" all one unit, or read the column as labels with {self._as_text(column)}."
             )
 
     def _likely_decimal(self, texts: pa.Array) -> str | None:
         """The mark by which to read 1.234 or 1,234, where their own column does not show it."""
-        has_comma, precedent = matches(texts, ",").true_count, self._options.precedent
-        if not has_comma and self._separator == self.decimal == ",":
-            # Between commas, "1,2" may as well be a list, and says little about 1.234.
-            return precedent.get("decimal")
-        if self.decimal or not self.assuming:
-            return self.decimal
+        shown, precedent = self.conventions.get("decimal"), self._options.precedent.get("decimal")
+        has_comma = matches(texts, ",").true_count
+        if not has_comma and self._separator == shown == ",":
+            return precedent  # between commas, "1,2" may as well be a list, and shows little
+        if shown or not self.assuming:
+            return shown
         if not has_comma and self._separator == ",":
             return "."
-        return precedent.get("decimal", None if has_comma or self._separator == ";" else ".")
+        return precedent or (None if has_comma or self._separator == ";" else ".")
 
     def _dates(self, column: _Column) -> pa.Array | None:
         if column.kind is None and not figures.look_like_dates(column.sample):
@@ -194,35 +196,30 @@ class Converter:
         default = self._options.precedent.get("date_order") if self.assuming else None
         if "ymd" not in readings:  # else a column of 31/01/2024 would decide about 24-01-31
             dotted = all(re.match(r"\d\d?\.", text) for text in column.sample)
-            default = self.date_order or ("dmy" if dotted else default)
-        order, proven = self._choose(readings, default, column, column.filled, "date_order")
-        self.date_order = self.date_order or (order if proven else None)
-        return readings[order]
+            default = self.conventions.get("date_order", "dmy" if dotted else default)
+        return self._choose("date_order", readings, default, column, column.filled)
 
     def _choose(
-        self,
-        readings: dict[str, Any],
-        default: str | None,
-        column: _Column,
-        texts: Any,
-        option: str,
-    ) -> tuple[str, bool]:
-        """The convention that reads the most cells, and whether this column proves it."""
+        self, option: str, readings: dict[str, Any], default: Any, column: _Column, texts: Any
+    ) -> pa.Array:
+        """The reading that takes the most cells. Where two tie and differ, `default` decides."""
         if (settled := self._settled.get((column.name, option))) in readings:
-            return str(settled), False
+            return readings[settled]
         read = {name: column.rows(values.is_valid()) for name, values in readings.items()}
         best, *tied = (name for name in readings if read[name] == max(read.values()))
         differing = ((name, pc.not_equal(readings[name], readings[best])) for name in tied)
         rival, differ = next((pair for pair in differing if pair[1].true_count), (None, None))
         if 2 * read[best] < column.rows(texts.is_valid()) or (tied and not rival):
-            return best, False
+            return readings[best]  # the column says nothing about the convention
         if rival and default not in (best, *tied):
             one, other = (f"{readings[name].filter(differ)[0]}" for name in (best, rival))
             ways = " or ".join(self._options.spell(option, name) for name in (best, *tied))
             message = f"{column.locate(differ)} could be {one} or {other}. Say which with {ways}."
             raise AmbiguousError(message.replace(" 00:00:00", ""))
-        self._settled[column.name, option] = chosen = str(default) if rival else best
-        return chosen, not rival
+        self._settled[column.name, option] = chosen = default if rival else best
+        if not rival or chosen == ",":  # a guess binds no other column; a comma is never a guess
+            self.conventions.setdefault(option, chosen)
+        return readings[chosen]
 
     def _holds(self, kind: str, column: _Column, values: pa.Array) -> bool:
         """Whether the column is of this kind. If it is but for stray cells, name the first."""
@@ -239,13 +236,14 @@ class Converter:
         few_words = stray.true_count <= 2 and n_values > 20
         if column.kind or few_words or 10 * strays <= read or (strays <= 2 and strays < read):
             as_missing = self._options.spell("missing", [column.texts.filter(stray)[0].as_py()])
-            as_text = self._options.spell("types", {column.name: "text"})
-            otherwise = "" if column.kind else f", or read the column as labels with {as_text}"
-            raise TableError(
-                f"{cause}. Correct it, or treat it as missing with {as_missing}{otherwise}."
-            )
+            otherwise = f", or read the column as labels with {self._as_text(column)}"
+            remedy = f"Correct it, or treat it as missing with {as_missing}"
+            raise TableError(f"{cause}. {remedy}{'' if column.kind else otherwise}.")
         warnings.warn(f"{cause}, so the whole column is read as labels.", stacklevel=2)
         return False
+
+    def _as_text(self, column: _Column) -> str:
+        return self._options.spell("types", {column.name: "text"})
 
     def _labels(self, column: _Column) -> pa.Array:
         marks = missing_marks(self._options, among_figures=False)
@@ -263,7 +261,7 @@ class Converter:
         if not (respelt := _respellings(column, texts)):
             return texts
         listed = ", ".join(f"{old!r} as {new!r}" for old, new in list(respelt.items())[:5])
-        apart = f" Keep them apart with {self._options.spell('types', {column.name: 'text'})}."
+        apart = f" Keep them apart with {self._as_text(column)}."
         self._notes.append(f"In {column.name!r}, read {listed}.{'' if column.kind else apart}")
         return pa.array([respelt.get(text, text) for text in texts.to_pylist()], pa.string())
 

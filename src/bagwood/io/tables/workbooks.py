@@ -58,15 +58,14 @@ def read_sheet(path: Path, options: Options, notes: list[str]) -> tuple[Cells, l
 
 def split_cells(cells: Collection[Any]) -> tuple[list[str], pa.Array]:
     """Cells of mixed types as text, and the numbers among them as they are stored."""
-    numbers = pa.array(
-        [float(cell) if type(cell) in (int, float) else None for cell in cells], pa.float64()
-    )
-    return [cell if type(cell) is str else str(cell).removesuffix(".0") for cell in cells], numbers
+    texts = [cell if type(cell) is str else str(cell).removesuffix(".0") for cell in cells]
+    numbers = [float(cell) if type(cell) in (int, float) else None for cell in cells]
+    return texts, pa.array(numbers, pa.float64())
 
 
 def _size(book: CalamineWorkbook, name: str, xml: dict[str, bytes]) -> int:
     """How many cells a sheet has. One alone is no table."""
-    if xml:
+    if name in xml:
         return max(xml[name].count(b"</c>") + xml[name].count(b":c>") - 1, 0)
     sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     return sheet.height * sheet.width
@@ -82,9 +81,7 @@ def _sheets_as_xml(path: Path) -> dict[str, bytes]:
         book = archive.read("xl/workbook.xml")
         sheets = fromstring(book).iterfind(".//{*}sheet")
         ids = {s.attrib["name"]: v for s in sheets for key, v in s.items() if key.endswith("}id")}
-        found = {
-            name: archive.read(f"xl/{parts[id_]}") if id_ else b"" for name, id_ in ids.items()
-        }
+        found = {name: archive.read(f"xl/{parts[id_]}") for name, id_ in ids.items() if id_}
     for name, xml in found.items() if b'fullCalcOnLoad="1"' in book else ():
         if xml.count(b"</f><v>0<") == xml.count(b"</f>"):  # XlsxWriter saves 0 for no value
             found[name] = xml.replace(b"</f><v>0<", b"</f><v><")
