@@ -23,7 +23,7 @@ lint: .venv/dev.installed
 	$(BIN)/lint-imports
 
 docs: .venv/dev.installed
-	$(BIN)/mkdocs build --strict --quiet
+	$(BIN)/mkdocs build --strict
 
 # Choose others with, for example: make bench BENCHMARKS="statistics explaining"
 BENCHMARKS ?= forests
