@@ -12,7 +12,7 @@ from sklearn.datasets import load_wine, make_classification, make_friedman1
 from sklearn.exceptions import NotFittedError
 
 import bagwood as bw
-from bagwood.fitting import fitted_state, recall_training
+from bagwood.fitting import fitted_state, reread_training
 from benchmarks import datasets
 
 X_WINE, Y_WINE = load_wine(return_X_y=True)
@@ -194,11 +194,11 @@ def test_a_model_recognises_its_training_data_but_does_not_keep_it():
     X, bag = X_NUMBERS, forest.estimators_samples_[0]
     for wrong in [(X[::-1], y, "X differs"), (X, y + 1, "y differs"), (X[1:], y[1:], "300 rows")]:
         with pytest.raises(ValueError, match=wrong[2]):
-            recall_training(forest, *wrong[:2])
+            reread_training(forest, *wrong[:2])
     forest.fitted_ = dataclasses.replace(forest.fitted_, resampling=None)
     with pytest.raises(ValueError, match="same sample_weight"):
-        recall_training(forest, X, y)
-    _, resampling = recall_training(forest, pd.DataFrame(X), y, w)
+        reread_training(forest, X, y)
+    _, resampling = reread_training(forest, pd.DataFrame(X), y, w)
     assert_array_equal(resampling.draws(range(1)).drawn.rows, bag)
 
 

@@ -52,7 +52,7 @@ def find_roles(reader: Reader, columns: Columns) -> Roles:
     return Roles(target, amounts, extras, used, [n for n in reader.names if n not in aside])
 
 
-def read_training(source: str, reading: Reading, columns: Columns) -> FitArguments:
+def read_fit_arguments(source: str, reading: Reading, columns: Columns) -> FitArguments:
     """Read a whole table into memory."""
     options = table_options(reading)
     with open_table(source, options) as reader:

@@ -79,8 +79,8 @@ class Bagging(Ensemble, Model):
     def estimators_(self) -> list[Any]:
         """The members. Each takes its ``estimators_features_``."""
         state = fitted_state(self)
-        if isinstance(state.members, Learners):
-            return ReadOnlyList(member.estimator for member in state.members.each)
+        if state.members.forest is None:
+            return ReadOnlyList(member.estimator for member in state.members.learners)
         return as_single_trees(self._template(), state)
 
     @property
@@ -227,7 +227,9 @@ random_state, verbose
         """The aggregated decision functions of the members whose bags held every class."""
         state = fitted_state(self)
         assert isinstance(state.members, Learners)  # Trees have no decision function.
-        complete = [m for m in state.members.each if len(m.estimator.classes_) == self.n_classes_]
+        complete = [
+            m for m in state.members.learners if len(m.estimator.classes_) == self.n_classes_
+        ]
         if not complete or self.n_classes_ < 2:
             raise ValueError(
                 "No bag held every class, so the members' decision functions do not line up. "
@@ -242,7 +244,7 @@ random_state, verbose
         if isinstance(aggregator, aggregators.Vote):
             aggregator = aggregators.Mean()
         members, params = (
-            replace(state.members, each=complete),
+            replace(state.members, learners=complete),
             self._routed("decision_function", params),
         )
         table = members.encode(X, state.schema)

@@ -2,7 +2,7 @@
 
 from .fit import fit
 from .fitted import Fitted, TrainingFacts, fitted_state
-from .reading import read_training, recall_training, recall_weights
+from .reading import read_training, reread_training, reread_weights
 from .recipe import Recipe, as_seed
 
 __all__ = [
@@ -13,6 +13,6 @@ __all__ = [
     "fit",
     "fitted_state",
     "read_training",
-    "recall_training",
-    "recall_weights",
+    "reread_training",
+    "reread_weights",
 ]

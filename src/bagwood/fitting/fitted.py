@@ -72,7 +72,7 @@ class Fitted:
     oob_rows : OutOfBag or None
         Out-of-bag results for each training row.
     resampling : Resampling or None
-        It holds each row's weight, group and stratum, if there are any. `recall_training`
+        It holds each row's weight, group and stratum, if there are any. `reread_training`
         rebuilds it for a model that was stored without.
     calibration : Calibration or None
         What a regression model with out-of-bag results needs for its intervals.

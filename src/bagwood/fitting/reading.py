@@ -52,7 +52,7 @@ def read_training(
     )
 
 
-def recall_training(
+def reread_training(
     model: Any, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
 ) -> tuple[TrainingData, Resampling]:
     """Check that these are a model's training data; return them encoded, with the model's draws.
@@ -63,7 +63,7 @@ def recall_training(
     --------
     >>> import bagwood as bw
     >>> X, y = [[0], [1], [2]], [0, 1, 2]
-    >>> data, resampling = recall_training(bw.RandomForestRegressor(5).fit(X, y), X, y)
+    >>> data, resampling = reread_training(bw.RandomForestRegressor(5).fit(X, y), X, y)
     >>> data.n_rows, resampling.m
     (3, 3)
     """
@@ -98,8 +98,8 @@ def recall_training(
     return data, resampling
 
 
-def recall_weights(model: Any, data: TrainingData, resampling: Resampling) -> Floats:
-    """The `sample_weight` of recalled training data, without any class weights."""
+def reread_weights(model: Any, data: TrainingData, resampling: Resampling) -> Floats:
+    """The `sample_weight` of reread training data, without any class weights."""
     if data.weights is not None:
         return data.weights
     if resampling.weights is not None:

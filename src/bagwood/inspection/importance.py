@@ -14,7 +14,7 @@ from ..bagging import Draws, Labels, Outputs, RowLists, Threads, aggregators, co
 from ..bagging.ensemble import run_batches
 from ..bagging.out_of_bag import RunningTally
 from ..estimators.ensemble import Ensemble
-from ..fitting import as_seed, fitted_state, recall_training, recall_weights
+from ..fitting import as_seed, fitted_state, reread_training, reread_weights
 from ..members import Members
 from ..members.configuration import Configured
 from ..trees.explaining.permutation import N_SUMS
@@ -84,11 +84,11 @@ def oob_importance(
             "A single tree has no out-of-bag rows. Read its feature_importances_, or use a forest."
         )
     names, group_of_feature = _group_features(state.schema.labels, feature_groups or {})
-    data, resampling = recall_training(model, X, y, sample_weight, groups)
+    data, resampling = reread_training(model, X, y, sample_weight, groups)
     if not resampling.leaves_rows_out:
         raise ValueError(_NO_ROWS_LEFT_OUT)
     members, seed = state.members, 0 if random_state is None else as_seed(random_state)
-    loss = squared_loss(model, data, recall_weights(model, data, resampling))
+    loss = squared_loss(model, data, reread_weights(model, data, resampling))
     loss = loss.winsorized() if state.aggregator.breakdown else loss
     bins = Bins.of(resampling, len(names))
     bin_sums = np.zeros((len(bins.units), len(names), N_SUMS))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, ClassVar, Protocol
@@ -15,6 +16,7 @@ from ..bagging import Aggregator, Learner, OutOfBag, Outputs, Resampling, RowLis
 from ..data import Schema
 from ..tasks import Task, TrainingData
 from ..trees import Forest
+from .outside_learner import Member
 from .pruning import PruningPath
 
 Floats = NDArray[np.float64]
@@ -30,6 +32,10 @@ class Members(Protocol):
     @property
     def forest(self) -> Forest | None:
         """The trees, if the members are bagwood's own. Some explanations need them."""
+
+    @property
+    def learners(self) -> Sequence[Member]:
+        """The members, if they were fitted one by one. Trees that form a forest list none."""
 
     @property
     def pruning_path(self) -> PruningPath | None:

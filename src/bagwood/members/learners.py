@@ -49,14 +49,14 @@ class Learners:
     forest: ClassVar[None] = None
     pruning_path: ClassVar[None] = None
 
-    each: list[Member]
+    learners: list[Member]
     task: Task
 
     def __len__(self) -> int:
-        return len(self.each)
+        return len(self.learners)
 
     def __getitem__(self, members: slice) -> Learners:
-        return Learners(self.each[members], self.task)
+        return Learners(self.learners[members], self.task)
 
     @staticmethod
     def read(X: Any, schema: Schema | None, categorical: Any = "auto") -> Inputs:
@@ -76,14 +76,14 @@ class Learners:
 
     def features_read(self, n_features: int) -> list[NDArray[np.intp]]:
         everything = np.arange(n_features)
-        return [everything if each.features is None else each.features for each in self.each]
+        return [everything if each.features is None else each.features for each in self.learners]
 
     def predict_lists(self, table: Any, lists: RowLists) -> Outputs:
-        return predict_lists(self.each, self.task, table, lists)
+        return predict_lists(self.learners, self.task, table, lists)
 
     def predict_each(self, table: Any, rows: slice, n_jobs: int | None = 1) -> Floats:
         block = table if rows == slice(None) else take(table, rows)
-        return predict_block(self.each, self.task, block)
+        return predict_block(self.learners, self.task, block)
 
     def aggregate(
         self,
@@ -102,11 +102,11 @@ class Learners:
                 block = np.asfortranarray(block)
             answer = partial(ask, X=block, params=take_parameters(params, rows, n_rows))
             started = time.perf_counter()
-            first = answer(self.each[0])
+            first = answer(self.learners[0])
             if time.perf_counter() - started > _SECONDS_WORTH_THREADS:
-                others = Threads(count_threads(n_jobs)).map(Configured(answer), self.each[1:])
+                others = Threads(count_threads(n_jobs)).map(Configured(answer), self.learners[1:])
             else:
-                others = map(answer, self.each[1:])
+                others = map(answer, self.learners[1:])
             if type(aggregator) is aggregators.Mean:  # The same bits, without holding them all.
                 return sum(others, first) / len(self)
             return aggregator([first, *others])
@@ -142,7 +142,7 @@ class LearnerRecipe:
     fit_params: Mapping[str, Any] = field(default_factory=dict)
 
     def fit(self, data: TrainingData, plan: Plan) -> tuple[Members, OutOfBag | None]:
-        learner, fitted = self.learner(data), [*plan.earlier.each] if plan.earlier else []
+        learner, fitted = self.learner(data), [*plan.earlier.learners] if plan.earlier else []
         n_workers = count_threads(plan.n_jobs)
         executor: Executor = Threads(1)
         if n_workers > 1 and self.suits_threads:

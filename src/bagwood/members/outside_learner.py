@@ -16,7 +16,7 @@ from sklearn.utils.validation import has_fit_parameter
 from ..bagging import Draws, Outputs, RowLists
 from ..data import no_input_warnings
 from ..tasks import Classification, Task
-from .base import Floats
+from ..tasks.task import Floats
 from .tables import take, take_parameters
 
 

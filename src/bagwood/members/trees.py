@@ -40,6 +40,7 @@ class Trees:
 
     unit: ClassVar[str] = "trees"
     encodes: ClassVar[bool] = True
+    learners: ClassVar[tuple[()]] = ()
 
     forest: Forest
     pruning_path: PruningPath | None = None

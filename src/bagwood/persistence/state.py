@@ -68,7 +68,6 @@ def store_state(
         return None if value is None else store(value, *args)
 
     members, forest = state.members, state.members.forest
-    learners = members.each if isinstance(members, Learners) else []
     return {
         "schema": state.schema.to_json(),
         "classes": to_plain(list(state.task.classes), portable),
@@ -78,7 +77,7 @@ def store_state(
         "aggregator": to_plain(state.aggregator, portable),
         "training": _store_training(state.training),
         "leaks": list(state.leaks),
-        "learners": [_store_member(each, store_learner) for each in learners] or None,
+        "learners": [_store_member(each, store_learner) for each in members.learners] or None,
         "trees": optional(forest, pack),
         "oob_summary": optional(state.oob_summary, store_summary),
         "pruning_path": optional(members.pruning_path, _store_path),

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sklearn.metrics import auc, average_precision_score, precision_recall_curve, roc_curve
 
 from .._wording import format_list
-from ..fitting import fitted_state, recall_training, recall_weights
+from ..fitting import fitted_state, reread_training, reread_weights
 from ..inspection.held_out import predict_test_rows
 from ..tasks.scores import rarest_class, scored_rows
 from .classes import class_name, positive_classes
@@ -212,8 +212,8 @@ def _held_out(
             "These are the training rows, and the model holds no out-of-bag predictions for "
             "them. Pass test rows; or fit with bootstrap=True, and save with per_row=True."
         )
-    data, resampling = recall_training(model, X, y, sample_weight, groups)
-    weights = recall_weights(model, data, resampling)
+    data, resampling = reread_training(model, X, y, sample_weight, groups)
+    weights = reread_weights(model, data, resampling)
     return "Out-of-bag rows", data.target[:, 0], state.oob_rows.predictions, weights
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from .. import __version__, plot
 from .._wording import format_number
 from ..data import check_weights
-from ..fitting import fitted_state, recall_training, recall_weights
+from ..fitting import fitted_state, reread_training, reread_weights
 from ..inspection.identifiers import find_repeated_identifier
 from ..inspection.importance import Importance, oob_importance
 from ..inspection.summary import Summary, summary
@@ -89,7 +89,7 @@ def report(
 def _gather(model: Any, training: Rows, test: Rows, positive: Any) -> dict[str, Any]:
     """All that the template shows."""
     state = fitted_state(model)
-    data, resampling = recall_training(model, *training)
+    data, resampling = reread_training(model, *training)
     if reused := test.X is not None and state.recognises(test.X):
         test = Rows(None, None, None)
     results = summary(model, test.X, test.y, sample_weight=test.weights, positive=positive)
@@ -98,7 +98,7 @@ def _gather(model: Any, training: Rows, test: Rows, positive: Any) -> dict[str, 
 
     weights, importance, identifier, oob_skill, test_skill = data.weights, None, None, None, None
     if results.oob:
-        weights = recall_weights(model, data, resampling)
+        weights = reread_weights(model, data, resampling)
         options = {"sample_weight": training.weights, "groups": training.groups}
         importance = oob_importance(model, training.X, training.y, **options)
         identifier = find_repeated_identifier(model, training.X, training.y, training.weights)

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bagwood as bw
-from bagwood.fitting import recall_training
+from bagwood.fitting import reread_training
 from bagwood.persistence.migrations import VERSION
 from tests.io.models.make_stored import FOLDER, record
 
@@ -43,5 +43,5 @@ def test_stored_pickles_answer_as_they_did(folder):
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 def test_a_stored_forest_recognises_its_training_table(folder):
     table = pd.read_parquet(folder / "training.parquet")
-    data, _ = recall_training(bw.load(folder / "forest_classifier.bagwood"), table, table["grade"])
+    data, _ = reread_training(bw.load(folder / "forest_classifier.bagwood"), table, table["grade"])
     assert data.n_rows == len(table)

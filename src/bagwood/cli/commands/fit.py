@@ -47,7 +47,7 @@ def fit(
     from ..held_out import read_held_out
     from ..partitions import lazy_training
     from ..reading import reading_facts
-    from ..training import read_training
+    from ..training import read_fit_arguments
     from ..unseen import telling_of_unseen_labels
 
     check_files([output, report], [source, test])
@@ -69,7 +69,7 @@ def fit(
     test_reading = replace(reading, table=test_table, query=test_query, types=None)
 
     with bw.distributed(scheduler) if scheduler else nullcontext():
-        data = (lazy_training if lazy else read_training)(source, reading, columns)
+        data = (lazy_training if lazy else read_fit_arguments)(source, reading, columns)
         model = settings.estimator(data.task, seed, list(data.categories))
         label = None
         if positive is not None:  # Found now, so that a mistyped class does not cost the fit.

@@ -12,7 +12,6 @@ import pandas as pd
 from ..._results import Result, Table, Verbatim
 from ..._wording import format_list
 from ...fitting import Fitted
-from ...members import Learners
 from .storing import open_file
 
 _INPUTS_SHOWN = 50
@@ -110,7 +109,7 @@ def describe(path: str | os.PathLike[str]) -> ModelFile:
 
 def _states(state: Fitted) -> list[Fitted]:
     """The state, and those of the learners that it bags."""
-    learners = state.members.each if isinstance(state.members, Learners) else []
+    learners = state.members.learners
     return [state, *(inner for each in learners for inner in _states(each.estimator.fitted_))]
 
 

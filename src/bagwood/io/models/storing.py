@@ -13,7 +13,6 @@ import numpy as np
 from ... import __version__, estimators
 from ..._records import Record
 from ...fitting import fitted_state
-from ...members import Learners
 from ...persistence.migrations import VERSION
 from ...persistence.plain import OutsideCodeError, from_plain, to_plain
 from ...persistence.state import newer_version, read_state, store_state
@@ -164,7 +163,7 @@ def _read_model(fields: Any, version: int, fitted: bool) -> Any:
     if fitted or stored["state"] is not None:
         read_learner = partial(_read_model, version=version, fitted=True)
         model.fitted_ = state = stored.part("state", read_state, version, read_learner)
-        learners = state.members.each if isinstance(state.members, Learners) else []
+        learners = state.members.learners
         suits = (
             bool(state.task.classes) == kind.endswith("classifier")
             and (kind.startswith("bagging") or not learners)
