@@ -103,3 +103,16 @@ def test_what_is_written_comes_back(texts):
 @pytest.mark.parametrize("cell", ["EUR 10.50", "10.50 €", "2024-01-31 10:00"])
 def test_one_column_of_amounts_or_moments_under_two_words_stays_one(read, cell):
     assert list(read(f"First seen\n{cell}\n{cell}\n")) == ["First seen"]
+
+
+@pytest.mark.parametrize("other", ["x", '"x ""y"""', '"x\ny"'])
+def test_text_after_a_closing_quote_is_read_alike_whatever_else_is_quoted(read, other):
+    assert read(f'a,b\n1,"Big" apple\n2,{other}\n')["b"][0] == "Big apple"
+
+
+def test_padded_quotes_hold_separators(read):
+    assert read('a, b\n1, "x, y"\n2, "z" \n')["b"].tolist() == ["x, y", "z"]
+
+
+def test_one_quoted_row_with_its_name(read):
+    assert read('"a"\n"1" "x"\n')["a"].tolist() == ["x"]

@@ -206,3 +206,7 @@ def test_amounts_in_an_unknown_unit_are_not_labels_silently(column):
     with pytest.warns(UserWarning, match="has a unit"):
         column([f"usd {n}.50" for n in range(30)])
     assert column([f"Patient {n}" for n in range(30)]).nunique() == 30
+
+
+def test_bands_that_are_open_above_are_no_negative_numbers(column):
+    assert column(["50-", "55-", "60-"]).tolist() == ["50-", "55-", "60-"]

@@ -12,8 +12,6 @@ from ..arguments import JsonFlag, Reading, SeedOption, TableArgument, check_file
 from ..fit_options import Columns, ModelOptions, PositiveOption
 from ..models import find_class, remember
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".parquet", ".duckdb")
-
 
 def fit(
     source: TableArgument,
@@ -44,6 +42,7 @@ def fit(
       bagwood fit 'parts/*.parquet' -t label --scheduler tcp://127.0.0.1:8786
     """
     from ...inspection.identifiers import find_repeated_identifier
+    from ...io.tables import SUFFIXES
     from ..held_out import read_held_out
     from ..partitions import lazy_training
     from ..reading import reading_facts
@@ -52,7 +51,7 @@ def fit(
 
     check_files([output, report], [source, test])
     for path in filter(None, (output, report)):
-        if path.suffix.lower() in _TABLE_SUFFIXES:
+        if path.suffix.lower() in SUFFIXES:
             raise ValueError(
                 f"{path} is the name of a table, and fit writes none. Name the model like"
                 " model.bagwood and the report like report.html; bagwood predict writes tables."

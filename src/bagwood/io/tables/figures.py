@@ -40,7 +40,8 @@ def matches(texts: pa.Array, pattern: str) -> pa.Array:
 
 def sample(texts: pa.Array) -> list[str]:
     """A few hundred texts, spread evenly: enough to tell what the others look like."""
-    return [text[:100] for text in texts[:: len(texts) // 300 + 1].to_pylist()]
+    texts = texts.drop_null()
+    return [texts[i].as_py()[:100] for i in range(0, len(texts), len(texts) // 300 + 1)]
 
 
 def cast_plain(texts: pa.ChunkedArray, dtype: pa.DataType) -> pa.ChunkedArray | None:
@@ -55,7 +56,9 @@ def cast_plain(texts: pa.ChunkedArray, dtype: pa.DataType) -> pa.ChunkedArray | 
 
 
 def are_codes(texts: pa.Array) -> bool:
-    """Whether these are digits that a number would not keep: 007, or more than 64 bits hold."""
+    """Whether these are digits that a number would not keep: 007, 50-, or more than 64 bits."""
+    if (bands := matches(texts, r"^\d+-$")).true_count > 1 and not bands.false_count:
+        return True  # from 50 up, as ages are grouped; accounts would have other amounts too
     if matches(texts, r"\d[.,]\d").true_count:
         return False
     long = texts.filter(matches(texts, r"^-?\d{19,}$")).to_pylist()

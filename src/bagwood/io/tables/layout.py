@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from functools import reduce
 from itertools import chain, pairwise, repeat
 from statistics import median_high
 from typing import Any, NamedTuple
@@ -61,9 +62,16 @@ def ragged(line: int, found: int, expected: int) -> TableError:
 
 
 def may_hold(cells: pa.ChunkedArray, *words: str) -> bool:
-    """A quick look at a column's bytes, to rule a search out. One letter is quickest to find."""
+    """Whether a column's bytes hold a word: far quicker than a search of each cell."""
     data = b"".join(chunk.buffers()[2] or b"" for chunk in cells.chunks)
-    return any(word[:1] in data and word in data for word in map(str.encode, words))
+    letters = np.frombuffer(data, np.uint8)
+    for word in map(str.encode, words):
+        if all(letter in data for letter in word):
+            places = max(len(data) - len(word) + 1, 0)
+            fits = (letters[i : i + places] == letter for i, letter in enumerate(word))
+            if len(word) < 2 or reduce(np.logical_and, fits).any():
+                return True
+    return False
 
 
 def find_table(
@@ -80,12 +88,12 @@ def find_table(
     if not rows:
         raise TableError("the table is empty.")
 
+    start: int | None = None if given == 0 else 0  # where the header is among the rows
     if given != 0 and _has_row_names(rows, like_r):
         rows[0].insert(0, "row_names")
         notes.append("The header is one cell short, so the first column holds the row names.")
-        start: int | None = 0
-    else:
-        start = _find_header(rows, head.lines, options) if given is None else 0 if given else None
+    elif given is None:
+        start = _find_header(rows, head.lines, options)
     first = 0 if start is None else start + 1
     if 0 < first < len(rows) and all(map(_UNIT.fullmatch, rows[first])):
         notes.append(f"Skipped the units on line {head.lines[first]}.")
@@ -166,7 +174,8 @@ def _find_header(rows: list[list[str]], lines: NDArray[np.int64], options: Optio
         _, words, recurring, above_figures = evidence(below)
         return words == extent and above_figures > recurring
 
-    for start in next((i for i in range(len(rows)) if not is_title(i)), 0), 0:
+    below_titles = next((i for i in range(len(rows)) if not is_title(i)), 0)
+    for start in below_titles, 0:
         figures, words, recurring, above_figures = evidence(start)
         if above_figures >= max(len(figures), 1) or (not figures and 2 * recurring <= words):
             return start
@@ -239,7 +248,7 @@ def _filled(columns: list[pa.ChunkedArray], row: int) -> list[str]:
 
 def _repeated_headers(block: Cells, header: list[str]) -> list[int]:
     """Tables pasted one below another repeat the header, often under a title of one cell."""
-    rows = _rows_like(block, header) if may_hold(block.table[0], header[0]) else []
+    rows = _rows_like(block, header) if may_hold(block.table[0], header[0][:8]) else []
     titles = [row - 1 for row in rows if row and len(_filled(block.table.columns, row - 1)) == 1]
     return [*rows, *titles]
 

@@ -52,11 +52,19 @@ def _table_lines(sample: str) -> list[str]:
 def _possible_separators(sample: str) -> str:
     """Words have spaces too, so those count only in every line, or between figures under names."""
     lines = _table_lines(sample)
-    if all(known_unit(line) or re.fullmatch(_MOMENT, line) for line in lines[1:]):
+    if all(known_unit(line) or re.fullmatch(_MOMENT, line) for line in lines[1:] or lines):
         return ",;\t|"  # one column, of amounts or of moments
     in_columns = 2 * sum(bool(re.search(r"\d +[-\d]", line)) for line in lines) >= len(lines)
     has_names = any(re.fullmatch(r"[^ \d]+ \D+", line.strip()) for line in lines[:2])
     return ",;\t| " if all(" " in line for line in lines) or (in_columns and has_names) else ",;\t|"
+
+
+def _single_spaces(text: str) -> str:
+    """Aligned columns with one space between cells, and none around a row."""
+    if not any(gap in f"\n{text}" for gap in ("\t", "  ", " \n", "\n ")):
+        return text
+    text = re.sub(rf"(?<!\S)({_QUOTED})|[ \t]+", lambda found: found[1] or " ", text)
+    return text.replace(" \n", "\n").replace("\n ", "\n").removeprefix(" ")
 
 
 class DelimitedText:
@@ -69,7 +77,8 @@ class DelimitedText:
         self._sample = self._read(_SAMPLE_SIZE).removeprefix("\ufeff")
         sample = "\n".join(self._sample[:_SAMPLE_SIZE].split("\n")[:100])
         candidates = options.separator or _possible_separators(sample)
-        dialect = clevercsv.Detector().detect(sample, candidates, method="consistency")
+        shapes = re.sub(r"\d", "1", sample)  # the library judges each different cell, slowly
+        dialect = clevercsv.Detector().detect(shapes, candidates, method="consistency")
         self.separator = options.separator or (dialect and dialect.delimiter) or ","
         self.may_name_rows = sample.startswith('"') or self.separator == " "  # as R writes
         self._escapes = dialect is not None and dialect.escapechar == "\\"  # as R writes quotes
@@ -97,10 +106,15 @@ class DelimitedText:
         rest = ""
         later = iter(lambda: self._read(max(_BLOCK_SIZE, 4 * len(rest))), "")
         for text in chain([self._sample], later, ["\n"]):
-            text = text.replace('\\"', '""') if self._escapes else text
-            rows, rest = self._whole_rows(rest + text)
-            if rows:
-                yield self._cells(rows)
+            text = rest + (text.replace('\\"', '""') if self._escapes else text)
+            text = _single_spaces(text) if self.separator == " " else text
+            end = text.rfind("\n") + 1
+            table, rest = self._parse(text[:end]), text[end:]
+            if '"' in text and any(may_hold(cells, '"', "\n") for cells in table.columns):
+                rows, rest = self._sound_rows(text)
+                table = table if rows == text[:end] else self._parse(rows)
+            if len(table):
+                yield self._numbered(table, '"' in text)
             if len(rest) > _LONGEST_ROW:
                 break
         if rest:
@@ -109,38 +123,35 @@ class DelimitedText:
                 " is too long. Close the mark, or double it if it is part of the text."
             )
 
-    def _whole_rows(self, text: str) -> tuple[str, str]:
-        """The rows that Arrow can take, and the rest.
+    def _sound_rows(self, text: str) -> tuple[str, str]:
+        """The rows whose quotes are in order, and the rest.
 
-        Arrow knows no padding, and would let an unclosed quote swallow the rows below.
+        Arrow knows no padding around quotes, and lets an unclosed one swallow the rows below.
         """
         mark = re.escape(self.separator)
-        if self.separator == " " and any(gap in f"\n{text}" for gap in ("\t", "  ", " \n", "\n ")):
-            text = re.sub(rf"(?<!\S)({_QUOTED})|[ \t]+", lambda found: found[1] or " ", text)
-            text = text.replace(" \n", "\n").replace("\n ", "\n").removeprefix(" ")
-        rest = text[text.rfind("\n") + 1 :]
-        if '"' in text:
-            cell = f'(?:{_QUOTED}| *(?:[^ "{mark}\n][^{mark}\n]*)?)'
-            sound_rows = f"^(?:{cell}(?:{mark}{cell})*\n)+"
+        cell = f'(?:{_QUOTED}| *(?:[^ "{mark}\n][^{mark}\n]*)?|"[^"\n]*"[^"{mark}\n]+)'
+        sound_rows = f"^(?:{cell}(?:{mark}{cell})*\n)+"
+        rest = pc.replace_substring_regex([text], sound_rows, "")[0].as_py()
+        if rest and self.separator != " ":
+            text = re.sub(rf"(?m)(^|{mark}) *({_QUOTED}) *(?={mark}|$)", r"\1\2", text)
             rest = pc.replace_substring_regex([text], sound_rows, "")[0].as_py()
-            if rest and self.separator != " ":
-                text = re.sub(rf"(?m)(^|{mark}) *({_QUOTED}) *", r"\1\2", text)
-                rest = pc.replace_substring_regex([text], sound_rows, "")[0].as_py()
         return text[: len(text) - len(rest)], rest
 
-    def _cells(self, text: str) -> Cells:
-        first_rows = re.sub(_QUOTED, "", text[:5000]).split("\n")
-        table = self._parse(text, median_high(row.count(self.separator) for row in first_rows) + 1)
+    def _numbered(self, table: pa.Table, has_quotes: bool) -> Cells:
         heights = np.ones(len(table), np.int64)
-        for cells in table.columns if '"' in text else ():
+        for cells in table.columns if has_quotes else ():
             if may_hold(cells, "\n"):
                 heights += pc.count_substring(cells, "\n").fill_null(0).to_numpy()
         lines = self._line + np.cumsum(heights) - heights
         self._line += int(heights.sum())
         return Cells(table, lines)
 
-    def _parse(self, text: str, width: int) -> pa.Table:
+    def _parse(self, text: str, width: int = 0) -> pa.Table:
         """Arrow parses rows of one width. Those that it sets aside get a turn for each width."""
+        if not text:
+            return pa.table({})
+        first_rows = re.sub(_QUOTED, "", text[:5000]).split("\n")
+        width = width or median_high(row.count(self.separator) for row in first_rows) + 1
         aside: dict[int, list[Any]] = defaultdict(list)
 
         def set_aside(row: Any) -> str:

@@ -54,9 +54,12 @@ class _Column:
             _, first, self._codes = np.unique(keys, return_index=True, return_inverse=True)
             self._written, self.stored = cells.take(first).combine_chunks(), stored.take(first)
         self.counts = np.bincount(self._codes)
-        self.texts = pc.utf8_trim_whitespace(pc.replace_substring(self._written, "\xa0", " "))
+        self.texts = pc.utf8_trim_whitespace(self._written)
+        self.is_ascii = not pc.string_is_ascii(self.texts).false_count
+        if not self.is_ascii:
+            self.texts = pc.replace_substring(self.texts, "\xa0", " ")
         self.filled = _without(self.texts, marks)  # null where a number or a date would be missing
-        self.sample = figures.sample(self.filled.drop_null())
+        self.sample = figures.sample(self.filled)
 
     def rows(self, chosen: pa.Array) -> int:
         """How many rows hold one of the chosen texts."""
@@ -110,7 +113,7 @@ class Converter:
 
     def _plain(self, cells: Any, kind: Kind | None) -> Any:
         """Numbers or dates as programs write them, cast by Arrow; None if any cell is not."""
-        sample = figures.sample(cells.drop_null())
+        sample = figures.sample(cells)
         filled = [text for text in sample if text not in self._marks]
         fractions = [text for text in filled if "." in text]
         shows_point = not all(map(_EITHER_MARK.fullmatch, fractions))
@@ -254,8 +257,10 @@ class Converter:
         if column.kind is None and figures.are_measurements(column.sample):
             cell = column.locate(column.filled.is_valid())
             warnings.warn(f"{cell} has a unit, so the column is read as labels.", stacklevel=2)
-        texts = _without(column.texts, marks.union(self._options.missing))
-        if pc.string_is_ascii(texts).false_count:
+        texts = column.texts
+        if column.filled.null_count:
+            texts = _without(texts, marks.union(self._options.missing))
+        if not column.is_ascii:
             # Not Arrow's utf8_normalize, which up to version 25 only takes accents apart.
             texts = pa.array(t and unicodedata.normalize("NFC", t) for t in texts.to_pylist())
         if not (respelt := _respellings(column, texts)):
@@ -287,4 +292,5 @@ def _respellings(column: _Column, texts: pa.Array) -> dict[str, str]:
 
 
 def _without(texts: pa.Array, marks: Collection[str]) -> pa.Array:
-    return pc.if_else(pc.is_in(texts, pa.array(marks, pa.string())), None, texts)
+    marked = pc.is_in(texts, pa.array(marks, pa.string()))
+    return pc.if_else(marked, None, texts) if marked.true_count else texts
