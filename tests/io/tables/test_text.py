@@ -116,3 +116,7 @@ def test_padded_quotes_hold_separators(read):
 
 def test_one_quoted_row_with_its_name(read):
     assert read('"a"\n"1" "x"\n')["a"].tolist() == ["x"]
+
+
+def test_codes_beside_fractions_are_two_columns(read):
+    assert read("land gdp\nUSA 21.43\nDEU 3.85\n")["gdp"].tolist() == [21.43, 3.85]

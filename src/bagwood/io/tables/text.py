@@ -52,7 +52,8 @@ def _table_lines(sample: str) -> list[str]:
 def _possible_separators(sample: str) -> str:
     """Words have spaces too, so those count only in every line, or between figures under names."""
     lines = _table_lines(sample)
-    if all(known_unit(line) or re.fullmatch(_MOMENT, line) for line in lines[1:] or lines):
+    forms = {"moment" if re.fullmatch(_MOMENT, line) else known_unit(line) for line in lines[1:]}
+    if len(forms) == 1 and all(forms):
         return ",;\t|"  # one column, of amounts or of moments
     in_columns = 2 * sum(bool(re.search(r"\d +[-\d]", line)) for line in lines) >= len(lines)
     has_names = any(re.fullmatch(r"[^ \d]+ \D+", line.strip()) for line in lines[:2])
