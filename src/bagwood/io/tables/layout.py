@@ -248,7 +248,7 @@ def _filled(columns: list[pa.ChunkedArray], row: int) -> list[str]:
 
 def _repeated_headers(block: Cells, header: list[str]) -> list[int]:
     """Tables pasted one below another repeat the header, often under a title of one cell."""
-    rows = _rows_like(block, header)
+    rows = _rows_like(block, header).tolist() if may_hold(block.table[0], header[0][:8]) else []
     titles = [row - 1 for row in rows if row and len(_filled(block.table.columns, row - 1)) == 1]
     return [*rows, *titles]
 

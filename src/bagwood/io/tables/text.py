@@ -164,7 +164,10 @@ class DelimitedText:
             pa.py_buffer(data),
             csv.ReadOptions(column_names=list(types), block_size=len(data), use_threads=False),
             csv.ParseOptions(
-                delimiter=self.separator, ignore_empty_lines=False, invalid_row_handler=set_aside
+                delimiter=self.separator,
+                quote_char='"' in text and '"',  # without one, Arrow is faster
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
             ),
             csv.ConvertOptions(column_types=types, check_utf8=False),
         )
