@@ -196,6 +196,7 @@ def test_a_long_column_of_identifiers_is_tidied_too(column):
         (["USD $5.00", "USD $-"], [5, 0]),
         (["EUR10.50", "EUR7"], [10.5, 7]),
         (["CAD-12", "CAD-13"], ["CAD-12", "CAD-13"]),
+        (["man.4", "man.5"], ["man.4", "man.5"]),
     ],
 )
 def test_money_without_cents_or_with_two_signs(column, values, expected):

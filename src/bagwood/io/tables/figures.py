@@ -81,8 +81,8 @@ def split_unit(text: str) -> tuple[str, str]:
 
 
 def known_unit(text: str) -> str | None:
-    """The currency or percent sign beside a number. Q1, PEN7 and CAD-12 are labels."""
-    if re.fullmatch(r"[\w-]*", text, re.ASCII) or not (unit := split_unit(text)[1]):
+    """The currency or percent sign beside a number. PEN7, CAD-12 and man.5 are labels."""
+    if re.fullmatch(r"[\w-]*|[a-z]+\.\d+", text, re.ASCII) or not (unit := split_unit(text)[1]):
         return None
     has_code = re.fullmatch(r"([A-Z]{3}|R) .*[.,]\d\d", text)  # also one that the library lacks
     return unit if has_code or all(map(_is_unit, unit.split())) else None
