@@ -139,10 +139,11 @@ def test_two_ways_of_pruning_contradict_each_other():
 
 def test_the_diagram_explains_its_colours_and_signs():
     def key(tree, **options):
-        box = bw.plot.tree(tree, ax=Figure().subplots(), **options).get_legend()
+        ax = bw.plot.tree(tree, ax=Figure().subplots(), **options)
+        box = ax.get_legend()
         colours = {tuple(patch.get_facecolor()) for patch in box.get_patches()}
         assert len(colours) == len(box.texts)
-        return box.get_title().get_text(), [text.get_text() for text in box.texts]
+        return ax.texts[-1].get_text(), [text.get_text() for text in box.texts]
 
     X = np.arange(12.0)[:, None]
     heading, labels = key(bw.DecisionTreeClassifier().fit(X, list("aaaabbbbcccc")))
