@@ -98,6 +98,16 @@ def test_the_median_survives_wild_targets(kind, table, target):
     assert np.mean(ratios) < 1.35
 
 
+@pytest.mark.parametrize("kind", ["forest", "outside"])
+def test_large_targets_that_the_inputs_explain_are_no_outliers(kind):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5500, 5))
+    y = X[:, 1] + 0.3 * rng.normal(size=5500) + (X[:, 0] > 1.3) * (50 + 10 * X[:, 2])
+    spoilt = y[:1500] + 1000 * (np.arange(1500) < 45)
+    robust = ROBUST[kind](aggregate="median", random_state=0).fit(X[:1500], spoilt)
+    assert robust.score(X[1500:], y[1500:]) > 0.9
+
+
 def test_a_robust_forest_repeats_its_draws_after_storing(tmp_path):
     rng = np.random.default_rng(0)
     X, weights = rng.normal(size=(200, 3)), rng.lognormal(size=200)

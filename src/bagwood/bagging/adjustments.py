@@ -27,13 +27,13 @@ class Adjustments:
     stratify_rows : bool
         With groups, whether a stratifying sampler fixes the strata's shares of the drawn rows,
         and not merely of the drawn groups.
-    thin_outliers : bool
-        Whether rows with far-out targets are dropped from most of the bags that drew them.
+    outliers : tuple of int
+        Rows with wild targets, which are dropped from most of the bags that drew them.
     """
 
     least_out_of_bag: float = 0.0
     stratify_rows: bool = True
-    thin_outliers: bool = False
+    outliers: tuple[int, ...] = ()
 
 
 def meet_shares(sampler: Any, rows: Population, drawn: RowLists, keys: Keys) -> Picks:

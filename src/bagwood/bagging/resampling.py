@@ -35,8 +35,6 @@ class Resampling:
         Labels for a stratifying sampler that has none of its own.
     groups : array-like, optional
         Labels of rows that are drawn, and held out, together.
-    outliers : array of bool, optional
-        The rows to drop from most of the bags that draw them.
     adjustments : Adjustments, optional
 
     Attributes
@@ -45,8 +43,10 @@ class Resampling:
         The units on offer.
     m : int
         The resample size, in units.
-    weights, strata, outliers : array or None
+    weights, strata : array or None
         As given.
+    outliers : array of bool or None
+        Which rows are among the adjustments' outliers, if any is.
     group_of_row : array of int or None
         Groups numbered by first appearance, so that blocks of groups follow the rows' order.
     carries_weights : bool
@@ -63,7 +63,6 @@ class Resampling:
         weights: NDArray[np.float64] | None = None,
         strata: ArrayLike | None = None,
         groups: ArrayLike | None = None,
-        outliers: NDArray[np.bool_] | None = None,
         adjustments: Adjustments = Adjustments(),  # noqa: B008
     ) -> None:
         if n_rows > MAX_ROWS:
@@ -71,7 +70,10 @@ class Resampling:
         self.sampler, self.n_rows, self.seed = sampler, n_rows, seed
         self.group_of_row = None if groups is None else _number(groups, n_rows, "groups")
         self._root = np.random.SeedSequence(seed).generate_state(1, np.uint64)
-        self.weights, self.strata, self.outliers = weights, strata, outliers
+        self.weights, self.strata = weights, strata
+        self.outliers = None
+        if adjustments.outliers:
+            self.outliers = np.isin(np.arange(n_rows), adjustments.outliers)
         self.carries_weights = weights is not None and not (
             sampler.draws_by_weight and groups is None
         )

@@ -61,6 +61,7 @@ def fit_partitions(
     facts = replace(
         sample.training,
         fingerprint=survey.fingerprint,
+        adjustments=replace(sample.training.adjustments, outliers=()),  # Those of one sample.
         repeatable=False,
         n_partitions=len(partitions),
     )

@@ -97,7 +97,9 @@ class Ensemble:
         facts, resampling = state.training, state.resampling
         if resampling is None and not (facts.draws_checksum or state.sampler.stratifies):
             n_rows = facts.fingerprint.n_rows
-            resampling = Resampling(state.sampler, n_rows, facts.m, seed=facts.seed)
+            resampling = Resampling(
+                state.sampler, n_rows, facts.m, seed=facts.seed, adjustments=facts.adjustments
+            )
         if resampling is None or not facts.repeatable:
             raise AttributeError(
                 "estimators_samples_ is not known: the model was stored without per_row=True, was "

@@ -36,7 +36,7 @@ class TrainingFacts:
         The resample size, in rows or groups.
     adjustments : Adjustments
     draws_checksum : int
-        Of the weights, groups and outliers that the draws depend on; 0 if there are none.
+        Of the weights and groups that the draws depend on; 0 if there are none.
     repeatable : bool
         False once a warm start has mixed members drawn from other data or in another way.
     n_partitions : int or None

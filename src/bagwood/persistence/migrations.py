@@ -20,10 +20,9 @@ def migrate(state: Stored, version: int) -> Stored:
 
 def _from_version_1(state: Stored) -> Stored:
     # Its draws must repeat, so they get none of the adjustments.
-    unadjusted = {"least_out_of_bag": 0.0, "stratify_rows": False, "thin_outliers": False}
+    unadjusted = {"least_out_of_bag": 0.0, "stratify_rows": False, "outliers": None}
     upgrades: dict[str, Callable[[Stored], Stored]] = {
         "training": lambda fields: fields | unadjusted,
-        "draws": lambda fields: fields | {"outliers": None},
         "oob_summary": upgrade_summary,
         "calibration": upgrade_calibration,
         "leaf_targets": upgrade_leaf_targets,

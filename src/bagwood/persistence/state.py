@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from .._records import Record, Stored, store_number
+from .._records import Record, Stored, narrowed, store_number
 from ..bagging import Adjustments, Aggregator, OutOfBag, Resampling, Sampler
 from ..bagging.resampling import MAX_ROWS
 from ..data import Fingerprint, Schema
@@ -160,6 +160,7 @@ def _read_schema(stored: Record, encodes: bool) -> Schema:
 
 
 def _store_training(facts: TrainingFacts) -> Stored:
+    outliers = facts.adjustments.outliers
     return {
         "n_rows": int(facts.fingerprint.n_rows),
         "inputs_checksum": int(facts.fingerprint.inputs),
@@ -172,7 +173,7 @@ def _store_training(facts: TrainingFacts) -> Stored:
         "m": int(facts.m),
         "least_out_of_bag": store_number(facts.adjustments.least_out_of_bag),
         "stratify_rows": bool(facts.adjustments.stratify_rows),
-        "thin_outliers": bool(facts.adjustments.thin_outliers),
+        "outliers": narrowed(np.array(outliers)) if outliers else None,
         "repeatable": bool(facts.repeatable),
         "n_partitions": facts.n_partitions,
     }
@@ -180,14 +181,16 @@ def _store_training(facts: TrainingFacts) -> Stored:
 
 def _read_training(stored: Record) -> TrainingFacts:
     checksums = stored.whole("inputs_checksum"), stored.whole("targets_checksum")
+    n_rows = stored.whole("n_rows", 1)
+    outliers = stored.optional("outliers", stored.bounded, (None,), 0, n_rows - 1)
     adjustments = Adjustments(
         stored.number("least_out_of_bag"),
         stored.typed("stratify_rows", bool),
-        stored.typed("thin_outliers", bool),
+        () if outliers is None else tuple(outliers.tolist()),
     )
     stored.check(0 <= adjustments.least_out_of_bag < 1, "least_out_of_bag", "is out of range")
     return TrainingFacts(
-        fingerprint=Fingerprint(stored.whole("n_rows", 1), *checksums),
+        fingerprint=Fingerprint(n_rows, *checksums),
         duplicate_share=stored.number("duplicate_share"),
         target_name=stored.optional("target_name", stored.typed, str),
         n_groups=stored.optional("n_groups", stored.whole),
@@ -240,18 +243,12 @@ def _read_oob_rows(stored: Record, n_rows: int, n_members: int, width: int) -> O
 
 
 def _store_draws(draws: Resampling) -> Stored:
-    return {
-        "weights": draws.weights,
-        "groups": draws.group_of_row,
-        "strata": draws.strata,
-        "outliers": None if draws.outliers is None else np.packbits(draws.outliers),
-    }
+    return {"weights": draws.weights, "groups": draws.group_of_row, "strata": draws.strata}
 
 
 def _read_draws(stored: Record, sampler: Sampler, facts: TrainingFacts) -> Resampling:
     n_rows = facts.fingerprint.n_rows
     weights = stored.optional("weights", stored.bounded, (n_rows,), 0, sys.float_info.max, "f")
-    outliers = stored.optional("outliers", stored.bits, n_rows)
     stored.check(weights is None or weights.any(), "weights", "is all zero")
     return Resampling(
         sampler,
@@ -260,7 +257,6 @@ def _read_draws(stored: Record, sampler: Sampler, facts: TrainingFacts) -> Resam
         seed=facts.seed,
         adjustments=facts.adjustments,
         weights=None if weights is None else weights.astype(np.float64, copy=False),
-        outliers=None if outliers is None else outliers.view(np.bool_),
         strata=stored.optional("strata", stored.array, "iu", (n_rows,)),
         groups=stored.optional("groups", stored.array, "iu", (n_rows,)),
     )

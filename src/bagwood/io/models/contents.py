@@ -116,7 +116,7 @@ def _states(state: Fitted) -> list[Fitted]:
 def _holdings(model: Any, state: Fitted) -> list[str]:
     states, draws = _states(state), state.resampling  # Bagged learners have a schema each.
     per_row = draws and any(
-        a is not None for a in (draws.weights, draws.group_of_row, draws.strata, draws.outliers)
+        a is not None for a in (draws.weights, draws.group_of_row, draws.strata)
     )
     leaves = "class shares" if state.task.classes else "prediction (for one row, its very target)"
     present = {
@@ -129,6 +129,7 @@ def _holdings(model: Any, state: Fitted) -> list[str]:
         "a few exact values of very long numbers": any(each.schema.rescalings for each in states),
         f"each leaf's size and {leaves}": True,
         "checksums of the training data": True,
+        "the numbers of the rows with wild targets": state.training.adjustments.outliers,
         "out-of-bag scores over all rows": state.oob_summary,
         "cross-validated errors of pruning": state.members.pruning_path,
         "sorted out-of-bag errors, for intervals": state.calibration,
