@@ -36,7 +36,9 @@ def find_leaks(data: TrainingData) -> tuple[int, ...]:
     """
     if (X := encoded_inputs(data)) is None:
         return ()
-    is_category = np.array([kind == "category" for kind in data.schema.kinds])
+    is_category = np.zeros(X.shape[1], np.bool_)
+    if data.schema.levels or not data.encoded:  # Else there is none, and wide tables are spared.
+        is_category[:] = [kind == "category" for kind in data.schema.kinds]
     find = _class_leaks if isinstance(data.task, Classification) else _number_leaks
     return tuple(sorted({j for y in data.target.T for j in find(X, y, is_category)}))
 

@@ -20,7 +20,7 @@ from .leaks import encoded_inputs
 _FENCE = 3.0  # For normal targets, six standard deviations from the centre.
 _PILOT_TREES = 40
 _PILOT_GROWTH = Growth(max_features=None, min_samples_leaf=3)  # type: ignore[arg-type]
-_EXPECTED = 0.3  # A chance of being far out that two or three wild neighbours do not reach.
+_EXPECTED = 0.45  # A chance of being far out that a few wild neighbours do not reach.
 
 
 def find_outliers(data: TrainingData, seed: int, n_jobs: int | None) -> tuple[int, ...]:
