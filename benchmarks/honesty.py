@@ -1,4 +1,4 @@
-"""Every statistical promise, checked by seeded simulation at default settings. Ten minutes.
+"""Every statistical promise, checked by seeded simulation at default settings. 15 minutes.
 
 It prints a line for each promise, and then each case that fell outside its range. Name some of
 the modules of ``benchmarks/promises`` as arguments to run only those.

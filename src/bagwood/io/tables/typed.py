@@ -125,7 +125,7 @@ def read_r(path: Path, options: Options) -> pd.DataFrame:
     try:
         import rdata
     except ImportError:
-        raise TableError("R's files need an extra: pip install 'bagwood[r]'.") from None
+        raise TableError("R's files need the package rdata. Run: pip install rdata") from None
 
     classes = dict(rdata.conversion.DEFAULT_CLASS_MAP) | {
         "Date": lambda days, _: pd.to_datetime(days, unit="D").as_unit("us"),
