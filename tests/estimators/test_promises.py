@@ -122,6 +122,14 @@ def test_a_robust_forest_repeats_its_draws_after_storing(tmp_path):
     assert np.array_equal(warm.oob_prediction_, forest.oob_prediction_)
 
 
+@pytest.mark.parametrize(("n", "median", "trimmed"), [(6, 6, 6), (20, 10, 10), (1000, 357, 128)])
+def test_robust_bags_are_small_but_not_tiny(n, median, trimmed):
+    X = np.arange(float(n))[:, None]
+    for aggregate, m in ("median", median), ("trimmed", trimmed):
+        forest = bw.RandomForestRegressor(2, aggregate=aggregate).fit(X, X[:, 0])
+        assert len(forest.estimators_samples_[0]) == m
+
+
 def test_a_given_resample_size_is_followed_to_the_letter():
     X, y = np.arange(100.0)[:, None], np.append(np.arange(99.0), 1e6)
     bags = [

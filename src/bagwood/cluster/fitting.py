@@ -71,10 +71,10 @@ def fit_partitions(
 
 def _plan_samples(recipe: Recipe, survey: Survey, room: float) -> Sampling:
     sampler_decides = isinstance(recipe.sampler, samplers.Everything | samplers.Balanced)
-    seed = as_seed(recipe.random_state)
+    seed, n_rows = as_seed(recipe.random_state), survey.fingerprint.n_rows
     sampling = Sampling.plan(survey, recipe.max_samples, sampler_decides, room, seed)
-    if recipe.robust and sampling.m and (share := robust_share(recipe)):
-        return replace(sampling, m=min(sampling.m, resample_size(share, survey.fingerprint.n_rows)))
+    if recipe.robust and sampling.m and (share := robust_share(recipe, n_rows)):
+        return replace(sampling, m=min(sampling.m, resample_size(share, n_rows)))
     return sampling
 
 

@@ -16,6 +16,8 @@ from .recipe import Recipe
 _LEAST_OUT_OF_BAG = 0.2
 _OF_BREAKDOWN = 0.6  # The share of a robust aggregator's breakdown point that one row may use.
 _LEAST_BREAKDOWN = 0.2  # The bags for a lower one would be too small to learn from.
+_FEWEST_DRAWS = 10  # So would those of a tiny table.
+_IN_A_BOOTSTRAP = 1 - math.exp(-1)
 
 
 def plan_draws(
@@ -27,7 +29,7 @@ def plan_draws(
     """
     m, adjustments = recipe.max_samples, Adjustments(_LEAST_OUT_OF_BAG)
     if recipe.robust:
-        m = m or (like.m if like else robust_share(recipe))
+        m = m or (like.m if like else robust_share(recipe, data.n_rows))
     if like:
         adjustments = like.adjustments
     elif recipe.robust:
@@ -60,14 +62,14 @@ def plan_draws(
     )
 
 
-def robust_share(recipe: Recipe) -> float | None:
+def robust_share(recipe: Recipe, n_rows: int) -> float | None:
     """The resample size, as a share of the rows, at which no row is in too many bags.
 
     At m = n a row is in 63% of them, so one wild target would carry even the median.
     """
     if not recipe.sampler.leaves_rows_out:
         return None
-    in_bag = _most_in_bag(recipe)
+    in_bag = min(max(_most_in_bag(recipe), -math.expm1(-_FEWEST_DRAWS / n_rows)), _IN_A_BOOTSTRAP)
     return -math.log1p(-in_bag) if recipe.sampler.replaces else in_bag
 
 
