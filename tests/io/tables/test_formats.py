@@ -78,7 +78,7 @@ def test_r_files(tmp_path):
 
 def test_r_files_name_their_extra(read, monkeypatch):
     monkeypatch.setitem(sys.modules, "rdata", None)
-    with pytest.raises(ValueError, match=r"bagwood\[r\]"):
+    with pytest.raises(ValueError, match=r"pip install '\.\[r\]'"):
         read(gzip.compress(b"X\n\0\0\0\3"))
 
 

@@ -125,7 +125,9 @@ def read_r(path: Path, options: Options) -> pd.DataFrame:
     try:
         import rdata
     except ImportError:
-        raise TableError("R's files need the package rdata. Run: pip install rdata") from None
+        raise TableError(
+            "R's files need an extra. In a clone of bagwood, run: pip install '.[r]'"
+        ) from None
 
     classes = dict(rdata.conversion.DEFAULT_CLASS_MAP) | {
         "Date": lambda days, _: pd.to_datetime(days, unit="D").as_unit("us"),
