@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.feather
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import bagwood as bw
@@ -48,6 +48,7 @@ def test_lines_are_counted_across_blocks(read, monkeypatch, oddity):
     ),
     separator=st.sampled_from(",;\t"),
 )
+@example(rows=[(1, 1e300, "<'\"'>")], separator="\t")
 def test_what_pandas_writes_comes_back(tmp_path_factory, rows, separator):
     frame = pd.DataFrame([(0, 0.5, "<>"), *rows], columns=["whole", "real", "text"])
     path = tmp_path_factory.mktemp("tables") / "t.csv"

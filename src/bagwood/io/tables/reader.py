@@ -95,7 +95,10 @@ class Reader:
 
     def _values(self, cells: Cells, wanted: Wanted) -> pa.ChunkedArray:
         name = self.find(wanted.name)
-        kind, values = wanted.kind or self._kinds.get(name), plain_type(cells.table[name])
+        kind, values = (
+            wanted.kind or self._kinds.get(name),
+            _unsliced(plain_type(cells.table[name])),
+        )
         if (numbers := self._source.untyped.get(name)) is not None:
             check_saved(values)
             numbers = numbers.take(cells.lines - 1)
@@ -116,6 +119,12 @@ class Reader:
                 self._converter.marks_seen[mark] += pc.sum(marked).as_py() or 0
                 values = pc.if_else(marked, None, values)
         return values
+
+
+def _unsliced(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Before Arrow 24, ``if_else`` with a null garbles text that is a slice of a longer array."""
+    chunks = [pa.concat_arrays([chunk]) if chunk.offset else chunk for chunk in column.chunks]
+    return pa.chunked_array(chunks, column.type)
 
 
 def _suspected_mark(column: pa.ChunkedArray) -> str | None:

@@ -80,15 +80,18 @@ class DelimitedText:
         candidates = options.separator or _possible_separators(sample)
         shapes = re.sub(r"\d", "1", sample)  # the library judges each different cell, slowly
         dialect = clevercsv.Detector().detect(shapes, candidates, method="consistency")
-        self.separator = options.separator or (dialect and dialect.delimiter) or ","
+        # The library finds no dialect in one column, nor in a few short rows with odd quotes.
+        everywhere = [mark for mark in ";\t" if all(mark in line for line in _table_lines(sample))]
+        self.separator = (
+            options.separator or (dialect and dialect.delimiter) or [*everywhere, ","][0]
+        )
         self.may_name_rows = sample.startswith('"') or self.separator == " "  # as R writes
         self._escapes = dialect is not None and dialect.escapechar == "\\"  # as R writes quotes
-        for rival in ";\t" if self.separator == "," and not options.separator else "":
-            if all(rival in line for line in _table_lines(sample)):
-                raise TableError(
-                    f"from line 1 on, the rows hold {rival!r} as well as ','. Say which divides"
-                    f" the columns, as in {options.spell('separator', rival)}."
-                )
+        if everywhere and self.separator == "," and not options.separator:
+            raise TableError(
+                f"from line 1 on, the rows hold {everywhere[0]!r} as well as ','. Say which divides"
+                f" the columns, as in {options.spell('separator', everywhere[0])}."
+            )
 
     def _read(self, size: int) -> str:
         """Whole lines, of about this many characters."""
