@@ -114,7 +114,7 @@ def _continue_draws(
         )
     if recipe.n_members == n_fitted:
         message = "Warm-start fitting without increasing n_estimators does not fit new trees."
-        warnings.warn(message, stacklevel=6)
+        warnings.warn(message, stacklevel=5)
     like = before if before.fingerprint == data.fingerprint else None
     resampling, facts = plan_draws(recipe, data, before.seed, like)
     same_data = replace(facts, target_name=before.target_name) == before
