@@ -9,9 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
 
-from ..data import Schema
 from ..tasks import Classification, TrainingData
 
 Sides = tuple[NDArray[np.intp], NDArray[np.intp]]
@@ -34,24 +32,13 @@ def find_leaks(data: TrainingData) -> tuple[int, ...]:
     >>> find_leaks(bw.DecisionTreeRegressor().prepare(np.c_[y % 7, np.exp(-y)], y))
     (1,)
     """
-    if (X := encoded_inputs(data)) is None:
+    if (X := data.matrix) is None:
         return ()
     is_category = np.zeros(X.shape[1], np.bool_)
     if data.schema.levels or not data.encoded:  # Else there is none, and wide tables are spared.
         is_category[:] = [kind == "category" for kind in data.schema.kinds]
     find = _class_leaks if isinstance(data.task, Classification) else _number_leaks
     return tuple(sorted({j for y in data.target.T for j in find(X, y, is_category)}))
-
-
-def encoded_inputs(data: TrainingData) -> NDArray[Any] | None:
-    """The encoded inputs. An outside learner's come as given, and may have no such form."""
-    X = data.X
-    if type(X) is np.ndarray and X.ndim == 2 and X.dtype in (np.float32, np.float64):
-        return X
-    try:
-        return None if issparse(X) else Schema.learn_and_encode(X)[1]
-    except (ValueError, TypeError, MemoryError):
-        return None
 
 
 def _number_leaks(X: NDArray[Any], y: NDArray[Any], is_category: NDArray[np.bool_]) -> list[int]:

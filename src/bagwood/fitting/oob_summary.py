@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from ..bagging import OutOfBag
 from ..tasks import TrainingData
 from ..tasks.scores import Scores
-from .leaks import encoded_inputs
 from .repeats import MANY_REPEATS, repeat_by_chance
 
 
@@ -39,7 +38,7 @@ class OutOfBagSummary:
     @classmethod
     def of(cls, data: TrainingData, oob: OutOfBag, score: float, scores: Scores) -> OutOfBagSummary:
         """From the training data, its out-of-bag results, and the scores of those."""
-        matrix = encoded_inputs(data) if data.duplicate_share >= MANY_REPEATS else None
+        matrix = data.matrix if data.duplicate_share >= MANY_REPEATS else None
         by_chance = matrix is not None and repeat_by_chance(matrix, data.target)
         n_weightless = 0 if data.weights is None else int(np.count_nonzero(data.weights == 0))
         return cls(score, scores, oob.curve, by_chance, n_weightless)

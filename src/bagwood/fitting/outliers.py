@@ -15,7 +15,6 @@ from ..data import Schema
 from ..members import Plan, TreeRecipe
 from ..tasks import Regression, TrainingData
 from ..trees import Growth
-from .leaks import encoded_inputs
 
 _FENCE = 3.0  # For normal targets, six standard deviations from the centre.
 _PILOT_TREES = 40
@@ -29,7 +28,7 @@ def find_outliers(data: TrainingData, seed: int, n_jobs: int | None) -> tuple[in
     low, high = np.quantile(counted, [0.2, 0.8], axis=0)
     reach = np.where(high > low, _FENCE * (high - low), np.inf)
     far_out = ((data.target < low - reach) | (data.target > high + reach)).any(axis=1)
-    if not far_out.any() or (X := encoded_inputs(data)) is None:
+    if not far_out.any() or (X := data.matrix) is None:
         return ()
     unexpected = ~(_chances(far_out, X, data, seed, n_jobs) >= _EXPECTED)
     return tuple(np.flatnonzero(far_out & unexpected).tolist())

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 
 from ..bagging import Truth
 from ..data import Fingerprint, Schema
@@ -60,3 +61,14 @@ class TrainingData:
     def truth(self) -> Truth:
         """What members learn, and are judged by."""
         return self.task.truth(self.target, self.weights)
+
+    @cached_property
+    def matrix(self) -> NDArray[Any] | None:
+        """The inputs as floats. An outside learner's come as given, and may have no such form."""
+        X = self.X
+        if type(X) is np.ndarray and X.ndim == 2 and X.dtype in (np.float32, np.float64):
+            return X
+        try:
+            return None if issparse(X) else Schema.learn_and_encode(X)[1]
+        except (ValueError, TypeError, MemoryError):
+            return None
