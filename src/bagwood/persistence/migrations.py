@@ -8,12 +8,12 @@ from .._records import Stored
 from .scores import upgrade_summary
 from .uncertainty import upgrade_calibration, upgrade_leaf_targets
 
-VERSION = 2
+VERSION = 3
 
 
 def migrate(state: Stored, version: int) -> Stored:
     """A state that was stored in this version, as the current one would store it."""
-    for step in [_from_version_1][version - 1 :]:
+    for step in [_from_version_1, _from_version_2][version - 1 :]:
         state = step(state)
     return state
 
@@ -29,3 +29,7 @@ def _from_version_1(state: Stored) -> Stored:
     }
     upgraded = {name: upgrade(state[name]) for name, upgrade in upgrades.items() if state.get(name)}
     return state | upgraded | {"leaks": []}
+
+
+def _from_version_2(state: Stored) -> Stored:
+    return state  # Version 3 adds kinds of model.
