@@ -26,6 +26,7 @@ from .ensemble import Ensemble
 from .parameters import check_parameters
 from .read_only import ReadOnlyList
 from .single_trees import (
+    SINGLE_TREES,
     DecisionTree,
     DecisionTreeClassifier,
     DecisionTreeRegressor,
@@ -122,7 +123,7 @@ class Bagging(Ensemble, Model):
         """A forest, if the members can be grown together from one ranked table."""
         template = self._template()
         if (
-            type(template) in (DecisionTreeClassifier, DecisionTreeRegressor)
+            type(template) in SINGLE_TREES.values()
             and template.prune is None
             and getattr(template, "class_weight", None) is None
             and isinstance(self.max_features, float)

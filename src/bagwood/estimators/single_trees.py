@@ -205,14 +205,58 @@ class DecisionTreeRegressor(Regressor, DecisionTree):
         return expected_outputs(state.forest, matrix, known).T
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
+class ExtraTreeClassifier(DecisionTreeClassifier):
+    """One extremely randomised tree for classes: a member for ensembles, and weak on its own.
+
+    It is a `DecisionTreeClassifier` whose defaults are ``splitter="random"`` and
+    ``max_features="sqrt"``.
+
+    Examples
+    --------
+    >>> import bagwood as bw
+    >>> bagged = bw.BaggingClassifier(bw.ExtraTreeClassifier(), random_state=0)
+    >>> bagged.fit([[1], [2], [8], [9]], list("aabb")).predict([[0]]).tolist()
+    ['a']
+    """
+
+    splitter: str = "random"
+    max_features: Any = "sqrt"
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ExtraTreeRegressor(DecisionTreeRegressor):
+    """One extremely randomised tree for numbers: a member for ensembles, and weak on its own.
+
+    It is a `DecisionTreeRegressor` whose default is ``splitter="random"``.
+
+    Examples
+    --------
+    >>> import bagwood as bw
+    >>> bw.ExtraTreeRegressor().fit([[1], [2], [8], [9]], [0, 0, 5, 5]).predict([[10]])
+    array([5.])
+    """
+
+    splitter: str = "random"
+    max_features: Any = 1.0
+
+
+#: By whether they predict classes, and by their default splitter.
+SINGLE_TREES = {
+    (True, "best"): DecisionTreeClassifier,
+    (False, "best"): DecisionTreeRegressor,
+    (True, "random"): ExtraTreeClassifier,
+    (False, "random"): ExtraTreeRegressor,
+}
+
 # scikit-learn's plot_tree and export_text take only instances of its own classes.
-sklearn.tree.DecisionTreeClassifier.register(DecisionTreeClassifier)
-sklearn.tree.DecisionTreeRegressor.register(DecisionTreeRegressor)
+for _kind in SINGLE_TREES.values():
+    getattr(sklearn.tree, _kind.__name__).register(_kind)
 
 
 def tree_like(model: Any) -> Any:
     """An unfitted single tree with a model's options of growth."""
-    kind = DecisionTreeClassifier if is_classifier(model) else DecisionTreeRegressor
+    kind = SINGLE_TREES[is_classifier(model), type(model).splitter]
     names = {*TreeModel.__dataclass_fields__, "splitter", "categorical_features"}
     return kind(**{name: getattr(model, name) for name in names})
 
