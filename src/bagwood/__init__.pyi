@@ -7,6 +7,8 @@ from .estimators import BaggingClassifier as BaggingClassifier
 from .estimators import BaggingRegressor as BaggingRegressor
 from .estimators import DecisionTreeClassifier as DecisionTreeClassifier
 from .estimators import DecisionTreeRegressor as DecisionTreeRegressor
+from .estimators import ExtraTreeClassifier as ExtraTreeClassifier
+from .estimators import ExtraTreeRegressor as ExtraTreeRegressor
 from .estimators import ExtraTreesClassifier as ExtraTreesClassifier
 from .estimators import ExtraTreesRegressor as ExtraTreesRegressor
 from .estimators import RandomForestClassifier as RandomForestClassifier

@@ -24,18 +24,18 @@ import bagwood as bw
 
 NAMES = [
     kind + task
-    for kind in ("RandomForest", "ExtraTrees", "DecisionTree", "Bagging")
+    for kind in ("RandomForest", "ExtraTrees", "DecisionTree", "ExtraTree", "Bagging")
     for task in ("Classifier", "Regressor")
 ]
 
 
 def small(name, **params):
-    size = {} if name.startswith("Decision") else {"n_estimators": 10}
+    size = {} if hasattr(tree, name) else {"n_estimators": 10}
     return getattr(bw, name)(**size, **params)
 
 
 def theirs(name):
-    return getattr(tree if name.startswith("Decision") else ensemble, name)
+    return getattr(tree if hasattr(tree, name) else ensemble, name)
 
 
 def expected_failures(estimator):
@@ -78,7 +78,7 @@ def test_parameters_match(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_methods_and_attributes_match(name):
     X, y = load_iris(return_X_y=True, as_frame=True)
-    params = {} if name.startswith("Decision") else {"bootstrap": True, "oob_score": True}
+    params = {} if hasattr(tree, name) else {"bootstrap": True, "oob_score": True}
     ours = small(name, **params).fit(X, y)
     peer = theirs(name)(**params, **({"n_estimators": 30} if params else {})).fit(X, y)
     documented = re.findall(r"^\s*(\w+_) :", inspect.getdoc(peer), re.MULTILINE)

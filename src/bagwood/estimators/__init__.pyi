@@ -6,3 +6,5 @@ from .forests import RandomForestClassifier as RandomForestClassifier
 from .forests import RandomForestRegressor as RandomForestRegressor
 from .single_trees import DecisionTreeClassifier as DecisionTreeClassifier
 from .single_trees import DecisionTreeRegressor as DecisionTreeRegressor
+from .single_trees import ExtraTreeClassifier as ExtraTreeClassifier
+from .single_trees import ExtraTreeRegressor as ExtraTreeRegressor

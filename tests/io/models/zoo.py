@@ -40,6 +40,8 @@ def fit_models():
         "extra_regressor": bw.ExtraTreesRegressor(**few, aggregate="median").fit(X, number),
         "tree_classifier": bw.DecisionTreeClassifier(prune="cv", random_state=0).fit(X, label),
         "tree_regressor": bw.DecisionTreeRegressor(random_state=0).fit(X, number, weights),
+        "extra_tree_classifier": bw.ExtraTreeClassifier(random_state=0).fit(X, label),
+        "extra_tree_regressor": bw.ExtraTreeRegressor(max_depth=4, random_state=0).fit(X, number),
         "bagging_classifier": bw.BaggingClassifier(
             stump, **few, max_features=0.6, aggregate="median"
         ).fit(X, label),

@@ -27,6 +27,8 @@ _KINDS = {  # By name, so that only the class in use is imported.
     "extra trees regressor": "ExtraTreesRegressor",
     "tree classifier": "DecisionTreeClassifier",
     "tree regressor": "DecisionTreeRegressor",
+    "extra tree classifier": "ExtraTreeClassifier",
+    "extra tree regressor": "ExtraTreeRegressor",
     "bagging classifier": "BaggingClassifier",
     "bagging regressor": "BaggingRegressor",
 }
@@ -167,7 +169,7 @@ def _read_model(fields: Any, version: int, fitted: bool) -> Any:
         suits = (
             bool(state.task.classes) == kind.endswith("classifier")
             and (kind.startswith("bagging") or not learners)
-            and (len(state.members) == 1 or not kind.startswith("tree"))
+            and (len(state.members) == 1 or "tree" not in kind.split())
         )
         stored.check(suits, "state", f"is not that of a {kind}")
         for member in learners if state.task.classes else ():
