@@ -21,7 +21,7 @@ from ..fitting import Fitted, TrainingFacts
 from ..members import Learners, Members, Trees
 from ..members.outside_learner import Member
 from ..members.pruning import PruningPath
-from ..tasks import Classification, Regression, Task
+from ..tasks import Classification, NoTarget, Regression, Task
 from ..trees import CRITERIA
 from ..trees.storing.packing import pack, unpack
 from .migrations import VERSION, migrate
@@ -130,9 +130,11 @@ def read_state(stored: Record, version: int, read_learner: Callable[[Any], Any])
 
 def _read_task(stored: Record) -> Task:
     classes = tuple(from_plain(stored.typed("classes", list)))
-    n_columns = stored.whole("n_outputs", len(classes) or 1, len(classes) or MAX_ROWS)
+    n_columns = stored.whole("n_outputs", len(classes), len(classes) or MAX_ROWS)
     listed = all(isinstance(each, np.ndarray) and each.ndim == 1 and len(each) for each in classes)
     stored.check(listed, "classes", "holds no lists of labels")
+    if not n_columns:
+        return NoTarget()
     return Classification.of(classes) if classes else Regression(n_columns)
 
 
