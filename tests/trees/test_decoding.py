@@ -51,3 +51,20 @@ def test_the_arrays_agree_with_each_splits_condition(grow, options):
         gains[asked.features] += nodes.statistics.gain[at] / len(asked.features)
     np.testing.assert_allclose(impurity_decrease(forest), gains)
     assert combines_inputs(forest) == ("n_combined" in options)
+
+
+@pytest.mark.parametrize("options", KINDS, ids=str)
+def test_orders_and_terms_agree_with_each_splits_condition(grow, options):
+    forest = grow(*messy(200), 3, n_levels=LEVELS, **options)
+    nodes = Nodes(forest)
+    orders = {at: order for order in nodes.orders() for at in order.splits}
+    for at in np.flatnonzero(~nodes.is_leaf):
+        asked, terms = condition(forest, at), nodes.terms
+        assert nodes.bound[at] == asked.threshold
+        assert (at in orders) == (asked.left_levels is not None)
+        if order := orders.get(at):
+            assert order.feature == asked.features[0]
+            assert np.array_equal(order.levels[order.places <= nodes.bound[at]], asked.left_levels)
+        elif asked.centres is not None:
+            own = [each[terms.splits == at] for each in terms[1:]]
+            np.testing.assert_equal(own, [asked.features, asked.centres, asked.coefficients])

@@ -6,7 +6,7 @@ Read its nodes through ``Nodes``.
 """
 
 from .criteria import CRITERIA, criterion_names
-from .decoding import Condition, Nodes, combines_inputs, condition, impurity_decrease
+from .decoding import Condition, Nodes, Order, combines_inputs, condition, impurity_decrease
 from .forest import Forest
 from .learner import Growth, TreeLearner
 from .preparing.training_set import TrainingSet
@@ -19,6 +19,7 @@ __all__ = [
     "Forest",
     "Growth",
     "Nodes",
+    "Order",
     "TrainingSet",
     "TreeLearner",
     "WeakestLinks",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,9 @@ from .transforms import (
     ORDERED,
     SIZE,
     START,
+    TERM_CENTRE,
+    TERM_COEFFICIENT,
+    TERM_FEATURE,
     TERM_SIZE,
     TRANSFORM_SIZE,
     shuffled_place,
@@ -26,6 +29,25 @@ from .transforms import (
 
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]
+
+
+class Order(NamedTuple):
+    """An order of a category's levels, and the splits that compare a level's place in it."""
+
+    splits: Integers
+    feature: int
+    levels: Integers  # Ascending codes. Any others count as missing.
+    places: NDArray[Any]
+    whole_tree: bool  # Whether it holds for a tree and has every level, or is one split's own.
+
+
+class Terms(NamedTuple):
+    """The terms ``coefficient * (feature - centre)`` of combinations, split after split."""
+
+    splits: Integers
+    features: Integers
+    centres: Floats
+    coefficients: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +106,12 @@ class Nodes:
     def threshold(self) -> Floats:
         """Up to which a feature's own value goes left. Where it is NaN, see ``condition``."""
         direct = ~self.is_leaf & (self._source < self.forest.n_features)
-        return np.where(direct, self.forest.nodes["value"], np.nan)
+        return np.where(direct, self.bound, np.nan)
+
+    @property
+    def bound(self) -> Floats:
+        """Up to which a split's number goes left, be it a feature, a place or a combination."""
+        return np.asarray(self.forest.nodes["value"])
 
     @cached_property
     def missing_left(self) -> NDArray[np.bool_]:
@@ -119,15 +146,39 @@ class Nodes:
         _, firsts, kinds = np.unique(asked, axis=0, return_index=True, return_inverse=True)
         return splits[firsts], kinds
 
-    @cached_property
+    @property
     def combinations(self) -> tuple[Integers, Integers]:
         """For each term of a linear combination, its split and its feature."""
+        return self.terms.splits, self.terms.features
+
+    @cached_property
+    def terms(self) -> Terms:
+        """All linear combinations. A term that is NaN counts as 0."""
         splits, transforms = self._transforms
-        combined = transforms[:, KIND] == COMBINED
+        combined, pool = transforms[:, KIND] == COMBINED, self.forest.pool
         splits, transforms = splits[combined], transforms[combined]
         starts = self.forest.pool_starts[self._trees_of(splits)] + transforms[:, START]
         terms = strided_runs(starts, transforms[:, SIZE], TERM_SIZE)
-        return splits.repeat(transforms[:, SIZE]), self.forest.pool[terms].astype(np.int64)
+        return Terms(
+            splits.repeat(transforms[:, SIZE]),
+            pool[terms + TERM_FEATURE].astype(np.int64),
+            pool[terms + TERM_CENTRE],
+            pool[terms + TERM_COEFFICIENT],
+        )
+
+    def orders(self) -> Iterator[Order]:
+        """Each order of levels that any split reads, once."""
+        splits, transforms = self._transforms
+        on_levels = transforms[:, KIND] != COMBINED
+        splits, transforms = splits[on_levels], transforms[on_levels]
+        pools = self.forest.pool_starts[self._trees_of(splits)]
+        addresses = pools + TRANSFORM_SIZE * self._source[splits]
+        by_order = addresses.argsort(kind="stable")
+        firsts = np.flatnonzero(np.diff(addresses[by_order], prepend=-1))
+        for readers in np.split(by_order, firsts)[1:]:
+            kind, feature, start, size = transforms[readers[0]].tolist()
+            places = _places(self.forest.pool[pools[readers[0]] :], kind, start, size)
+            yield Order(splits[readers], feature, *places, kind != LISTED)
 
     @cached_property
     def _source(self) -> Integers:
@@ -197,14 +248,18 @@ def condition(forest: Forest, node: int) -> Condition:
     pool = forest.pool[forest.pool_starts[forest.node_starts.searchsorted(node, "right") - 1] :]
     transform = pool[TRANSFORM_SIZE * (source - forest.n_features) :][:TRANSFORM_SIZE]
     kind, feature, start, size = transform.astype(np.intp)
-    items, levels = pool[start:], np.arange(size)
     if kind == COMBINED:
-        features, centres, coefficients = items[: TERM_SIZE * size].reshape(size, -1).T
+        features, centres, coefficients = pool[start:][: TERM_SIZE * size].reshape(size, -1).T
         return Condition(features.astype(np.intp), *common, None, None, centres, coefficients)
-    if kind == LISTED:
-        levels, places = items[:size].astype(np.intp), items[size : 2 * size]
-    else:
-        places = items[:size] if kind == ORDERED else shuffled_place.py_func(levels, start)  # type: ignore[attr-defined]
+    levels, places = _places(pool, kind, start, size)
     return Condition(
         np.array([feature]), *common, levels[places <= threshold], levels[places > threshold]
     )
+
+
+def _places(pool: Floats, kind: int, start: int, size: int) -> tuple[Integers, NDArray[Any]]:
+    """The levels that a transform knows, and their places."""
+    items, levels = pool[start:], np.arange(size)
+    if kind == LISTED:
+        return items[:size].astype(np.int64), items[size : 2 * size]
+    return levels, items[:size] if kind == ORDERED else shuffled_place.py_func(levels, start)  # type: ignore[attr-defined]
