@@ -8,6 +8,7 @@ from .._compiled.stopping import stop_flag
 from .adjustments import Adjustments
 from .aggregators import Aggregator, as_aggregator
 from .draws import Draws, RowLists
+from .enough import AtLeast
 from .ensemble import Learner, fit_ensemble, map_row_blocks, run_members
 from .executors import Executor, Processes, Threads, count_threads, use_executor
 from .out_of_bag import OutOfBag, Outputs
@@ -18,6 +19,7 @@ from .truth import Labels, Numbers, Truth
 __all__ = [
     "Adjustments",
     "Aggregator",
+    "AtLeast",
     "Draws",
     "Executor",
     "Labels",

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from .aggregators import Aggregator, Mean
 from .draws import Draws, RowLists
+from .enough import AtLeast, StoppingRule
 from .executors import Executor, Threads, count_threads, plugged_in
 from .out_of_bag import MaskedPass, OutOfBag, Outputs, RunningTally, start_tally
 from .resampling import Resampling
@@ -70,8 +71,11 @@ def with_progress(results: Iterator[T], batches: Sequence[range], unit: str) -> 
         return
     from tqdm import tqdm
 
-    total = sum(map(len, batches))
-    with tqdm(total=total, unit=f" {unit}", delay=_PROGRESS_DELAY, leave=False) as bar:
+    done = batches[0].start if batches else 0  # In an earlier stage, or before a warm start.
+    total = done + sum(map(len, batches))
+    with tqdm(
+        initial=done, total=total, unit=f" {unit}", delay=_PROGRESS_DELAY, leave=False
+    ) as bar:
         for result, batch in zip(results, batches, strict=True):
             bar.update(len(batch))
             yield result
@@ -138,13 +142,24 @@ def fit_ensemble(
     aggregator: Aggregator = Mean(),  # noqa: B008
     fitted: Any = None,
     unit: str = "members",
+    check_room: Callable[[int], None] = lambda n_new: None,
 ) -> tuple[Batch, OutOfBag | None]:
     """Fit members up to ``n_members``, after those already ``fitted``, if any.
 
     Given the ``truth``, all members, old and new, are also judged on the rows they left out.
+    A count that is `AtLeast` needs it. ``check_room`` is told how many members are about to be
+    fitted, and may refuse them.
     """
-    tally = None if truth is None else start_tally(truth, aggregator, n_members)
+    tally = None if truth is None else start_tally(truth, aggregator)
     n_fitted = 0 if fitted is None else len(fitted)
+    rule = None
+    if isinstance(n_members, AtLeast):
+        if tally is None:
+            raise ValueError("The number of members can be chosen only if they are judged.")
+        rule = StoppingRule(tally, ignored=resampling.outliers)
+        stages = rule.stages(n_members)
+    else:
+        stages = iter([range(n_members)])
 
     def run(members: range, existing: Any) -> Iterator[Batch]:
         task = _FitBatch(learner, existing, type(tally))
@@ -154,12 +169,19 @@ def fit_ensemble(
         for batch, evidence in batches:
             if tally is not None:
                 tally.add(*evidence)
+            if rule is not None:
+                rule.watch(partial(learner.predict_training, batch))
             yield batch
 
     def parts() -> Iterator[Batch]:
-        if n_fitted:
-            yield from [fitted] if tally is None else run(range(n_fitted), fitted)
-        yield from run(range(n_fitted, n_members), None)
+        for stage in stages:
+            if old := range(stage.start, min(stage.stop, n_fitted)):
+                yield from [fitted] if tally is None else run(old, fitted)
+            if new := range(max(stage.start, n_fitted), stage.stop):
+                check_room(len(new))
+                yield from run(new, None)
+        if spare := range(stage.stop, n_fitted):  # A warm start may have more than enough.
+            yield from run(spare, fitted)
 
     ensemble = learner.join(parts())
     return ensemble, finish_tally(tally, learner, ensemble, Threads(executor.n_workers))

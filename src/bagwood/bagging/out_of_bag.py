@@ -56,13 +56,11 @@ class OutOfBag:
     spread: Floats | None
 
 
-def start_tally(
-    truth: Truth, aggregator: Aggregator, n_members: int
-) -> "RunningTally | MaskedPass":
+def start_tally(truth: Truth, aggregator: Aggregator) -> "RunningTally | MaskedPass":
     """What collects out-of-bag results under this aggregator."""
     if type(aggregator) in {Mean, Vote}:
         return RunningTally(truth, type(aggregator) is Vote)
-    return MaskedPass(truth, aggregator, n_members)
+    return MaskedPass(truth, aggregator)
 
 
 class MaskedPass:
@@ -71,13 +69,20 @@ class MaskedPass:
     The curve is exact at a dozen sizes, the last among them, and interpolated in between.
     """
 
-    def __init__(self, truth: Truth, aggregator: Aggregator, n_members: int) -> None:
-        self.truth, self.aggregator, self.n_members = truth, aggregator, n_members
+    def __init__(self, truth: Truth, aggregator: Aggregator) -> None:
+        self.truth, self.aggregator, self.n_members = truth, aggregator, 0
         self.masks: list[NDArray[np.uint8]] = []
 
     def add(self, packed_mask: NDArray[np.uint8]) -> None:
         """Take in the next members."""
         self.masks.append(packed_mask)
+        self.n_members += len(packed_mask)
+
+    def so_far(self, rows: slice, values: Floats) -> tuple[Floats, NDArray[Any]]:
+        """Some rows' predictions and counts until now, given all members' predictions for them."""
+        byte, bit = np.divmod(np.arange(len(self.truth.y))[rows], 8)
+        mask = np.concatenate([packed[:, byte] & (128 >> bit) > 0 for packed in self.masks])
+        return self.aggregator(values, mask), mask.sum(axis=0)
 
     def finish(self, predict: Callable[[slice], Floats], executor: Executor) -> OutOfBag:
         """The results, given all members' predictions for any block of rows."""
@@ -154,6 +159,12 @@ class RunningTally:
         self.curves.append(np.empty(len(held_out.starts) - 1))
         held_out = RowLists._make(np.require(array, None, ["C", "W"]) for array in held_out)
         _add_members(self.sums, held_out, Outputs(values, classes), self.curves[-1])
+
+    def so_far(self, rows: slice) -> tuple[Floats, NDArray[Any]]:
+        """Some rows' predictions and counts until now."""
+        counts = self.sums.counts[rows].copy()
+        with np.errstate(invalid="ignore"):
+            return self.sums.outputs[rows] / counts[:, None], counts
 
     def finish(self) -> OutOfBag:
         """The results."""

@@ -52,7 +52,8 @@ class ModelOptions:
         _model("forest, bagging (bagged trees), extra (extra trees) or tree.", metavar="KIND"),
     ] = "forest"
     trees: Annotated[
-        int | None, _model("Number of trees.", min=1, metavar="N", show_default="500")
+        str | None,
+        _model("Number of trees, or auto for as many as help.", metavar="N", show_default="500"),
     ] = None
     m: Annotated[
         str | None, _model("Rows per tree: a count, or a share such as 0.5.", "--m", metavar="M")
@@ -90,6 +91,7 @@ class ModelOptions:
         for name in ("trees", "m", "sampler", "block", "aggregate", "quantiles"):
             if self.model == "tree" and getattr(self, name) not in (None, False):
                 raise ValueError(f"--{name} is for many trees, and --model tree fits one.")
+        self._n_trees()  # Refused before the table is read.
 
     def estimator(self, task: str, seed: int, categories: list[str]) -> Any:
         """The estimator, not yet fitted. The user vouches for the text columns in `categories`."""
@@ -98,7 +100,7 @@ class ModelOptions:
                 "--quantiles is for numbers. If the target is one, add --task regression."
             )
         given = {
-            "n_estimators": self.trees,
+            "n_estimators": self._n_trees(),
             "max_samples": _count_or_share(self.m, "--m", math.inf),
             "sampler": bw.samplers.Block(self.block) if self.block else self.sampler,
             "aggregate": self.aggregate,
@@ -114,6 +116,13 @@ class ModelOptions:
         parameters = defaults | {name: value for name, value in given.items() if value is not None}
         kind = "Classifier" if task == "classification" else "Regressor"
         return getattr(bw, family + kind)(random_state=seed, **parameters)
+
+    def _n_trees(self) -> int | str | None:
+        if self.trees is None or self.trees == "auto":
+            return self.trees
+        if self.trees.isdecimal() and int(self.trees):
+            return int(self.trees)
+        raise ValueError(f"--trees takes a count from 1 up, or auto, not {self.trees!r}.")
 
 
 def _count_or_share(text: str | None, flag: str, largest_share: float) -> float | None:

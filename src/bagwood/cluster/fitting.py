@@ -12,7 +12,8 @@ import pyarrow as pa
 from dask import delayed
 from numpy.typing import NDArray
 
-from ..bagging import Draws, Learner, Resampling, Threads, count_threads, samplers
+from .._messages import message
+from ..bagging import AtLeast, Draws, Learner, Resampling, Threads, count_threads, samplers
 from ..bagging.ensemble import finish_tally, gather_evidence, with_progress
 from ..bagging.out_of_bag import start_tally
 from ..bagging.resampling import resample_size
@@ -48,7 +49,7 @@ def fit_partitions(
     data = survey.read(recipe, judged_rows)
     judge, tally = recipe.members.learner(data), None
     if wants_out_of_bag(recipe, sample.leaves_rows_out):
-        tally = start_tally(data.truth, aggregator, recipe.n_members)
+        tally = start_tally(data.truth, aggregator)
 
     def parts() -> Iterator[Any]:
         for batch, evidence in passes.fit(type(tally)):
@@ -79,6 +80,13 @@ def _plan_samples(recipe: Recipe, survey: Survey, room: float) -> Sampling:
 
 
 def _refuse_what_needs_all_rows(recipe: Recipe, groups: Any, earlier: Fitted | None) -> None:
+    if isinstance(recipe.n_members, AtLeast):
+        raise ValueError(
+            message(
+                "{n_estimators='auto'} needs the table in memory, since a Dask collection's "
+                "samples are shared out among the members beforehand. Give a number."
+            )
+        )
     fit_params = getattr(recipe.members, "fit_params", {})
     needs = {
         "groups": groups is not None,

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_regressor
 from sklearn.utils.metaestimators import available_if
 
-from ..bagging import Resampling, Sampler, as_aggregator, as_sampler, samplers
+from ..bagging import AtLeast, Resampling, Sampler, as_aggregator, as_sampler, samplers
 from ..fitting import Recipe, fitted_state
 from ..fitting.oob_summary import OutOfBagSummary
 from ..members import MemberRecipe
@@ -21,6 +21,7 @@ from ..uncertainty.intervals import predict_interval
 from .base import Floats, lazy_on_dask
 from .read_only import ReadOnlyList
 
+_AUTO = AtLeast(50)
 _IN_RECIPE = (
     "max_samples",
     "max_features",
@@ -37,7 +38,7 @@ class Ensemble:
 
     if TYPE_CHECKING:  # Each estimator declares these, as their defaults and places differ.
         task: ClassVar[type[Task]]
-        n_estimators: int
+        n_estimators: int | Literal["auto"]
         max_features: Any
 
     _: KW_ONLY
@@ -89,6 +90,11 @@ class Ensemble:
         return predict_interval(
             state.calibration, predict, shape, state.aggregator, coverage, self.n_jobs
         )
+
+    @property
+    def n_estimators_(self) -> int:
+        """The number of members: what ``n_estimators="auto"`` came to."""
+        return len(self)
 
     @property
     def estimators_samples_(self) -> list[NDArray[np.int32]]:
@@ -146,7 +152,7 @@ class Ensemble:
         return Recipe(
             task=self.task,
             members=members,
-            n_members=self.n_estimators,
+            n_members=_AUTO if self.n_estimators == "auto" else self.n_estimators,
             sampler=self._sampler(all_rows=self.max_samples is None and not robust),
             aggregator=aggregator,
             robust=robust,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +28,7 @@ class ForestModel(TreeModel, Ensemble, Model):
 
     splitter: ClassVar[str] = "best"
 
-    n_estimators: int = 500
+    n_estimators: int | Literal["auto"] = 500
     _: KW_ONLY
     leaf_value: str = "mean"
     n_combined: int = 1
@@ -112,8 +112,9 @@ class RandomForestClassifier(Classifier, ForestModel):
 
     Parameters
     ----------
-    n_estimators : int, default 500
-        The number of trees.
+    n_estimators : int or "auto", default 500
+        The number of trees. "auto" grows 50 to 2,000: as many as it takes until endless trees
+        would lower the squared error, or the Brier score, by at most 0.5%, as judged out of bag.
     criterion : {"gini", "entropy", "log_loss"}, default "gini"
     max_features : {"sqrt", "log2", "third"}, int, float or None, default "sqrt"
         How many inputs, or what share of them, each split tries. None tries all, which is plain
@@ -166,7 +167,7 @@ class RandomForestClassifier(Classifier, ForestModel):
     Attributes
     ----------
     classes_, n_classes_, n_outputs_, n_features_in_, feature_names_in_, max_features_, schema_
-    feature_importances_, estimator_, estimators_, estimators_samples_
+    feature_importances_, estimator_, estimators_, estimators_samples_, n_estimators_
     oob_score_, oob_decision_function_, oob_curve_
 
     Examples
@@ -210,7 +211,7 @@ class RandomForestRegressor(Regressor, ForestModel):
     Attributes
     ----------
     n_outputs_, n_features_in_, feature_names_in_, max_features_, schema_
-    feature_importances_, estimator_, estimators_, estimators_samples_
+    feature_importances_, estimator_, estimators_, estimators_samples_, n_estimators_
     oob_score_, oob_prediction_, oob_curve_
 
     Examples

@@ -78,7 +78,7 @@ SHARED: Mapping[str, Allowed] = {
     "min_weight_fraction_leaf": _number(lambda v: 0 <= v <= 0.5, "a number from 0 to 0.5"),
     "monotonic_cst": _NONE._replace(words="None, as monotonic constraints are not supported"),
     "n_combined": _count(1),
-    "n_estimators": _count(1),
+    "n_estimators": _count(1) | _one_of("auto"),
     "oob_score": _one_of("auto") | _FLAG | Allowed(callable, "a function metric(y_true, y_pred)"),
     "output_noise": _NON_NEGATIVE,
     "prune": _NONE | _one_of("cv"),

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..bagging import Aggregator, OutOfBag, Resampling
+from .._messages import message
+from ..bagging import Aggregator, AtLeast, OutOfBag, Resampling
 from ..members import Members, Plan
 from ..members.base import count_features
 from ..tasks import Regression, TrainingData
@@ -32,13 +33,16 @@ def fit(recipe: Recipe, data: TrainingData, earlier: Fitted | None = None) -> Fi
     else:
         resampling, facts = _continue_draws(recipe, data, earlier)
     judged = wants_out_of_bag(recipe, resampling.leaves_rows_out, facts.repeatable)
+    if chooses_count := isinstance(recipe.n_members, AtLeast):
+        _check_auto(resampling, facts)
     if recipe.quantiles:
         _check_quantiles(data, facts)
 
-    truth = data.truth if judged else None
+    truth = data.truth if judged or chooses_count else None
     kept = earlier.members if earlier else None
     plan = Plan(resampling, recipe.n_members, aggregator, truth, kept, recipe.n_jobs)
     members, oob = recipe.members.fit(data, plan)
+    oob = oob if judged else None
 
     state = make_state(recipe, data, members, aggregator, facts, oob)
     leaf_targets = _leaf_targets(state, data, resampling, recipe) if recipe.quantiles else None
@@ -106,15 +110,16 @@ def _continue_draws(
 ) -> tuple[Resampling, TrainingFacts]:
     """The draws of a warm start, with a note of whether old and new members share them."""
     before, n_fitted = earlier.training, len(earlier.members)
-    if recipe.n_members < n_fitted:
+    given = not isinstance(recipe.n_members, AtLeast)
+    if given and recipe.n_members < n_fitted:
         raise ValueError(
             f"n_estimators={recipe.n_members} must be larger or equal to "
             f"len(estimators_)={n_fitted} when warm_start==True. Raise it, or set "
             "warm_start=False to start afresh."
         )
-    if recipe.n_members == n_fitted:
-        message = "Warm-start fitting without increasing n_estimators does not fit new trees."
-        warnings.warn(message, stacklevel=5)
+    if given and recipe.n_members == n_fitted:
+        warning = "Warm-start fitting without increasing n_estimators does not fit new trees."
+        warnings.warn(warning, stacklevel=5)
     like = before if before.fingerprint == data.fingerprint else None
     resampling, facts = plan_draws(recipe, data, before.seed, like)
     same_data = replace(facts, target_name=before.target_name) == before
@@ -123,6 +128,18 @@ def _continue_draws(
         for name, value in vars(recipe.sampler).items()
     )
     return resampling, replace(facts, repeatable=same_data and same_sampler)
+
+
+def _check_auto(resampling: Resampling, facts: TrainingFacts) -> None:
+    needs = message("{n_estimators='auto'} judges the members out of bag")
+    if not resampling.leaves_rows_out:
+        template = "{}, but here every member sees every row. Give a number, or {bootstrap=True}."
+        raise ValueError(message(template, needs))
+    if not facts.repeatable:
+        raise ValueError(
+            f"{needs}, but this warm start changes the data or the sampling. Give a number, or "
+            "set warm_start=False."
+        )
 
 
 def _check_quantiles(data: TrainingData, facts: TrainingFacts) -> None:

@@ -22,6 +22,7 @@ class Recipe:
     task : type of Task
     members : MemberRecipe
     n_members : int
+        The fit may raise one that is `AtLeast`.
     sampler : Sampler
     aggregator : Aggregator
     robust : bool

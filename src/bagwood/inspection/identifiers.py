@@ -173,7 +173,7 @@ def _grouped_scores(
     model: Any, X: Any, y: Any, sample_weight: Any, column: str, groups: NDArray[np.intp]
 ) -> Scores | None:
     """The scores with a column as groups and, if the settings allow, no longer as an input."""
-    n_members = min(model.n_estimators, max(_ENOUGH_MEMBERS, _ROWS_PER_REFIT // len(groups)))
+    n_members = min(len(model), max(_ENOUGH_MEMBERS, _ROWS_PER_REFIT // len(groups)))
     twin = clone(model).set_params(n_estimators=n_members, verbose=0)
     if isinstance(twin.max_samples, Integral):  # A count of rows would become one of groups.
         twin.max_samples /= len(groups)

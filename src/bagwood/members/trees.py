@@ -105,14 +105,16 @@ class TreeRecipe:
     balances_bags: bool = False
 
     def fit(self, data: TrainingData, plan: Plan) -> tuple[Members, OutOfBag | None]:
-        n_new = plan.n_members - len(plan.earlier or ())
         threads = Threads(count_threads(plan.n_jobs))
-        check_memory(n_new, _BYTES_PER_TREE)
+        check_memory(plan.n_members - len(plan.earlier or ()), _BYTES_PER_TREE)
         learner = self.learner(data, threads.n_workers)
         largest = data.n_rows * (40 + 8 * data.task.n_outputs)
-        if not _fits(n_new * largest):  # Only a tree can tell how large they will really be.
-            tree = next(Threads(1).map(learner.fit, [plan.resampling.draws(range(1))]))
-            check_memory(n_new, tree.nbytes)
+
+        def check_room(n_new: int) -> None:
+            if not _fits(n_new * largest):  # Only a tree can tell how large they will really be.
+                tree = next(Threads(1).map(learner.fit, [plan.resampling.draws(range(1))]))
+                check_memory(n_new, tree.nbytes)
+
         forest, oob = fit_ensemble(
             learner,
             plan.resampling,
@@ -122,6 +124,7 @@ class TreeRecipe:
             aggregator=plan.aggregator,
             fitted=plan.earlier and plan.earlier.forest,
             unit=Trees.unit,
+            check_room=check_room,
         )
         return Trees(forest), oob
 
