@@ -3,6 +3,7 @@ from .bagging import aggregators as aggregators
 from .bagging import samplers as samplers
 from .cluster import distributed as distributed
 from .data import InputWarning as InputWarning
+from .data.survival import survival as survival
 from .estimators import BaggingClassifier as BaggingClassifier
 from .estimators import BaggingRegressor as BaggingRegressor
 from .estimators import DecisionTreeClassifier as DecisionTreeClassifier
@@ -13,6 +14,7 @@ from .estimators import ExtraTreesClassifier as ExtraTreesClassifier
 from .estimators import ExtraTreesRegressor as ExtraTreesRegressor
 from .estimators import RandomForestClassifier as RandomForestClassifier
 from .estimators import RandomForestRegressor as RandomForestRegressor
+from .estimators import RandomSurvivalForest as RandomSurvivalForest
 from .inspection.bias_variance import bias_variance as bias_variance
 from .inspection.confusion import confusion as confusion
 from .inspection.importance import oob_importance as oob_importance

@@ -43,7 +43,7 @@ def read_classes(y: Any, n_rows: int | None = None) -> Target:
 def read_numbers(y: Any, n_rows: int | None = None) -> Target:
     """Read regression targets, which must be finite. One column of float64 is not copied."""
     remedy = " Use a classifier if y holds classes."
-    first, *others = (_finite(column, "y", remedy) for column in _columns(y, "y", n_rows))
+    first, *others = (read_finite(column, "y", remedy) for column in _columns(y, "y", n_rows))
     if others:
         return Target(np.column_stack([first, *others]))
     # Kernels would compile again for a read-only array.
@@ -56,7 +56,7 @@ def check_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None
         return None
     if np.isscalar(sample_weight):
         sample_weight = np.full(n_rows, sample_weight)
-    weights = _finite(_one_column(sample_weight, "sample_weight", n_rows), "sample_weight")
+    weights = read_finite(one_column(sample_weight, "sample_weight", n_rows), "sample_weight")
     if (weights < 0).any():
         row = int(np.argmax(weights < 0))
         template = "{sample_weight} is negative in row {} ({:g}). Use 0 to leave a row out."
@@ -88,16 +88,28 @@ def encode_groups(groups: Any, n_rows: int) -> NDArray[np.intp] | None:
 
 def number_labels(labels: Any, n_rows: int, name: str) -> NDArray[np.intp]:
     """Each row's label as a number from 0, in the order in which labels first appear."""
-    codes = as_labels(read_column(_one_column(labels, name, n_rows))).codes
-    _check_present(codes < 0, name)
+    codes = as_labels(read_column(one_column(labels, name, n_rows))).codes
+    check_present(codes < 0, name)
     _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
     return np.argsort(np.argsort(first))[inverse]
+
+
+def is_survival(y: Any) -> bool:
+    """Whether y is a structured array of a boolean and a number: an event and its time."""
+    if not isinstance(y, np.ndarray) or len(y.dtype.names or ()) != 2:
+        return False
+    return sorted(y.dtype[k].kind == "b" for k in (0, 1)) == [False, True]
 
 
 def _columns(values: Any, name: str, n_rows: int | None) -> list[Any]:
     """The columns of a vector or a table, each as `read_column` takes it."""
     if values is None:
         raise ValueError(f"Fitting requires {name} to be passed, but the target {name} is None.")
+    if name == "y" and is_survival(values):
+        raise ValueError(
+            "y is a survival target, whose censored times are neither numbers to predict nor "
+            "classes. Use bw.RandomSurvivalForest."
+        )
     if issparse(values):
         raise ValueError(f"A sparse {name} is not supported. Pass {name}.toarray().")
     if (
@@ -127,14 +139,16 @@ def _columns(values: Any, name: str, n_rows: int | None) -> list[Any]:
     return columns
 
 
-def _one_column(values: Any, name: str, n_rows: int) -> Any:
+def one_column(values: Any, name: str, n_rows: int | None = None) -> Any:
+    """A vector, or a table's only column, as `read_column` takes it."""
     column, *others = _columns(values, name, n_rows)
     if others:
         raise ValueError(f"{name} must be one column, but has {len(others) + 1}.")
     return column
 
 
-def _check_present(missing: NDArray[np.bool_], name: str, what: str = "missing (NaN)") -> None:
+def check_present(missing: NDArray[np.bool_], name: str, what: str = "missing (NaN)") -> None:
+    """Refuse a column if any row is marked."""
     if missing.any():
         rows = format_list(np.flatnonzero(missing), 1)
         raise ValueError(
@@ -142,7 +156,8 @@ def _check_present(missing: NDArray[np.bool_], name: str, what: str = "missing (
         )
 
 
-def _finite(values: Any, name: str, remedy: str = "") -> NDArray[np.float64]:
+def read_finite(values: Any, name: str, remedy: str = "") -> NDArray[np.float64]:
+    """A column of finite numbers, as float64."""
     column = read_column(values)
     if isinstance(column, LabelColumn):
         labels = column
@@ -158,8 +173,8 @@ def _finite(values: Any, name: str, remedy: str = "") -> NDArray[np.float64]:
         raise ValueError(f"{name} holds times. Convert them to numbers, such as days.")
     numbers = np.asarray(column.head, np.float64)
     if not np.isfinite(numbers).all():
-        _check_present(np.isnan(numbers), name)
-        _check_present(np.isinf(numbers), name, "infinite")
+        check_present(np.isnan(numbers), name)
+        check_present(np.isinf(numbers), name, "infinite")
     return numbers
 
 
@@ -180,7 +195,7 @@ def _as_array(values: Any) -> NDArray[Any]:
 def _encode_labels(values: Any) -> tuple[NDArray[Any], NDArray[Any]]:
     column = read_column(values)
     if isinstance(column, LabelColumn):
-        _check_present(column.codes < 0, "y")
+        check_present(column.codes < 0, "y")
         distinct = np.fromiter(column.values, object)
         if column.untyped:
             distinct = distinct.astype(values.dtype)
@@ -193,8 +208,8 @@ def _encode_labels(values: Any) -> tuple[NDArray[Any], NDArray[Any]]:
             raise ValueError(f"y mixes labels of types {types}. Convert them to one.") from None
         return classes, rank[column.codes]
     if column.head.dtype.kind == "f":
-        _check_present(np.isnan(column.head), "y")
-        _check_present(np.isinf(column.head), "y", "infinite")
+        check_present(np.isnan(column.head), "y")
+        check_present(np.isinf(column.head), "y", "infinite")
         if column.kind == "number" and (fractional := column.head % 1 != 0).any():
             row = int(fractional.argmax())
             remedy = PythonOnly(" Use a regressor, or convert y to text if these are classes.")

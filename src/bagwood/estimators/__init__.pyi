@@ -8,3 +8,4 @@ from .single_trees import DecisionTreeClassifier as DecisionTreeClassifier
 from .single_trees import DecisionTreeRegressor as DecisionTreeRegressor
 from .single_trees import ExtraTreeClassifier as ExtraTreeClassifier
 from .single_trees import ExtraTreeRegressor as ExtraTreeRegressor
+from .survival import RandomSurvivalForest as RandomSurvivalForest

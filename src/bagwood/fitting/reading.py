@@ -10,6 +10,7 @@ import numpy as np
 
 from ..bagging import Resampling
 from ..data import Fingerprint, Schema, check_weights, duplicate_share, encode_groups
+from ..data.targets import is_survival
 from ..tasks import Task, TrainingData
 from ..tasks.class_weights import weigh_classes
 from ..tasks.task import Floats
@@ -115,7 +116,9 @@ def reread_weights(model: Any, data: TrainingData, resampling: Resampling) -> Fl
 
 
 def _name_of(y: Any) -> str | None:
-    """The name of a series, or of a frame's only column."""
+    """The name of a series, or of a frame's only column, or of a survival target's times."""
+    if is_survival(y):
+        return next(name for name in y.dtype.names if y.dtype[name].kind != "b")
     if libraries.is_into_dataframe(y):
         names = getattr(y, "column_names", y.columns)
         return str(names[0]) if len(names) == 1 else None

@@ -100,7 +100,7 @@ def oob_importance(
 
     # The mean prediction of each row's out-of-bag members: the fit's own, if it kept that.
     oob = state.oob_rows
-    if oob is None or type(state.aggregator) is not aggregators.Mean:
+    if oob is None or type(state.aggregator) is not aggregators.Mean or not data.task.aggregates:
         tally = RunningTally(data.truth, votes=False)
         for predicted in run(partial(_predict_held_out, members, data.X, loss.bounds)):
             tally.add(*predicted)

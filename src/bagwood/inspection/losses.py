@@ -15,7 +15,11 @@ from ..tasks import TrainingData
 from ..tasks.class_weights import weigh_classes
 from ..tasks.task import Floats
 
-SQUARED_LOSS = {"classification": "Brier score", "regression": "mean squared error"}
+SQUARED_LOSS = {
+    "classification": "Brier score",
+    "regression": "mean squared error",
+    "survival": "squared error of log-rank scores",
+}
 _CELLS_PER_BLOCK = 2**17
 _WINSORIZED_SHARE = 0.1  # At each end.
 

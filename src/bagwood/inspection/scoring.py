@@ -13,7 +13,7 @@ from sklearn.metrics import get_scorer
 
 from ..bagging import OutOfBag
 from ..fitting import fitted_state
-from ..tasks import Regression, TrainingData
+from ..tasks import Regression, Survival, TrainingData
 from .losses import squared_loss
 
 
@@ -26,6 +26,8 @@ def choose_loss(
     """
     state = fitted_state(model)
     weights = np.ones(data.n_rows) if data.weights is None else data.weights
+    if isinstance(data.task, Survival) and not callable(scoring):
+        return _survival_loss(scoring, data)
     if scoring is None:
         seeks_median = state.aggregator.breakdown or getattr(model, "leaf_value", None) == "median"
         squared = squared_loss(model, data, weights)
@@ -51,6 +53,22 @@ def choose_loss(
     return name, loss
 
 
+def _survival_loss(scoring: Any, data: TrainingData) -> tuple[str, Callable[[OutOfBag], float]]:
+    """The integrated Brier score, unless the concordance is asked for."""
+    if scoring not in (None, "concordance"):
+        raise ValueError(
+            "For a survival forest, scoring must be None (the integrated Brier score), "
+            f"'concordance', or a function metric(y, risk), not {scoring!r:.60}."
+        )
+
+    def loss(oob: OutOfBag) -> float:
+        scores = data.task.score(data.target, oob.predictions, data.weights)
+        found = scores.error - 1 if scoring else scores.integrated_brier_score
+        return np.nan if found is None else found
+
+    return "minus the concordance" if scoring else "integrated Brier score", loss
+
+
 def _as_scorer(scoring: Any, y: NDArray[Any]) -> tuple[str, Callable[..., Any]]:
     """A ``scorer(model, X, y)``, of which more is better, and a name for its negative."""
     if isinstance(scoring, str):
@@ -65,7 +83,8 @@ def _as_scorer(scoring: Any, y: NDArray[Any]) -> tuple[str, Callable[..., Any]]:
         return "minus the score", scoring
 
     # A metric does not say which way is better, but perfect predictions show it.
-    is_loss = scoring(y, y) < scoring(y, _reverse_order(y))
+    perfect = -y["time"] if y.dtype.names else y  # For survival, a risk.
+    is_loss = scoring(y, perfect) < scoring(y, _reverse_order(perfect))
     name = getattr(scoring, "__name__", "the metric").replace("<lambda>", "the metric")
 
     def scorer(model: Any, X: Any, y: Any, **options: Any) -> Any:

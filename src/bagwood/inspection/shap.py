@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._messages import Parameter, message
+from .._messages import Parameter, PythonOnly, message
 from .._results import Result, Table
 from ..bagging import Threads, count_threads
 from ..bagging.aggregators import Mean, Vote
@@ -143,6 +143,15 @@ def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> ShapValues:
         raise ValueError(
             "Exact SHAP values need bagwood's own trees, each grown on all the inputs. For other "
             "bagged learners, use bw.oob_importance, or shap.Explainer(model.predict, X)."
+        )
+    if not state.task.aggregates:
+        raise ValueError(
+            message(
+                "The trees' SHAP values add up to their mean, which is not what a {} forest "
+                "predicts.{}",
+                state.task.name,
+                PythonOnly(" Use bw.oob_importance, or shap.Explainer(model.predict, X)."),
+            )
         )
     if type(state.aggregator) not in (Mean, Vote):
         raise ValueError(

@@ -33,6 +33,9 @@ _FIGURES = {
     "average_precision": ("Average precision of {}", "{:.4f}".format),
     "recall": ("Recall of {}", "{:.2%}".format),
     "precision": ("Precision of {}", "{:.2%}".format),
+    "concordance": ("Concordance", "{:.4f}".format),
+    "integrated_brier_score": ("Integrated Brier score", "{:.4f}".format),
+    "baseline_brier_score": ("The same without inputs", "{:.4f}".format),
     "rows": ("Rows", "{:,}".format),
 }
 
@@ -45,7 +48,7 @@ class Summary(Result):
     ----------
     model : str
         Its kind, such as "Random forest".
-    task : {"classification", "regression"}
+    task : {"classification", "regression", "survival"}
     target : str or None
     rows, features : int
         The size of the training table.
@@ -55,7 +58,8 @@ class Summary(Result):
         The model's classes, then any that only the test rows hold.
     oob, test : Scores or None
         With ``error``; then ``confusion`` (rows are true classes), ``log_loss``, ``auc``,
-        ``average_precision``, ``recall`` and ``precision``, or ``variance_explained`` and ``mae``.
+        ``average_precision``, ``recall`` and ``precision``, or ``variance_explained`` and ``mae``,
+        or ``concordance``, ``integrated_brier_score`` and ``baseline_brier_score``.
     tree : TreeFacts or None
         For a single tree: ``inputs_used``, ``leaves``, ``residual_mean_deviance``,
         ``training_error`` and ``rules``.
@@ -83,7 +87,7 @@ class Summary(Result):
 
     @property
     def oob_error(self) -> float | None:
-        """The out-of-bag misclassified share, or mean squared error."""
+        """The out-of-bag misclassified share, mean squared error, or 1 less the concordance."""
         return None if self.oob is None else self.oob.error
 
     @property
@@ -129,6 +133,8 @@ class Summary(Result):
         shown = dict(_FIGURES)
         if self.task == "classification":
             shown["error"] = ("Error rate", "{:.2%}".format)
+        elif self.task == "survival":
+            del shown["error"]  # The concordance says the same.
         rows = [
             [
                 caption.format(self.positive),
@@ -146,7 +152,8 @@ class Summary(Result):
             (name.replace("_", " ").capitalize(), f"{value:,}" if type(value) is int else value)
             for name, value in facts.items()
         ]
-        of = f" of {self.target}" if self.target else ""
+        link = ", as timed by" if self.task == "survival" else " of"
+        of = f"{link} {self.target}" if self.target else ""
         blocks: list[str | Table] = [f"{self.model}: {self.task}{of}", Table([], rows)]
         if self.tree:
             blocks += self.tree.blocks()

@@ -6,6 +6,7 @@ Each kind has a recipe, which says how members are fitted, and a class for the f
 from .base import MemberRecipe, Members, Plan
 from .learners import LearnerRecipe, Learners
 from .single_tree import SingleTreeRecipe
+from .survival_trees import SurvivalRecipe, SurvivalTrees
 from .trees import TreeRecipe, Trees
 
 __all__ = [
@@ -15,6 +16,8 @@ __all__ = [
     "Members",
     "Plan",
     "SingleTreeRecipe",
+    "SurvivalRecipe",
+    "SurvivalTrees",
     "TreeRecipe",
     "Trees",
 ]

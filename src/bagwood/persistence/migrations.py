@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from .._records import Stored
-from .scores import upgrade_summary
+from .scores import SURVIVAL_FIGURES, upgrade_summary
 from .uncertainty import upgrade_calibration, upgrade_leaf_targets
 
 VERSION = 3
@@ -32,4 +32,6 @@ def _from_version_1(state: Stored) -> Stored:
 
 
 def _from_version_2(state: Stored) -> Stored:
-    return state  # Version 3 adds kinds of model.
+    if summary := state.get("oob_summary"):
+        state = state | {"oob_summary": summary | dict.fromkeys(SURVIVAL_FIGURES)}
+    return state | {"survival": None}

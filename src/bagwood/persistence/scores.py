@@ -12,7 +12,8 @@ from ..fitting.oob_summary import OutOfBagSummary
 from ..tasks.scores import Scores
 from .plain import from_plain, to_plain
 
-_FIGURES = ("log_loss", "auc", "variance_explained", "mae")
+SURVIVAL_FIGURES = ("concordance", "integrated_brier_score", "baseline_brier_score")
+_FIGURES = ("log_loss", "auc", "variance_explained", "mae", *SURVIVAL_FIGURES)
 
 
 def store_summary(summary: OutOfBagSummary) -> Stored:

@@ -18,7 +18,7 @@ from ..bagging import Adjustments, Aggregator, OutOfBag, Resampling, Sampler
 from ..bagging.resampling import MAX_ROWS
 from ..data import Fingerprint, Schema
 from ..fitting import Fitted, TrainingFacts
-from ..members import Learners, Members, Trees
+from ..members import Learners, Members, SurvivalTrees, Trees
 from ..members.outside_learner import Member
 from ..members.pruning import PruningPath
 from ..tasks import Classification, NoTarget, Regression, Task
@@ -27,6 +27,7 @@ from ..trees.storing.packing import pack, unpack
 from .migrations import VERSION, migrate
 from .plain import from_plain, to_plain
 from .scores import read_summary, store_summary
+from .survival import read_survival_task, read_survival_trees, store_survival
 from .uncertainty import (
     read_calibration,
     read_leaf_targets,
@@ -83,6 +84,7 @@ def store_state(
         "pruning_path": optional(members.pruning_path, _store_path),
         "calibration": optional(state.calibration, store_calibration),
         "leaf_targets": optional(state.leaf_targets, store_leaf_targets, forest),
+        "survival": store_survival(members) if isinstance(members, SurvivalTrees) else None,
         "oob_rows": optional(state.oob_rows if per_row else None, _store_oob_rows),
         "draws": optional(state.resampling if per_row else None, _store_draws),
     }
@@ -94,14 +96,17 @@ def read_state(stored: Record, version: int, read_learner: Callable[[Any], Any])
     schema = stored.part("schema", _read_schema, stored["trees"] is not None)
     training = stored.part("training", _read_training)
     n_features, n_rows = len(schema.kinds), training.fingerprint.n_rows
-    task = _read_task(stored)
+    task = stored.optional_part("survival", read_survival_task) or _read_task(stored)
     n_classes = task.n_outputs if len(task.classes) == 1 else 0
     sampler, aggregator = from_plain(stored["sampler"]), from_plain(stored["aggregator"])
     stored.check(isinstance(sampler, Sampler), "sampler", "is no sampler")
     stored.check(isinstance(aggregator, Aggregator), "aggregator", "is no aggregator")
-    forest = stored.optional_part("trees", unpack, schema.n_levels, n_classes, task.n_outputs)
+    forest = stored.optional_part("trees", unpack, schema.n_levels, n_classes, task.n_learnt)
     members: Members
-    if forest is not None:
+    if stored["survival"] is not None:
+        stored.check(forest, "trees", "is missing")
+        members = stored.part("survival", read_survival_trees, forest, task)
+    elif forest is not None:
         members = Trees(forest, stored.optional_part("pruning_path", _read_path))
     else:
         records = (Record(each, "learner") for each in stored.typed("learners", list))

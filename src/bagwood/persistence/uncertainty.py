@@ -50,12 +50,10 @@ def _read_target(stored: Record) -> TargetCalibration:
 
 def store_leaf_targets(kept: LeafTargets, forest: Forest) -> Stored:
     """As plain data."""
-    rows, sizes = kept.index.by_leaf(forest)
     return {
         "targets": kept.targets,
         "weights": kept.weights if len(kept.weights) else None,
-        "rows": narrowed(rows),
-        "leaf_sizes": narrowed(sizes),
+        **store_leaf_index(kept.index, forest),
         **vars(kept.correction),
     }
 
@@ -65,17 +63,28 @@ def read_leaf_targets(stored: Record, forest: Forest) -> LeafTargets:
     targets = stored.floats("targets", (None,))
     n_rows = len(targets)
     weights = stored.optional("weights", stored.bounded, (n_rows,), 5e-324, sys.float_info.max, "f")
+    return LeafTargets(
+        targets,
+        np.asarray([] if weights is None else weights, np.float64),
+        read_leaf_index(stored, forest, n_rows),
+        _read_correction(stored),
+    )
+
+
+def store_leaf_index(index: LeafIndex, forest: Forest) -> Stored:
+    """As fields of a record."""
+    rows, sizes = index.by_leaf(forest)
+    return {"rows": narrowed(rows), "leaf_sizes": narrowed(sizes)}
+
+
+def read_leaf_index(stored: Record, forest: Forest, n_rows: int) -> LeafIndex:
+    """The inverse of `store_leaf_index`."""
     rows = stored.bounded("rows", (len(forest), n_rows), 0, min(n_rows, MAX_ROWS) - 1)
     leaf_starts = np.append(0, np.cumsum(np.diff(forest.node_starts) // 2 + 1))
     sizes = stored.bounded("leaf_sizes", (int(leaf_starts[-1]),), 1, n_rows)
     totals = np.add.reduceat(sizes, leaf_starts[:-1], dtype=np.int64)
     stored.check((totals == n_rows).all(), "leaf_sizes", "does not add up")
-    return LeafTargets(
-        targets,
-        np.asarray([] if weights is None else weights, np.float64),
-        LeafIndex.from_leaves(forest, rows, sizes),
-        _read_correction(stored),
-    )
+    return LeafIndex.from_leaves(forest, rows, sizes)
 
 
 def _read_correction(stored: Record) -> Correction:

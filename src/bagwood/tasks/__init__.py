@@ -1,8 +1,9 @@
-"""What is predicted: classes or numbers. A task reads the target, and scores predictions of it."""
+"""What is predicted: classes, numbers or survival. A task reads the target and scores outputs."""
 
 from .classification import Classification, MultiClassification
 from .no_target import NoTarget
 from .regression import Regression
+from .survival import Survival
 from .task import Task
 from .training_data import TrainingData
 
@@ -11,6 +12,7 @@ __all__ = [
     "MultiClassification",
     "NoTarget",
     "Regression",
+    "Survival",
     "Task",
     "TrainingData",
 ]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .._messages import message
 from ..bagging import Aggregator, Numbers, aggregators
 from ..data import read_numbers
+from ..data.survival import warn_of_censored_times
 from .scores import Scores, regression_scores
 from .task import Floats, Task
 
@@ -25,6 +26,7 @@ class Regression(Task):
     @classmethod
     def read(cls, y: Any, n_rows: int) -> tuple[Task, NDArray[Any]]:
         target = read_numbers(y, n_rows).values
+        warn_of_censored_times(y, target)
         return cls(target.shape[1]), target
 
     @property

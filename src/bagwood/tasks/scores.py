@@ -23,7 +23,7 @@ class Scores:
     n_rows : int
         The rows scored.
     error : float
-        The misclassified share, or the mean squared error.
+        The misclassified share, the mean squared error, or 1 less the concordance.
     confusion : array
         Weights of true classes (rows) by predicted ones, for up to 2,000 classes.
     log_loss, auc : float
@@ -36,6 +36,10 @@ class Scores:
         Of each class against the rest; NaN for a class with no rows, or with all of them.
     positive : int
         The number of the class that `average_precision`, `recall` and `precision` are for.
+    concordance, integrated_brier_score : float
+        For survival: Harrell's index of the risks, and the mean squared error of the curves.
+    baseline_brier_score : float
+        That of one Kaplan-Meier curve for all these rows, which a model with skill is below.
     """
 
     n_rows: int
@@ -48,6 +52,9 @@ class Scores:
     class_rows: NDArray[Any] | None = None
     average_precisions: Floats | None = None
     positive: int | None = None
+    concordance: float | None = None
+    integrated_brier_score: float | None = None
+    baseline_brier_score: float | None = None
 
     @property
     def rmse(self) -> float | None:

@@ -22,7 +22,10 @@ class Task(ABC):
 
     Attributes
     ----------
-    name : {"classification", "regression"}
+    name : str
+        Such as "classification" or "regression".
+    aggregates : bool
+        Whether the outputs are the members' own predictions, aggregated.
     n_columns : int
         The columns of y.
     classes : tuple of arrays
@@ -30,6 +33,7 @@ class Task(ABC):
     """
 
     name: ClassVar[str]
+    aggregates: ClassVar[bool] = True
     n_columns: int
     classes: tuple[NDArray[Any], ...] = ()
 
@@ -50,7 +54,12 @@ class Task(ABC):
     @property
     @abstractmethod
     def n_outputs(self) -> int:
-        """The numbers that a member predicts for one row."""
+        """The numbers that a model predicts for one row."""
+
+    @property
+    def n_learnt(self) -> int:
+        """The numbers that a member predicts for one row: as many, if the task `aggregates`."""
+        return self.n_outputs
 
     @abstractmethod
     def truth(self, target: NDArray[Any], weights: Floats | None) -> Truth:

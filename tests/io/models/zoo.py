@@ -63,6 +63,9 @@ def fit_models():
         "poisson": bw.RandomForestRegressor(
             **few, criterion="poisson", leaf_value="median", min_samples_leaf=4
         ).fit(X.drop(columns="count"), X["count"]),
+        "survival": bw.RandomSurvivalForest(**few).fit(
+            X, bw.survival(np.exp(number).round(1), X["count"] > 1), weights, groups
+        ),
         "several_labels": bw.RandomForestClassifier(**few).fit(X, labels),
         "several_targets": bw.RandomForestRegressor(**few).fit(X, numbers),
     }
@@ -76,6 +79,8 @@ def answers(model, X):
         found["predict_proba"] = np.hstack(shares) if isinstance(shares, list) else shares
     if hasattr(model, "apply"):
         found["apply"] = model.apply(X)
+    if hasattr(model, "predict_survival"):
+        found["predict_survival"] = model.predict_survival(X, [0.5, 1, 3])
     if model.fitted_.calibration:
         found["predict_interval"] = model.predict_interval(X, 0.8)
     if model.fitted_.leaf_targets:

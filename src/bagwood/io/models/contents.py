@@ -25,7 +25,7 @@ class ModelFile(Result):
     ----------
     model : str
         The estimator, with the parameters that differ from the defaults.
-    format_version, written_by, bytes, trees, nodes, rows, target, oob_error
+    format_version, written_by, bytes, trees, nodes, rows, task, target, oob_error
     classes : list
         The labels of each output; empty for regression.
     inputs : list of dict
@@ -46,6 +46,7 @@ class ModelFile(Result):
     oob_error: float | None
     inputs: list[dict[str, Any]]
     holds: list[str]
+    task: str
 
     def to_dict(self) -> dict[str, Any]:
         """The same as plain values."""
@@ -63,9 +64,12 @@ class ModelFile(Result):
             ["training rows", f"{self.rows:,}"],
         ]
         if self.oob_error is not None:
-            error = f"{self.oob_error:.2%}" if self.classes else f"{self.oob_error:,.4g} (MSE)"
+            measure = "1 - concordance" if self.task == "survival" else "MSE"
+            amount = f"{self.oob_error:,.4g} ({measure})"
+            error = f"{self.oob_error:.2%}" if self.classes else amount
             facts.append(["out-of-bag error", error])
         outcome = "; ".join(map(format_list, self.classes)) or "numbers"
+        outcome = "the time to an event" if self.task == "survival" else outcome
         inputs = [
             f"{each['name']}: {each['type']}"
             + f" ({format_list(each['levels'])})" * bool(each["levels"])
@@ -104,6 +108,7 @@ def describe(path: str | os.PathLike[str]) -> ModelFile:
         oob_error=state.oob_summary.scores.error if state.oob_summary else None,
         inputs=inputs,
         holds=_holdings(model, state),
+        task=state.task.name,
     )
 
 
@@ -136,6 +141,7 @@ def _holdings(model: Any, state: Fitted) -> list[str]:
         "every training target, and its leaves (quantiles=True)": any(
             each.leaf_targets for each in states
         ),
+        "every training row's time, event, weight and leaves": state.task.name == "survival",
         "each row's stratum, as given to the sampler": getattr(state.sampler, "strata", None)
         is not None,
         "each row's out-of-bag prediction (per_row=True)": state.oob_rows,

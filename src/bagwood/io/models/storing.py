@@ -23,6 +23,7 @@ from .signature import SIGNATURE
 _KINDS = {  # By name, so that only the class in use is imported.
     "forest classifier": "RandomForestClassifier",
     "forest regressor": "RandomForestRegressor",
+    "survival forest": "RandomSurvivalForest",
     "extra trees classifier": "ExtraTreesClassifier",
     "extra trees regressor": "ExtraTreesRegressor",
     "tree classifier": "DecisionTreeClassifier",
@@ -168,6 +169,7 @@ def _read_model(fields: Any, version: int, fitted: bool) -> Any:
         learners = state.members.learners
         suits = (
             bool(state.task.classes) == kind.endswith("classifier")
+            and (state.task.name == "survival") == kind.startswith("survival")
             and (kind.startswith("bagging") or not learners)
             and (len(state.members) == 1 or "tree" not in kind.split())
         )
