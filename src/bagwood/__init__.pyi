@@ -22,6 +22,8 @@ from .inspection.proximity import proximity as proximity
 from .inspection.shap import shap_values as shap_values
 from .inspection.summary import summary as summary
 from .inspection.tuning import tune as tune
+from .io.export import to_onnx as to_onnx
+from .io.export import to_sklearn as to_sklearn
 from .io.models import load as load
 from .io.models import save as save
 from .io.tables import read_table as read_table

@@ -15,7 +15,7 @@ from .. import __version__
 from .._messages import message_of
 from . import console
 from .arguments import with_option_groups
-from .commands import demo, estimate, evaluate, fit, inspect, predict
+from .commands import demo, estimate, evaluate, export, fit, inspect, predict
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -29,6 +29,7 @@ for command in (
     fit.fit,
     predict.predict,
     evaluate.evaluate,
+    export.export,
     estimate.estimate,
 ):
     app.command()(with_option_groups(command))
