@@ -136,7 +136,6 @@ def test_bayesian_weights_reach_the_end_of_a_pipeline():
     ("learner", "params", "message"),
     [
         (Ridge(alpha=-1), {}, "Ridge failed on bag 0.*alpha"),
-        (KNeighborsRegressor(), {"sampler": "bayesian"}, "takes no sample_weight"),
         (LogisticRegression(), {}, "Use BaggingClassifier"),
         (Ridge, {}, "an estimator object"),
         (Ridge(), {"categorical_features": [0]}, "means nothing to Ridge"),

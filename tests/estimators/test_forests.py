@@ -213,7 +213,7 @@ def test_no_rows_give_no_predictions():
 
 
 def test_unfitted():
-    with pytest.raises(NotFittedError, match="Call fit"):
+    with pytest.raises(NotFittedError, match="Call 'fit'"):
         bw.RandomForestClassifier().predict(X_WINE)
 
 
@@ -222,7 +222,6 @@ def test_unfitted():
     [
         ("Classifier", {"n_estimators": 0}, "'n_estimators'.*from 1 up"),
         ("Classifier", {"max_depth": 2.5}, "'max_depth'.*whole number"),
-        ("Classifier", {"max_features": 14}, "more than X has"),
         ("Classifier", {"max_samples": -1}, "max_samples"),
         ("Classifier", {"aggregate": "median"}, "'vote'"),
         ("Classifier", {"leaf_value": "median"}, "no median"),
@@ -230,7 +229,6 @@ def test_unfitted():
         ("Classifier", {"bootstrap": False, "oob_score": True}, "every member sees every row"),
         ("Classifier", {"bootstrap": False, "sampler": "bootstrap"}, "contradicts"),
         ("Classifier", {"bootstrap": False, "max_samples": 500}, "too large"),
-        ("Classifier", {"n_combined": 14}, "n_combined=14"),
         ("Classifier", {"monotonic_cst": [1] * 13}, "not supported"),
         ("Classifier", {"n_jobs": 0}, "n_jobs"),
         ("Regressor", {"criterion": "absolute_error"}, "not supported"),

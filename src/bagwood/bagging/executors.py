@@ -97,15 +97,21 @@ class Processes:
 
 
 def count_threads(n_jobs: int | None) -> int:
-    """The threads that ``n_jobs`` asks for: None or -1 is all cores, -2 all but one, and so on."""
+    """The threads that ``n_jobs`` asks for: -1 is all cores, -2 all but one, and so on.
+
+    None is what joblib's ``parallel_config`` says, or else all cores.
+    """
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ValueError(f"n_jobs must be a whole number other than 0, or None, not {n_jobs!r}.")
     if n_jobs is not None and n_jobs > 0:
         return int(n_jobs)
     from joblib.parallel import get_active_backend
 
+    backend, configured = get_active_backend()
+    if n_jobs is None and configured:
+        return count_threads(configured)
     cores = _count_cores(os.getpid())
-    if get_active_backend()[0].nesting_level:  # Inside a worker, joblib states our share there.
+    if backend.nesting_level:  # Inside a worker, joblib states our share there.
         cores = min(cores, int(os.environ.get("NUMBA_NUM_THREADS", "1")))
     return max(1, cores + 1 + (n_jobs or -1))
 

@@ -1,5 +1,6 @@
 """A sampler bound to one data set and one seed."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
@@ -36,6 +37,8 @@ class Resampling:
     groups : array-like, optional
         Labels of rows that are drawn, and held out, together.
     adjustments : Adjustments, optional
+    rounding : callable, optional
+        What makes a share of the units a whole number.
 
     Attributes
     ----------
@@ -64,6 +67,7 @@ class Resampling:
         strata: ArrayLike | None = None,
         groups: ArrayLike | None = None,
         adjustments: Adjustments = Adjustments(),  # noqa: B008
+        rounding: Callable[[float], int] = round,
     ) -> None:
         if n_rows > MAX_ROWS:
             raise ValueError(f"{n_rows:,} rows are more than the limit, {MAX_ROWS:,}. Use Dask.")
@@ -90,7 +94,7 @@ class Resampling:
             groups is not None and isinstance(sampler, Stratified) and adjustments.stratify_rows
         )
         self._unit_sampler = Stratified() if self._meets_shares else sampler
-        self.m = self._resample_size(m)
+        self.m = self._resample_size(m, rounding)
         if adjustments.least_out_of_bag and groups is None and isinstance(sampler, Bootstrap):
             sizes = sampler.sizes(rows, self.m)
             self.population = rows.with_sit_outs(sizes, adjustments.least_out_of_bag)
@@ -167,11 +171,11 @@ class Resampling:
             raise ValueError(message("{}. Choose another {sampler}{}.", cause, labels))
         return _number(strata, self.n_rows, "strata")
 
-    def _resample_size(self, m: Any) -> int:
+    def _resample_size(self, m: Any, rounding: Callable[[float], int]) -> int:
         n, name = self.population.size, type(self.sampler).__name__
         if m is None:
             return self._unit_sampler.default_size(self.population)
-        size = resample_size(m, n)
+        size = resample_size(m, n, rounding)
         if size > (MAX_ROWS if self.sampler.replaces else n):
             limit = f"at most {MAX_ROWS:,}" if self.sampler.replaces else f"each of {n:,} once"
             cause = f"A resample of {size:,} is too large: {name} draws {limit}"
@@ -179,7 +183,7 @@ class Resampling:
         return size
 
 
-def resample_size(m: Any, n: int) -> int:
+def resample_size(m: Any, n: int, rounding: Callable[[float], int] = round) -> int:
     """How many of n units a count, or a share, stands for."""
     if isinstance(m, bool) or not isinstance(m, Real) or not 0 < float(m) < np.inf:
         raise ValueError(
@@ -190,7 +194,7 @@ def resample_size(m: Any, n: int) -> int:
                 m,
             )
         )
-    return int(m) if isinstance(m, Integral) else max(1, round(float(m) * n))
+    return int(m) if isinstance(m, Integral) else max(1, rounding(float(m) * n))
 
 
 def _sort_by_group(

@@ -16,6 +16,7 @@ from ..members import TreeRecipe
 from ..tasks import Classification
 from ..uncertainty.quantiles import predict_quantiles
 from .base import Classifier, Floats, Model, Regressor, lazy_on_dask
+from .dependence import RecursionOnRequest
 from .ensemble import Ensemble
 from .parameters import check_parameters
 from .single_trees import as_single_trees, tree_like
@@ -95,10 +96,15 @@ class ForestModel(TreeModel, Ensemble, Model):
         return predict_quantiles(state.forest, state.leaf_targets, matrix, q, self.n_jobs)
 
     @property
-    def estimator_(self) -> Any:
+    def estimator(self) -> Any:
         """An unfitted single tree with the forest's settings."""
-        fitted_state(self)
         return tree_like(self)
+
+    @property
+    def estimator_(self) -> Any:
+        """The same, once the forest is fitted."""
+        fitted_state(self)
+        return self.estimator
 
     @property
     def estimators_(self) -> list[Any]:
@@ -188,7 +194,7 @@ class RandomForestClassifier(Classifier, ForestModel):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class RandomForestRegressor(Regressor, ForestModel):
+class RandomForestRegressor(Regressor, RecursionOnRequest, ForestModel):
     """A random forest for one number or several, fitted to a table as it is.
 
     It has the parameters of `RandomForestClassifier`, less `class_weight`. These differ:
@@ -250,7 +256,7 @@ class ExtraTreesClassifier(Classifier, ForestModel):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class ExtraTreesRegressor(Regressor, ForestModel):
+class ExtraTreesRegressor(Regressor, RecursionOnRequest, ForestModel):
     """Extremely randomised trees for numbers: each input tried offers one random cut.
 
     Parameters and attributes are those of `RandomForestRegressor`, but ``bootstrap`` is False by

@@ -1,8 +1,7 @@
-"""Fitted trees in the user's terms: as a table of nodes, as rules, and as scikit-learn's arrays."""
+"""Fitted trees in the user's terms: as a table of nodes, and as rules."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,68 +19,7 @@ Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Record = dict[str, Any]  # A row of `to_frame`.
 
-_UNDEFINED = -2  # scikit-learn's feature and threshold of a leaf.
 _LEVELS_SHOWN = 12
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class TreeView:
-    """One tree in the arrays of scikit-learn's ``tree_``. They are copies.
-
-    Thresholds of dates are in seconds since 1970. A split on a category or on a combination of
-    inputs has none, and shows NaN.
-    """
-
-    node_count: int
-    n_leaves: int
-    max_depth: int
-    n_features: int
-    n_outputs: int
-    n_classes: Integers
-    max_n_classes: int
-    children_left: Integers
-    children_right: Integers
-    feature: Integers
-    threshold: Floats
-    missing_go_to_left: NDArray[np.uint8]
-    impurity: Floats
-    n_node_samples: Integers
-    weighted_n_node_samples: Floats
-    value: Floats
-
-    @classmethod
-    def of(cls, state: Fitted) -> TreeView:
-        """The view of a single tree."""
-        nodes, schema = Nodes(state.forest), state.schema
-        statistics, features = nodes.statistics, nodes.feature
-        n_classes = np.array(
-            [len(each) for each in state.task.classes] or [1] * state.task.n_columns
-        )
-        value = np.zeros((len(features), state.task.n_columns, n_classes.max()))
-        value[:, np.arange(n_classes.max()) < n_classes[:, None]] = statistics.value
-        threshold = _numeric_thresholds(nodes, schema)
-        for j, rescaling in schema.rescalings.items():
-            threshold[features == j] = rescaling.origin + rescaling.offsets(
-                threshold[features == j]
-            )
-        return cls(
-            node_count=len(features),
-            n_leaves=nodes.forest.n_leaves,
-            max_depth=int(statistics.depth.max()),
-            n_features=nodes.forest.n_features,
-            n_outputs=state.task.n_columns,
-            n_classes=n_classes,
-            max_n_classes=int(n_classes.max()),
-            children_left=nodes.left,
-            children_right=nodes.right,
-            feature=np.where(nodes.is_leaf, _UNDEFINED, features),
-            threshold=np.where(nodes.is_leaf, _UNDEFINED, threshold),
-            missing_go_to_left=nodes.missing_left.astype(np.uint8),
-            impurity=_impurity(state, nodes),
-            n_node_samples=statistics.rows,
-            weighted_n_node_samples=statistics.weight,
-            value=value,
-        )
 
 
 def to_frame(state: Fitted) -> pd.DataFrame:
@@ -91,7 +29,7 @@ def to_frame(state: Fitted) -> pd.DataFrame:
     nodes, schema = Nodes(state.forest), state.schema
     statistics, roots = nodes.statistics, nodes.roots[nodes.tree]
     names = np.array([*schema.labels, None], object)[nodes.feature]
-    cuts = _numeric_thresholds(nodes, schema)
+    cuts = numeric_thresholds(nodes, schema)
     threshold, sides = cuts.copy(), np.full((2, len(nodes)), None, object)
     others = np.flatnonzero(np.isnan(cuts) & ~nodes.is_leaf)
     examples, kinds = nodes.alike(others)
@@ -118,7 +56,7 @@ def to_frame(state: Fitted) -> pd.DataFrame:
         "missing_left": pd.arrays.BooleanArray(nodes.missing_left, nodes.is_leaf),
         "rows": statistics.rows,
         "weight": statistics.weight,
-        "impurity": _impurity(state, nodes),
+        "impurity": node_impurity(state, nodes),
         "prediction": predicted if predicted.ndim == 1 else list(map(tuple, predicted.tolist())),
     }
     return pd.DataFrame(columns | dict(zip(_value_names(state), statistics.value.T, strict=False)))
@@ -187,13 +125,13 @@ def show_value(value: Any) -> str:
     return str(value).removesuffix(" 00:00:00")
 
 
-def _impurity(state: Fitted, nodes: Nodes) -> Floats:
+def node_impurity(state: Fitted, nodes: Nodes) -> Floats:
     """Each node's impurity; for several outputs of classes, Gini's index averaged over those."""
     impurity, n_outputs = nodes.statistics.impurity, len(state.task.classes)
     return impurity * (nodes.forest.n_outputs / n_outputs) if n_outputs > 1 else impurity
 
 
-def _numeric_thresholds(nodes: Nodes, schema: Schema) -> Floats:
+def numeric_thresholds(nodes: Nodes, schema: Schema) -> Floats:
     """NaN in a leaf, and where a split reads a category or a combination."""
     return np.where(np.isin(nodes.feature, list(schema.levels)), np.nan, nodes.threshold)
 

@@ -15,18 +15,18 @@ from sklearn.utils.metadata_routing import UNUSED
 
 from ..bagging import aggregators
 from ..data import is_dask
-from ..data.tables import from_array
 from ..fitting import Fitted, Recipe, fitted_state
 from ..members import SingleTreeRecipe
 from ..members.base import count_features
 from ..members.pruning import PruningPath, trace
 from ..members.single_tree import pruning_loss
-from ..trees.explaining.dependence import expected_outputs
-from .base import Classifier, Floats, Model, Regressor
-from .nodes import TreeView, as_rules
+from .base import Classifier, Model, Regressor
+from .dependence import RecursiveDependence
+from .nodes import as_rules
 from .parameters import check_parameters
 from .read_only import ReadOnlyList
 from .tree_models import TreeModel
+from .tree_view import TreeView
 
 # Made on first use, and gone with the state that they show. Here they stay out of pickles.
 _views: WeakKeyDictionary[Fitted, TreeView] = WeakKeyDictionary()
@@ -112,7 +112,7 @@ class DecisionTree(TreeModel, Model):
 
     @property
     def tree_(self) -> TreeView:
-        """The nodes, in the arrays of scikit-learn's ``tree_``."""
+        """The nodes, with the arrays and methods of scikit-learn's ``tree_``."""
         state = fitted_state(self)
         if state not in _views:
             _views[state] = TreeView.of(state)
@@ -174,7 +174,7 @@ min_impurity_decrease, ccp_alpha, class_weight, categorical_features, random_sta
         return super().predict_proba(X)
 
 
-class DecisionTreeRegressor(Regressor, DecisionTree):
+class DecisionTreeRegressor(Regressor, RecursiveDependence, DecisionTree):
     """One regression tree (CART), for one target or several.
 
     It has the parameters of `DecisionTreeClassifier`, less `class_weight` and `prune_loss`. It is
@@ -194,15 +194,6 @@ class DecisionTreeRegressor(Regressor, DecisionTree):
     x0 in {oak}: 30 (1 row)
     x0 in {ash, teak}: 10 (2 rows)
     """
-
-    def _compute_partial_dependence_recursion(self, grid: Any, features: Any) -> Floats:
-        """What scikit-learn's ``partial_dependence`` asks of any tree that passes for its own."""
-        state = fitted_state(self)
-        table = np.full((len(grid), self.n_features_in_), None, object)
-        table[:, features] = grid
-        matrix = state.schema.encode(from_array(table, state.schema.names))
-        known = np.isin(np.arange(self.n_features_in_), features)
-        return expected_outputs(state.forest, matrix, known).T
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -36,6 +36,11 @@ def plan_draws(
         outliers = find_outliers(data, seed, recipe.n_jobs)
         adjustments = Adjustments(1 - _most_in_bag(recipe), outliers=outliers)
     weights = weigh_classes(recipe.class_weight, data.task, data.target, data.weights)
+
+    def round_down(size: float) -> int:
+        """As scikit-learn does, but a stored model keeps the size that it rounded up to."""
+        return like.m if like and like.m == round(size) else int(size)
+
     resampling = Resampling(
         recipe.sampler,
         data.n_rows,
@@ -45,6 +50,7 @@ def plan_draws(
         strata=data.task.strata(data.target) if recipe.sampler.stratifies else None,
         groups=data.groups,
         adjustments=adjustments,
+        rounding=round if recipe.max_samples is None else round_down,
     )
     checksum = 0
     for values in (weights, data.groups):

@@ -24,6 +24,11 @@ from .leaks import find_leaks
 from .oob_summary import OutOfBagSummary
 from .recipe import Recipe, as_seed
 
+_SOME_UNSCORED = (  # The first two sentences are those that programs for scikit-learn filter.
+    "Some inputs do not have OOB scores. This probably means too few estimators were used to "
+    "compute any reliable oob estimates. Those rows are left out of oob_score_."
+)
+
 
 def fit(recipe: Recipe, data: TrainingData, earlier: Fitted | None = None) -> Fitted:
     """Draw resamples, fit a member to each, and judge them. A warm start adds to `earlier`."""
@@ -43,6 +48,8 @@ def fit(recipe: Recipe, data: TrainingData, earlier: Fitted | None = None) -> Fi
     plan = Plan(resampling, recipe.n_members, aggregator, truth, kept, recipe.n_jobs)
     members, oob = recipe.members.fit(data, plan)
     oob = oob if judged else None
+    if oob is not None and recipe.oob_score != "auto" and not oob.counts.all():
+        warnings.warn(_SOME_UNSCORED, stacklevel=4)
 
     state = make_state(recipe, data, members, aggregator, facts, oob)
     leaf_targets = _leaf_targets(state, data, resampling, recipe) if recipe.quantiles else None

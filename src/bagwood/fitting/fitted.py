@@ -134,4 +134,7 @@ def fitted_state(model: Any) -> Fitted:
     name = type(model).__name__
     if not hasattr(type(model), "schema_"):
         raise TypeError(f"A bagwood estimator is needed here, and {name} is not one.")
-    raise NotFittedError(f"This {name} instance is not fitted yet. Call fit(X, y) first.")
+    raise NotFittedError(  # In scikit-learn's words, which programs match.
+        f"This {name} instance is not fitted yet. Call 'fit' with appropriate arguments before "
+        "using this estimator."
+    )

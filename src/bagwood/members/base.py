@@ -11,7 +11,6 @@ from typing import Any, ClassVar, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from .._messages import Parameter, PythonOnly, message
 from ..bagging import Aggregator, Learner, OutOfBag, Outputs, Resampling, RowLists, Truth
 from ..data import Schema
 from ..tasks import Task, TrainingData
@@ -100,12 +99,7 @@ def count_features(max_features: Any, n_features: int) -> int:
     if max_features is None:
         return n_features
     if isinstance(max_features, Integral):
-        if int(max_features) > n_features:
-            given = Parameter("max_features", int(max_features))
-            has = Parameter("n_features", n_features)
-            template = "{} is more than {X} has ({}). Lower it{}."
-            raise ValueError(message(template, given, has, PythonOnly(", or use None for all")))
-        return int(max_features)
+        return min(int(max_features), n_features)  # A selector may have left fewer.
     named = {"sqrt": math.isqrt(n_features), "log2": n_features.bit_length() - 1}
     named["third"] = n_features // 3
     count = named[max_features] if isinstance(max_features, str) else max_features * n_features

@@ -6,12 +6,14 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
+from .._messages import Parameter, message
 from ..bagging import (
     Aggregator,
     Executor,
@@ -168,12 +170,17 @@ class LearnerRecipe:
         return self.members(joined, data.task), oob
 
     def learner(self, data: TrainingData, n_threads: int = 1) -> OutsideLearner:
+        n_columns = data.X.shape[1]
+        if isinstance(self.max_features, Integral) and self.max_features > n_columns:
+            given = Parameter("max_features", self.max_features)
+            template = "{} is more than {X} has ({:,}). Lower it."
+            raise ValueError(message(template, given, n_columns))
         return OutsideLearner(
             estimator=_with_class_numbers(self.estimator, data.task),
             X=data.X,
             y=data.target[:, 0] if data.task.n_columns == 1 else data.target,
             task=data.task,
-            n_features=count_features(self.max_features, data.X.shape[1]),
+            n_features=count_features(self.max_features, n_columns),
             replace_features=self.bootstrap_features,
             categorical=self._categorical_mask(data.X),
             fit_params=self.fit_params,

@@ -53,7 +53,7 @@ def take_parameters(params: Mapping[str, Any], rows: Any, n_rows: int) -> dict[s
 def as_indexable(X: Any) -> Any:
     """A table that `take` works on. Frames stay frames, and sparse matrices sparse."""
     if issparse(X):
-        return X.tocsr()
+        return X if X.format == "csc" else X.tocsr()
     if libraries.is_into_dataframe(X):
         return X
     table = read_any(X)

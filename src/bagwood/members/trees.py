@@ -133,8 +133,9 @@ class TreeRecipe:
         if "ranked" not in data.cache:  # Once for all fits that share the data.
             levels = data.schema.n_levels
             data.cache["ranked"] = TrainingSet(data.X, levels, truth.y, truth.n_classes, n_threads)
-        kind = _BalancingLearner if self.balances_bags else TreeLearner
-        return kind(data.cache["ranked"], growth)
+        if self.balances_bags:
+            return _BalancingLearner(data.cache["ranked"], growth, data.target)
+        return TreeLearner(data.cache["ranked"], growth)
 
     def members(self, joined: Forest, task: Task) -> Members:
         return Trees(joined)
@@ -142,25 +143,22 @@ class TreeRecipe:
     def _growth_on(self, data: TrainingData) -> Growth:
         """The options as the grower takes them: with counts in place of shares."""
         growth, n_features = self.growth, len(data.schema.kinds)
-        if growth.n_combined > n_features:
-            raise ValueError(
-                f"n_combined={growth.n_combined} is more than X's {n_features} columns. Lower it."
-            )
         if isinstance(data.task, MultiClassification):
             growth = self._on_indicators(data.task)
         return replace(
             growth,
             max_features=count_features(growth.max_features, n_features),
+            n_combined=min(growth.n_combined, n_features),
             min_samples_split=max(2, _count_rows(growth.min_samples_split, data.n_rows)),
             min_samples_leaf=_count_rows(growth.min_samples_leaf, data.n_rows),
         )
 
     def _on_indicators(self, task: Task) -> Growth:
         growth = self.growth
-        if growth.criterion != "gini" or growth.output_noise or self.balances_bags:
+        if growth.criterion != "gini" or growth.output_noise:
             raise ValueError(
-                "Several outputs of classes need criterion='gini', and neither output_noise nor "
-                "'balanced_subsample'. Or use scikit-learn's MultiOutputClassifier."
+                "Several outputs of classes need criterion='gini', and no output_noise. Or use "
+                "scikit-learn's MultiOutputClassifier."
             )
         # Squared error is averaged over all classes, and Gini over the columns of y.
         scale = task.n_columns / task.n_outputs
@@ -175,11 +173,16 @@ class TreeRecipe:
 class _BalancingLearner(TreeLearner):
     """Gives each class the same weight in each bag."""
 
+    def __init__(self, training: TrainingSet, growth: Growth, target: NDArray[Any]) -> None:
+        super().__init__(training, growth)
+        self.target = target
+
     def fit(self, draws: Draws) -> Forest:
-        codes = self.training.y[draws.drawn.rows]
-        weights = np.ones(len(codes)) if draws.weights is None else draws.weights.copy()
+        target = self.target[draws.drawn.rows]
+        weights = np.ones(len(target)) if draws.weights is None else draws.weights.copy()
         for bag in map(draws.drawn.span, range(len(draws))):
-            weights[bag] *= balance(codes[bag], weights[bag])[codes[bag]]
+            factors = [balance(codes, weights[bag])[codes] for codes in target[bag].T]
+            weights[bag] *= np.prod(factors, axis=0)
         return super().fit(replace(draws, weights=weights))
 
 
