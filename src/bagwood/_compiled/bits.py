@@ -1,4 +1,4 @@
-"""``int.bit_length`` for kernels, where Numba lacks it."""
+"""Finding a whole number's highest and lowest bit in kernels, where Numba has no way to."""
 
 from collections.abc import Callable
 from typing import Any
@@ -15,4 +15,11 @@ def _bit_length(_: Any, number: Any) -> Any:
     return types.int64(types.int64), emit
 
 
+def _lowest_bit(_: Any, number: Any) -> Any:
+    return types.int64(types.int64), lambda c, builder, s, args: builder.cttz(
+        *args, cgutils.true_bit
+    )
+
+
 bit_length: Callable[[int], int] = intrinsic(_bit_length)
+lowest_bit: Callable[[int], int] = intrinsic(_lowest_bit)  # Its position. Not for 0.

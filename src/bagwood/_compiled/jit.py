@@ -55,7 +55,7 @@ def subroutine(function: F) -> F:
 
 
 def _helper(function: F, **options: Any) -> F:
-    dispatcher = numba.njit(**_HELPER_OPTIONS, **options)(function)
+    dispatcher = numba.njit(**HELPER_OPTIONS, **options)(function)
     template = dispatcher.get_call_template
     # Numba would compile a helper again for each constant that it is called with.
     dispatcher.get_call_template = lambda args, named: template([*map(unliteral, args)], named)
@@ -91,7 +91,7 @@ class _HelperCompiler(Compiler):  # type: ignore[misc]
         super().__init__(typing, target, _HelperLibrary(target.codegen(), "helper"), *rest)
 
 
-_HELPER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": _HelperCompiler}
+HELPER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": _HelperCompiler}
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

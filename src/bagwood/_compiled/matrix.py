@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from .jit import inline
 from .spans import Span
+from .variants import inline_unless
 
 
 class Matrix(NamedTuple):
@@ -18,11 +19,24 @@ class Matrix(NamedTuple):
     column_step: int
 
 
+class SparseMatrix(NamedTuple):
+    """A table's stored values, its *entries*, row by row. All other values are 0."""
+
+    singles: Span
+    doubles: Span
+    columns: Span  # Of the entries. They ascend within a row.
+    starts: Span  # Where each row's entries start, and then the end.
+
+
 _NO_SINGLES, _NO_DOUBLES = np.frombuffer(b"", np.float32), np.frombuffer(b"", np.float64)
 
 
-def as_matrix(X: NDArray[Any]) -> Matrix:
-    """A contiguous float32 or float64 table as kernels take it, without a copy."""
+def as_matrix(X: Any) -> Any:
+    """A contiguous or CSR table of float32 or float64 as kernels take it, without a copy."""
+    if not isinstance(X, np.ndarray):
+        values, columns, starts = map(_read_only, (X.data, X.indices, X.indptr))
+        widths = (values, _NO_DOUBLES) if values.itemsize == 4 else (_NO_SINGLES, values)
+        return SparseMatrix(*widths, columns, starts)
     if X.flags.c_contiguous:
         cells, row_step, column_step = X.ravel(), X.shape[1], 1
     else:
@@ -33,7 +47,29 @@ def as_matrix(X: NDArray[Any]) -> Matrix:
     return Matrix(_NO_SINGLES, cells, row_step, column_step)
 
 
+def _read_only(array: NDArray[Any]) -> NDArray[Any]:
+    view = array.ravel()
+    view.setflags(write=False)
+    return view
+
+
 @inline
+def entry(matrix: SparseMatrix, at: int) -> Any:
+    """One stored value."""
+    return matrix.doubles[at] if len(matrix.doubles) else np.float64(matrix.singles[at])
+
+
+def _sparse_cell(matrix: SparseMatrix, row: int, feature: int) -> Any:
+    at = np.int64(matrix.starts[row])
+    size = matrix.starts[row + 1] - at
+    while size > 1:  # A binary search with no branch to mispredict.
+        half = size >> 1
+        at += half * (matrix.columns[at + half] <= feature)
+        size -= half
+    return entry(matrix, at) if size and matrix.columns[at] == feature else 0.0
+
+
+@inline_unless(SparseMatrix, _sparse_cell)
 def cell(matrix: Matrix, row: int, feature: int) -> Any:
     """One value of the table."""
     at = row * matrix.row_step + feature * matrix.column_step

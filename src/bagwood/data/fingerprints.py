@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._compiled.jit import inline, kernel
-from .._compiled.matrix import Matrix, as_matrix, cell
+from .._compiled.matrix import Matrix, SparseMatrix, as_matrix, cell, entry
 
 _SAMPLED_ROWS = 100_000
 
@@ -30,10 +30,11 @@ class Fingerprint(NamedTuple):
         )
 
 
-def hash_rows(matrix: NDArray[Any]) -> NDArray[np.uint64]:
-    """A hash of each row of an encoded table, the same for any layout and float width."""
-    hashes = np.zeros(len(matrix), np.uint64)
-    _add_hashes(as_matrix(matrix), matrix.shape[1], hashes)
+def hash_rows(matrix: Any) -> NDArray[np.uint64]:
+    """A hash of each row of an encoded table, the same for any layout, dense or sparse."""
+    hashes = np.zeros(matrix.shape[0], np.uint64)
+    add_hashes = _add_hashes if isinstance(matrix, np.ndarray) else _add_sparse_hashes
+    add_hashes(as_matrix(matrix), matrix.shape[1], hashes)
     return hashes
 
 
@@ -58,6 +59,19 @@ def _add_hashes(matrix: Matrix, n_columns: int, hashes: NDArray[np.uint64]) -> N
         for j in range(n_columns):
             for i in range(len(hashes)):
                 hashes[i] += _hash_cell(cell(matrix, i, j), j)
+
+
+@kernel
+def _add_sparse_hashes(matrix: SparseMatrix, n_columns: int, hashes: NDArray[np.uint64]) -> None:
+    of_zeros = np.uint64(0)
+    for j in range(n_columns):
+        of_zeros += _hash_cell(0.0, j)
+    for i in range(len(hashes)):
+        total = of_zeros
+        for at in range(matrix.starts[i], matrix.starts[i + 1]):
+            j = np.int64(matrix.columns[at])
+            total += _hash_cell(entry(matrix, at), j) - _hash_cell(0.0, j)
+        hashes[i] = total
 
 
 @inline

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csc_array, csr_array, issparse
 
 from .._messages import PythonOnly, message
 from .names import column_name
+from .sparse import canonical
 
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
-def as_floats(block: NDArray[Any]) -> NDArray[Any]:
-    """A block of plain numbers as contiguous floats; itself, if it is that already."""
+def as_floats(block: Any) -> Any:
+    """A block of plain numbers as contiguous or CSR floats, with no copy if it is that already."""
+    if issparse(block):
+        rows = canonical(block)
+        return csr_array((as_floats(rows.data), rows.indices, rows.indptr), rows.shape)
     if block.dtype in FLOATS and block.flags.forc and block.flags.aligned:
         return block
     with np.errstate(over="ignore"):
@@ -24,25 +29,44 @@ def as_floats(block: NDArray[Any]) -> NDArray[Any]:
 
 
 def stack_columns(
-    encode: Callable[[int], NDArray[Any]], shape: tuple[int, int], names: Sequence[str] | None
-) -> NDArray[Any]:
+    encode: Callable[[int], NDArray[Any]],
+    shape: tuple[int, int],
+    names: Sequence[str] | None,
+    sparse: bool = False,
+) -> Any:
     """The matrix whose column j is ``encode(j)``; errors there get the column's name."""
-    matrix: NDArray[Any] = np.empty(shape, np.float32, order="F")
+
+    def column(j: int) -> NDArray[Any]:
+        try:
+            return encode(j)
+        except (ValueError, TypeError) as error:
+            template = "Column {}{} cannot be used: {}. Correct, convert or drop the column."
+            raise (TypeError if isinstance(error, TypeError) else ValueError)(
+                message(template, column_name(names, j), PythonOnly(" of X"), error)
+            ) from None
+
     with np.errstate(over="ignore"):
-        for j in range(shape[1]):
-            try:
-                values = encode(j)
-            except (ValueError, TypeError) as error:
-                template = "Column {}{} cannot be used: {}. Correct, convert or drop the column."
-                raise (TypeError if isinstance(error, TypeError) else ValueError)(
-                    message(template, column_name(names, j), PythonOnly(" of X"), error)
-                ) from None
-            matrix[:, j] = values
-            if matrix.itemsize == 4 and not _is_lossless(matrix[:, j], values):
-                done, matrix = matrix[:, :j], np.empty(shape, np.float64, order="F")
-                matrix[:, :j], matrix[:, j] = done, values
-                del done
+        return (_stack_sparse if sparse else _stack_dense)(map(column, range(shape[1])), shape)
+
+
+def _stack_dense(columns: Iterable[NDArray[Any]], shape: tuple[int, int]) -> Any:
+    matrix: NDArray[Any] = np.empty(shape, np.float32, order="F")
+    for j, values in enumerate(columns):
+        matrix[:, j] = values
+        if matrix.itemsize == 4 and not _is_lossless(matrix[:, j], values):
+            done, matrix = matrix[:, :j], np.empty(shape, np.float64, order="F")
+            matrix[:, :j], matrix[:, j] = done, values
+            del done
     return matrix
+
+
+def _stack_sparse(columns: Iterable[NDArray[Any]], shape: tuple[int, int]) -> Any:
+    rows, stored = [], []
+    for values in columns:
+        rows.append(np.flatnonzero(values != 0).astype(np.int32))
+        stored.append(as_floats(values[rows[-1]]))
+    starts = np.cumsum([0, *map(len, rows)])
+    return as_floats(csc_array((np.concatenate(stored), np.concatenate(rows), starts), shape))
 
 
 def _is_lossless(narrow: NDArray[Any], values: NDArray[Any]) -> bool:

@@ -15,11 +15,12 @@ from .._compiled.matrix import as_matrix
 from ..bagging import Outputs, RowLists, Threads, count_threads
 from .layout import NODE, RawTrees
 from .leaf_notes import LeafNotes
+from .predicting.sparse_walking import parties_for, route_sparse_lists, traverse_sparse
 from .predicting.staging import stage_room
 from .predicting.traversal import LEAVES, MEAN, MEMBERS, VOTE, read_leaves, route_lists, traverse
 from .predicting.walking import WALKERS, scratch_for
 
-Table = NDArray[Any]  # Contiguous float32 or float64, encoded as the training table was.
+Table = Any  # A contiguous or CSR matrix of float32 or float64, encoded as the training table was.
 
 _WALKS_WORTH_THREADS = 2**15
 _WALKS_PER_BLOCK = 2**22  # Soon done, so that Ctrl-C is heard.
@@ -121,22 +122,26 @@ class Forest:
 
     def predict(self, X: Table, n_jobs: int | None = 1, *, votes: bool = False) -> NDArray[Any]:
         """The mean of the trees' predictions, or of their votes: rows by outputs."""
-        output = np.zeros((1, len(X), self.n_outputs))
+        output = np.zeros((1, X.shape[0], self.n_outputs))
         return self._traverse(X, VOTE if votes else MEAN, output, n_jobs)[0]  # type: ignore[no-any-return]
 
     def predict_members(self, X: Table, n_jobs: int | None = 1) -> NDArray[Any]:
         """Each tree's predictions: trees by rows by outputs."""
-        return self._traverse(X, MEMBERS, np.zeros((len(self), len(X), self.n_outputs)), n_jobs)
+        output = np.zeros((len(self), X.shape[0], self.n_outputs))
+        return self._traverse(X, MEMBERS, output, n_jobs)
 
     def apply(self, X: Table, n_jobs: int | None = 1) -> NDArray[np.intp]:
         """The leaf that each row reaches, numbered within its tree: trees by rows."""
-        leaves = self._traverse(X, LEAVES, np.zeros((len(self), len(X), 1)), n_jobs)
+        leaves = self._traverse(X, LEAVES, np.zeros((len(self), X.shape[0], 1)), n_jobs)
         return leaves[..., 0].astype(np.intp)
 
     def leaves_of_lists(self, X: Table, lists: RowLists) -> NDArray[np.int64]:
         """For each tree's own list of rows, the leaves reached, as indices of ``nodes``."""
         leaves, room = np.empty(len(lists.rows), np.int64), stage_room(self.trees, 1)
-        route_lists(self.trees, as_matrix(X), lists, room, scratch_for(WALKERS, room), leaves)
+        if isinstance(X, np.ndarray):
+            route_lists(self.trees, as_matrix(X), lists, room, scratch_for(WALKERS, room), leaves)
+        else:
+            route_sparse_lists(self.trees, as_matrix(X), lists, parties_for(X), leaves)
         return leaves
 
     def predict_lists(self, X: Table, lists: RowLists) -> Outputs:
@@ -155,6 +160,14 @@ class Forest:
         if n_features != self.n_features:
             raise ValueError(f"X has {n_features} columns, but the trees read {self.n_features}.")
         matrix, n_trees = as_matrix(X), len(self.node_starts) - 1
+        if not isinstance(X, np.ndarray):
+
+            def run_sparse(rows: slice) -> None:
+                scratch = parties_for(X)
+                traverse_sparse(self.trees, matrix, rows.start, rows.stop, mode, scratch, output)
+
+            self._map_rows(run_sparse, n_rows, n_jobs)
+            return output
         # Staged orders mean one tree at a time, which takes more rows to keep the walkers busy.
         room = self._stage_room if n_rows > _FEW_ROWS or not self.n_orders else 0
         if n_rows <= _FEW_ROWS:
@@ -169,10 +182,14 @@ class Forest:
             scratch = scratch_for(height, room)
             traverse(self.trees, matrix, rows.start, rows.stop, mode, height, room, scratch, output)
 
-        n_threads = count_threads(n_jobs) if n_rows * n_trees > _WALKS_WORTH_THREADS else 1
-        n_rounds = math.ceil(n_rows * n_trees / (n_threads * _WALKS_PER_BLOCK))
-        Threads(n_threads).map_blocks(run, n_rows, math.ceil(n_rows / (n_threads * n_rounds)))
+        self._map_rows(run, n_rows, n_jobs)
         return output
+
+    def _map_rows(self, run: Callable[[slice], None], n_rows: int, n_jobs: int | None) -> None:
+        if n_walks := n_rows * len(self):
+            n_threads = count_threads(n_jobs) if n_walks > _WALKS_WORTH_THREADS else 1
+            n_rounds = math.ceil(n_walks / (n_threads * _WALKS_PER_BLOCK))
+            Threads(n_threads).map_blocks(run, n_rows, math.ceil(n_rows / (n_threads * n_rounds)))
 
     @cached_property
     def _kernel(self) -> Callable[..., None]:

@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..bagging import Draws, Outputs, RowLists, stop_flag
+from ..data.sparse import take_rows
 from .criteria import CRITERIA, ENTROPY
 from .forest import Forest
 from .growing.grower import grow_trees
+from .growing.sparse_keys import with_sparse_room
 from .growing.workspace import Output, Params, Scratch, allocate_output, allocate_scratch
 from .layout import NODE
 from .leaf_notes import LeafNotes
@@ -67,8 +69,10 @@ class TreeLearner:
     def __init__(self, training: TrainingSet, growth: Growth) -> None:
         if CRITERIA[growth.criterion].for_counts:
             _check_counts(training.y, growth)
+        if growth.n_combined > 1:  # A combination of centred features has no zeros.
+            training = training.dense()
         self.training, self.growth = training, growth
-        self.batch_size = 1 if growth.output_noise else max(1, _ROWS_PER_BATCH // len(training.X))
+        self.batch_size = 1 if growth.output_noise else max(1, _ROWS_PER_BATCH // len(training.y))
         training.ranks(stretched=growth.random_cuts)  # Now, before threads or workers need them.
         self._scales = training.scales(needed=growth.n_combined > 1)
         self._dtype = np.float64 if growth.exact else np.float32
@@ -105,7 +109,7 @@ class TreeLearner:
 
     def predict_training(self, members: Forest, rows: slice) -> NDArray[np.float64]:
         """All trees' predictions for a block of training rows."""
-        return members.predict_members(np.ascontiguousarray(self.training.X[rows]))
+        return members.predict_members(take_rows(self.training.X, rows))
 
     def _grow(self, data: RankedData, weights: Any, seeds: Any, exponents: Any) -> Forest:
         params, stop = self._params(), stop_flag()
@@ -113,6 +117,7 @@ class TreeLearner:
             work, out = self._idle.pop()
         except IndexError:
             work, out = allocate_scratch(data, params, self._dtype), self._output()
+            work = with_sparse_room(work, data) if self.training.is_sparse else work
         starts = np.zeros((len(seeds) + 1, 2), np.int64)
         while not grow_trees(data, params, work, weights, seeds, stop, out, starts):
             if stop[0]:
@@ -145,7 +150,7 @@ class TreeLearner:
         return forest
 
     def _output(self) -> Output:
-        return allocate_output(self.batch_size * len(self.training.X), self._dtype)
+        return allocate_output(self.batch_size * len(self.training.y), self._dtype)
 
     def _count_orders(self) -> int:
         """What ``layout`` calls ``n_orders``."""
@@ -155,7 +160,7 @@ class TreeLearner:
 
     def _params(self) -> Params:
         growth, training = self.growth, self.training
-        n_rows, levels = len(training.X), training.n_levels
+        n_rows, levels = len(training.y), training.n_levels
         limited = growth.max_leaf_nodes is not None and growth.max_leaf_nodes < n_rows
         transforms = TRANSFORM_SIZE * (np.count_nonzero(levels) + 2) + 2 * levels.sum()
         formula = CRITERIA[growth.criterion].formula

@@ -5,4 +5,6 @@ for each has ``keys`` read a whole number for every row, ``search`` total the ch
 candidate cuts and ``gains`` rate them. ``partition`` divides the rows at the best cut, and
 ``thresholds`` records it. A node that is not split goes to ``leaves``. What they share is in
 ``workspace``, and nodes of one or two rows take ``shortcuts``.
+
+For a sparse table, ``sparse_keys`` takes the place of ``keys``, and reads from ``sparse_index``.
 """

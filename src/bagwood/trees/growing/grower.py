@@ -63,7 +63,7 @@ def _list_bag(data: RankedData, work: Scratch, counts: Span) -> int:
         weight = counts[data.ranks.source_rows[row]]
         work.rows[n_rows], work.values[n_rows] = row, weight
         n_rows += weight > 0
-    for feature in range(data.n_features):
+    for feature in range(len(work.features)):
         work.features[feature] = feature
     return n_rows
 
@@ -92,7 +92,8 @@ def _grow(
         n_stacked -= 1
         entry = work.stack[n_stacked]
         node_seed = random_bits(seed, entry.node)
-        if entry.n_rows <= 2 and grow_tiny_node(data, params, work, tree, entry, node_seed):
+        tiny = entry.n_rows <= (2 if work.sparse is None else 1)  # Two rows take a dense feature.
+        if tiny and grow_tiny_node(data, params, work, tree, entry, node_seed):
             continue
         node = sum_up_node(data, params, work, entry.start, entry.n_rows)
         if entry.depth == 0:
@@ -101,7 +102,7 @@ def _grow(
         least_weight = params.min_weight_share * root_weight
         if _may_split(params, node, work, entry.depth, least_weight):
             split, keys, n_constant = choose_split(
-                data, params, node, work, tree, entry.n_constant, node_seed, least_weight
+                data, params, node, work, tree, entry, node_seed, least_weight, work.sparse
             )
             entry.gain = max(split.gain, 0.0) * node.unit * node.weight
             if split.gain > -1 and not entry.gain < params.min_impurity_decrease * root_weight:

@@ -19,8 +19,11 @@ from ..._compiled.lanes import (
     store,
     where,
 )
+from ..._compiled.matrix import cell
 from ..._compiled.random import random_below, random_unit
 from ..._compiled.spans import Span
+from ..._compiled.variants import inline_unless
+from ..preparing.sparse_ranks import SparseRanks
 from ..preparing.training_set import RankedData
 from ..transforms import (
     COMBINED,
@@ -59,7 +62,7 @@ def read_keys(
     if not column.n_levels and params.n_combined > 1:
         _combine(data, params, node, work, tree, feature, seed)
         _key_numbers(work.numbers, node.n_rows, keys)
-        return _range_of(keys, node.n_rows)
+        return range_of(keys, node.n_rows)
     lowest, highest = read_ranks(data, work.rows[node.start :], node.n_rows, feature, keys)
     if not column.n_levels or lowest == highest:
         return lowest, highest
@@ -67,10 +70,23 @@ def read_keys(
         order_for_node(node, work, keys, feature, column, tree)
     else:
         _place_levels(tree.pool, int64(column.transform), keys, node.n_rows)
-    return _range_of(keys, node.n_rows)
+    return range_of(keys, node.n_rows)
 
 
-@inline
+read_keys_apart = subroutine(read_keys.py_func)  # type: ignore[attr-defined]
+
+
+def _read_codes(
+    data: RankedData, rows: Span, n_rows: int, feature: int, keys: Span
+) -> tuple[int, int]:
+    """Of a sparse table, only categories are read row by row. See ``sparse_keys`` for the rest."""
+    for i in range(n_rows):
+        code = cell(data.matrix, data.ranks.source_rows[rows[i]], feature)
+        keys[i] = code + 1 if code >= 0 else 0
+    return range_of(keys, n_rows)
+
+
+@inline_unless(SparseRanks, _read_codes)
 def read_ranks(
     data: RankedData, rows: Span, n_rows: int, feature: int, keys: Span
 ) -> tuple[int, int]:
@@ -92,7 +108,8 @@ def read_ranks(
 
 
 @inline
-def _range_of(keys: Span, n_rows: int) -> tuple[Any, Any]:
+def range_of(keys: Span, n_rows: int) -> tuple[Any, Any]:
+    """The lowest and the highest key. The last lanes are filled up with ``NO_KEY``."""
     lowest, highest = fill(NO_KEY, np.int32), fill(0, np.int32)
     for at in range(0, n_rows, LANES):
         key, inside = load(keys, at), within(at, n_rows)

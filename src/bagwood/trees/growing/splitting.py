@@ -1,19 +1,22 @@
 """Choosing a node's split among randomly drawn features."""
 
+from typing import Any
+
 import numpy as np
 
-from ..._compiled.jit import inline, int64, subroutine
+from ..._compiled.jit import inline, int64
 from ..._compiled.lanes import LANES, count, fill, largest, smallest, where
 from ..._compiled.random import random_bits, random_index
 from ..._compiled.spans import Span
 from ..preparing.training_set import RankedData
-from .keys import move_missing, read_keys
+from .keys import move_missing, read_keys, read_keys_apart
 from .search import search
+from .sparse_index import feature_in
+from .sparse_keys import enter_node, read_entries, read_whole, restore_channels
 from .thresholds import has_own_transform
 from .workspace import MOVED_KEYS, NO_KEY, Node, Output, Params, Scratch, Split, precision
 
 _KEPT_KEYS = 2**16  # More would leave the cache.
-_read_again = subroutine(read_keys.py_func)  # type: ignore[attr-defined]
 
 
 @inline
@@ -30,41 +33,65 @@ def choose_split(
     node: Node,
     work: Scratch,
     tree: Output,
-    n_constant: int,
+    entry: Any,
     seed: int,
     least_weight: float,
+    sparse: Any,
 ) -> tuple[Split, Span, int]:
     """The best split, its keys, and how many features are now known to be constant.
 
     A constant feature does not use up a draw, and is not tried again further down.
+    ``sparse`` is ``work.sparse``: Numba drops the branches that an argument of None rules out.
     """
     # Each lane keeps its own best, so that no branch waits for a search to end. A trial is
     # numbered 2 * (features tried before) + (missing values go left).
     best_gains, best_cuts, best_trials = fill(-1, work.left), fill(0, np.int32), fill(0, np.int32)
-    features, last = work.features, data.n_features - 1
+    features, last, n_constant, searched = (
+        work.features,
+        data.n_features - 1,
+        entry.n_constant,
+        node,
+    )
+    if sparse is not None:  # Then columns are drawn from an index, which numbers them anew.
+        index, n_constant = enter_node(data, params, node, work, entry)
+        features, last = index.order, index.n_columns - 1
     rounding = 8 * precision(work) * node.impurity
     moved, size = work.keys[MOVED_KEYS * work.capacity :], (node.n_rows + LANES - 1) & -LANES
     # The first features' keys are kept, and the others share the last slot.
     last_slot = min(max(size, _KEPT_KEYS), MOVED_KEYS * work.capacity - size)
+    last_slot *= sparse is None
     n_tried = 0
     while n_tried < params.max_features and n_constant + n_tried <= last:
-        drawn, untried = draw_feature(data, seed, n_constant, n_tried), last - n_tried
-        feature, keys = int64(features[drawn]), work.keys[min(n_tried * size, last_slot) :]
-        own_seed = _seed_for(feature, seed)
-        lowest, highest = read_keys(data, params, node, work, tree, feature, own_seed, keys)
+        attempt, untried = n_constant + n_tried, last - n_tried
+        drawn = n_constant + random_index(seed, attempt, last + 1 - attempt)
+        column = feature = int64(features[drawn])
+        own_seed, keys = _seed_for(column, seed), work.keys[min(n_tried * size, last_slot) :]
+        if sparse is not None:
+            least_gain = largest(best_gains) + rounding
+            lowest, highest, n_rows = read_entries(
+                data, params, node, work, tree, index, column, own_seed, least_gain, keys
+            )
+            searched = Node(node.start, n_rows, *node[2:])
+        else:
+            lowest, highest = read_keys(data, params, node, work, tree, feature, own_seed, keys)
         if lowest == highest:
-            features[drawn], features[n_constant] = features[n_constant], feature
+            features[drawn], features[n_constant] = features[n_constant], column
             n_constant += 1
             continue
-        features[drawn], features[untried] = features[untried], feature
+        features[drawn], features[untried] = features[untried], column
+        if sparse is not None:
+            if not searched.n_rows:
+                n_tried += 1
+                continue
+            feature = feature_in(data.ranks, index, column)
         for missing_left in range(1 + (lowest == 0)):
             trial, low, high = keys, lowest, highest
             if lowest == 0:
                 trial = moved
-                low, high = move_missing(keys, node.n_rows, highest, missing_left == 1, moved)
+                low, high = move_missing(keys, searched.n_rows, highest, missing_left == 1, moved)
             to_beat = largest(best_gains)
             gains, cuts = search(
-                params, node, work, trial, low, high, least_weight, to_beat, own_seed
+                params, searched, work, trial, low, high, least_weight, to_beat, own_seed
             )
             better = gains > best_gains + rounding
             best_gains, best_cuts = where(better, gains, best_gains), where(better, cuts, best_cuts)
@@ -77,14 +104,18 @@ def choose_split(
     best = int64(smallest(where(tied, best_trials, NO_KEY)))
     cut = smallest(where(tied & (best_trials == best), best_cuts, NO_KEY))
     turn, missing_left = best // 2, best % 2
-    split = Split(np.float64(gain), int64(features[last - turn]), int64(cut), missing_left == 1)
     keys = work.keys[min(turn * size, last_slot) :]
+    column = feature = int64(features[last - turn]) if gain > -1 else 0
+    own_seed = _seed_for(column, seed)
     overwritten = turn < params.max_features - 1 and (turn + 1) * size > last_slot
-    if gain > -1 and (overwritten or has_own_transform(data, params, split.feature)):
-        _read_again(
-            data, params, node, work, tree, split.feature, _seed_for(split.feature, seed), keys
-        )
-    return split, keys, n_constant
+    if sparse is not None:
+        restore_channels(node, work)
+        if gain > -1:
+            feature = feature_in(data.ranks, index, column)
+            read_whole(data, params, node, work, tree, index, column, own_seed, keys)
+    elif gain > -1 and (overwritten or has_own_transform(data, params, feature)):
+        read_keys_apart(data, params, node, work, tree, feature, own_seed, keys)
+    return Split(np.float64(gain), feature, int64(cut), missing_left == 1), keys, n_constant
 
 
 @inline

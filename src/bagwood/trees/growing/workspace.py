@@ -98,6 +98,7 @@ class Scratch(NamedTuple):
     sortable: Span  # Only to sort: two halves, and then counters.
     levels: Span  # Only for categories, by key.
     zeros: Span  # Only for Poisson: by target, NO_KEY for a row where it is 0, and else 0.
+    sparse: Any = None  # Only for a sparse table: see ``sparse_keys``.
 
 
 class Output(NamedTuple):

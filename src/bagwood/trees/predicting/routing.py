@@ -38,6 +38,11 @@ def next_node(trees: RawTrees, tree: int, at: int, matrix: Matrix, row: int) -> 
     Both tuples must hold spans.
     """
     node = trees.nodes[at]
-    value = split_value(trees, tree, node, matrix, row)
+    return child_for(node, at, split_value(trees, tree, node, matrix, row))
+
+
+@inline
+def child_for(node: Any, at: int, value: float) -> Any:
+    """Where the node at this place sends a row that gives it this number."""
     right = (value > node.value) | math.isnan(value) & (node.input & 1 == 0)
     return at + np.int64(node.skip) + np.int64(right & (node.skip != 0))

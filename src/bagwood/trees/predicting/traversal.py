@@ -10,7 +10,7 @@ from ..._compiled.spans import Span, spans
 from ...bagging import RowLists
 from ..layout import RawTrees
 from .staging import stage_orders, stage_rows
-from .walking import WALKERS, Walks, as_walks, fetch_tree, walk_to_leaves
+from .walking import WALKERS, as_walks, fetch_tree, walk_to_leaves
 
 # What `traverse` does with the leaves that it reaches.
 LEAVES = 0  # Note them: trees by rows.
@@ -84,26 +84,28 @@ def traverse(
                 stage_orders(forest, tree, stage, done, n_walks)
                 walk_to_leaves(forest, members, table, stage, walks, done, n_walks)
                 if n_walks == 1:  # Spelt out, so that the compiler drops the inner loop.
-                    _write_results(forest, members, walks, 1, mode, line, tree_step, out)
+                    write_results(forest, members, walks.leaves, 1, mode, line, tree_step, out)
                 else:
-                    _write_results(forest, members, walks, n_walks, mode, line, tree_step, out)
+                    write_results(
+                        forest, members, walks.leaves, n_walks, mode, line, tree_step, out
+                    )
     if mode >= MEAN:
         for i in range(start * trees.n_outputs, stop * trees.n_outputs):
             out[i] /= n_trees
 
 
 @inline
-def _write_results(
+def write_results(
     trees: RawTrees,
     members: range,
-    walks: Walks,
+    leaves: Span,
     n_rows: int,
     mode: int,
     first_line: int,
     tree_step: int,
     out: Span,
 ) -> None:
-    leaves = walks.leaves
+    """Do what the mode says with the leaves that some rows reached, tree by tree."""
     for tree in members:
         line = first_line + tree * tree_step
         for i in range(n_rows):

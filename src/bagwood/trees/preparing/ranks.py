@@ -29,6 +29,7 @@ COLUMN = np.dtype(
 )
 _CELLS_PER_BLOCK = 2**17
 _BYTE_RANGE = 255
+_STRETCH, _HIGHEST_RANK = 2**30, 2**31 - 2**9
 _STRIP = 256  # Rows that are transposed together, while their cache lines are at hand.
 
 
@@ -224,11 +225,17 @@ def _stretch(values: Any, chosen: Span, ranks: Any, tops: Span) -> None:
         for row in range(len(column)):
             if math.isfinite(column[row]):
                 lowest, highest = min(lowest, column[row] / 2), max(highest, column[row] / 2)
-        room = min(2**30, 2**31 - 2**9 - tops[j])
+        top = tops[j]
         for row in range(len(column)):
-            share = (column[row] / 2 - lowest) / (highest - lowest)
-            rank[row] += np.int32(min(share, 1.0) * room if share > 0 else 0.0)
-        tops[j] += room
+            rank[row] += stretch_offset(column[row], lowest, highest, top)
+        tops[j] += min(_STRETCH, _HIGHEST_RANK - top)
+
+
+@inline
+def stretch_offset(value: float, lowest: float, highest: float, top: int) -> Any:
+    """What stretching adds to a rank, given the halves of its column's ends and its top rank."""
+    share, room = (value / 2 - lowest) / (highest - lowest), min(_STRETCH, _HIGHEST_RANK - top)
+    return np.int32(min(share, 1.0) * room if share > 0 else 0.0)
 
 
 @kernel

@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._compiled.matrix import Matrix, as_matrix
+from ..._compiled.matrix import as_matrix
 from ..._compiled.spans import Span
 from ..._messages import message
 from ...bagging import Threads
+from ...data.sparse import densify
 from ..transforms import MAX_LEVELS
 from .ranks import RankTable, rank_table, reorder
+from .sparse_ranks import SparseRanks, rank_sparse, reorder_sparse
 
 _LARGEST_TARGET = 1e150  # Squared errors must not overflow.
 
@@ -19,8 +21,8 @@ _LARGEST_TARGET = 1e150  # Squared errors must not overflow.
 class RankedData(NamedTuple):
     """A ``TrainingSet`` as kernels take it, with rows in the order that keeps classes together."""
 
-    ranks: RankTable
-    matrix: Matrix
+    ranks: Any  # A RankTable, or SparseRanks.
+    matrix: Any  # A Matrix, or a SparseMatrix.
     labels: Span  # Empty for regression.
     class_ends: Span
     targets: Span  # One target after another.
@@ -37,8 +39,8 @@ class TrainingSet:
     Parameters
     ----------
     X : array
-        Contiguous float32 or float64, with NaN for missing and categories as codes from 0.
-        It is not copied.
+        Contiguous or CSR, float32 or float64, with NaN for missing and categories as codes from
+        0. It is not copied.
     n_levels : array of int
         For each column the number of levels, or 0 if it is numeric.
     y : array
@@ -50,14 +52,14 @@ class TrainingSet:
 
     def __init__(
         self,
-        X: NDArray[Any],
+        X: Any,
         n_levels: NDArray[Any],
         y: NDArray[Any],
         n_classes: int,
         n_threads: int = 1,
     ) -> None:
         self.X, self.n_classes = X, n_classes
-        self.n_levels = np.array(n_levels, np.int64)
+        self.n_levels = np.asarray(n_levels)
         self.n_targets = 0 if n_classes else y.size // len(y)
         if self.n_levels.max() >= MAX_LEVELS:
             raise ValueError(
@@ -69,16 +71,27 @@ class TrainingSet:
             raise ValueError(message(template, _LARGEST_TARGET))
         self._take_targets(y)
         self._threads = Threads(n_threads)
-        self._tables: dict[bool, RankTable] = {}
+        self._tables: dict[bool, Any] = {}
 
-    def ranks(self, *, stretched: bool) -> RankTable:
+    @property
+    def is_sparse(self) -> bool:
+        """Whether X is CSR."""
+        return not isinstance(self.X, np.ndarray)
+
+    def dense(self) -> "TrainingSet":
+        """The same data with X as an array."""
+        if not self.is_sparse:
+            return self
+        X, n_threads = densify(self.X), self._threads.n_workers
+        return TrainingSet(X, self.n_levels, self.y, self.n_classes, n_threads)
+
+    def ranks(self, *, stretched: bool) -> RankTable | SparseRanks:
         """The ranks of either kind, worked out once."""
         if stretched not in self._tables:
-            table = rank_table(
-                self.X, self.n_levels, self._order, self._threads, stretched=stretched
-            )
+            rank = rank_sparse if self.is_sparse else rank_table
+            table = rank(self.X, self.n_levels, self._order, self._threads, stretched=stretched)
             self._tables[stretched] = table
-        return self._tables[stretched]
+        return self._tables[stretched]  # type: ignore[no-any-return]
 
     def _take_targets(self, y: NDArray[Any]) -> None:
         """Set the targets, and the order of rows that keeps classes together."""
@@ -97,7 +110,8 @@ class TrainingSet:
         noisy, y, rng = copy(self), self.y, np.random.default_rng(seed)
         if self.n_classes:
             noisy._take_targets(np.where(rng.random(len(y)) < amount, rng.choice(y, len(y)), y))
-            noisy._tables = {kind: reorder(t, noisy._order) for kind, t in self._tables.items()}
+            move = reorder_sparse if self.is_sparse else reorder
+            noisy._tables = {kind: move(t, noisy._order) for kind, t in self._tables.items()}
         else:
             noisy._take_targets(y + amount * y.std(axis=0) * rng.standard_normal(y.shape))
         return noisy
