@@ -203,4 +203,6 @@ def _figures(scores: Scores) -> str:
     if scores.variance_explained is not None:
         explained = f"{scores.variance_explained:.1%} of variance explained"
         return f"mean squared error {format_number(scores.error)} ({explained})"
+    if scores.concordance is not None:
+        return f"concordance {scores.concordance:.3f}"
     return f"error {scores.error:.1%}" + ("" if scores.auc is None else f" (AUC {scores.auc:.3f})")

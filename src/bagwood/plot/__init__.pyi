@@ -9,6 +9,8 @@ from .estimates import breakdown as breakdown
 from .estimates import influence as influence
 from .estimates import weights as weights
 from .inputs import importance as importance
+from .lifetimes import risk_groups as risk_groups
+from .lifetimes import survival as survival
 from .models import oob_curve as oob_curve
 from .models import pruning as pruning
 from .predicted import confusion as confusion

@@ -177,8 +177,8 @@ def _classes_to_draw(
     """The classes to draw, and notes that say which rows and classes they are."""
     state, wanted = fitted_state(model), positive_classes(model, positive)
     labels = state.task.classes[0]
-    source, codes, probabilities, weights = _held_out(model, X, y, sample_weight, groups)
-    codes, probabilities, weights = scored_rows(codes, probabilities, weights)
+    source, target, probabilities, weights = held_out_rows(model, X, y, sample_weight, groups)
+    codes, probabilities, weights = scored_rows(target[:, 0], probabilities, weights)
     weights = np.ones(len(codes)) if weights is None else weights / weights.max()
     source += f": {len(codes):,}{', weighted' if np.ptp(weights) else ''}"
     counts = np.bincount(codes, minlength=len(labels))[: len(labels)]
@@ -199,14 +199,14 @@ def _classes_to_draw(
     return classes, [source, cut, "Each class against the rest" * (len(wanted) > 1)]
 
 
-def _held_out(
+def held_out_rows(
     model: Any, X: Any, y: Any, sample_weight: Any, groups: Any
 ) -> tuple[str, NDArray[Any], Floats, Floats | None]:
-    """What kind of rows these are, their classes, honest probabilities, and weights."""
+    """What kind of rows these are, their target, honest outputs, and weights."""
     state = fitted_state(model)
     if not state.recognises(X):
-        _, target, probabilities, weights = predict_test_rows(model, X, y, sample_weight)
-        return "Test rows", target[:, 0], probabilities, weights
+        _, target, outputs, weights = predict_test_rows(model, X, y, sample_weight)
+        return "Test rows", target, outputs, weights
     if state.oob_rows is None:
         raise ValueError(
             "These are the training rows, and the model holds no out-of-bag predictions for "
@@ -214,7 +214,7 @@ def _held_out(
         )
     data, resampling = reread_training(model, X, y, sample_weight, groups)
     weights = reread_weights(model, data, resampling)
-    return "Out-of-bag rows", data.target[:, 0], state.oob_rows.predictions, weights
+    return "Out-of-bag rows", data.target, state.oob_rows.predictions, weights
 
 
 def _square(ax: Axes | None) -> Axes:

@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 from scipy.sparse import issparse
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.inspection import partial_dependence
 
 from ..data import Schema, check_weights, no_input_warnings, read_any
@@ -40,6 +41,13 @@ class _Curve(NamedTuple):
     name: str
     colour: str
     values: NDArray[Any]
+
+
+class _AsRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """A model that predicts a number, such as a risk, as ``partial_dependence`` accepts it."""
+
+    def __init__(self, model: Any) -> None:
+        self.fitted_, self.fit, self.predict = True, model.fit, model.predict
 
 
 def effect(
@@ -97,7 +105,7 @@ def effect(
     rows_of_grid = np.array([np.argmax(values == value) for value in grid])
     with no_input_warnings():  # A level that fills a whole column would look like drift.
         means = partial_dependence(
-            model,
+            _AsRegressor(model) if is_numeric else model,
             take(sample, slice(_ROWS_AVERAGED)),
             [j],
             sample_weight=None if weights is None else weights[:_ROWS_AVERAGED],
@@ -134,6 +142,7 @@ def _curves_to_show(
     """The curves that move most, what they measure, and a note on the rest."""
     if classes is None:
         names, measure = [f"target {k}" for k in range(len(curves))], "Mean prediction"
+        measure = "Mean risk" if state.task.name == "survival" else measure
     else:
         labels = state.task.classes[0]
         # Of two classes, scikit-learn gives only the second's curve.

@@ -10,6 +10,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from ..estimators.single_trees import DecisionTree
 from ..fitting import fitted_state
+from ..inspection.losses import SQUARED_LOSS
 from .style import BLUE, GREY, ORANGE, caption, format_ticks, legend, prepare_axes
 
 
@@ -42,8 +43,8 @@ def oob_curve(model: Any, *, ax: Axes | None = None) -> Axes:
     is_rate = len(state.task.classes) == 1
     format_ticks(ax.yaxis, percent=is_rate)
     legend(ax, [final], [f"with all {len(curve):,} {state.members.unit}"])
-    squared_error = "Brier score" if state.task.classes else "Mean squared error"
-    error = "Error rate" if is_rate else squared_error
+    loss = "error rate" if is_rate else SQUARED_LOSS[state.task.name]
+    error = loss[0].upper() + loss[1:]
     return caption(ax, "Out-of-bag error", f"Number of {state.members.unit}", error)
 
 

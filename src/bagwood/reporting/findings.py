@@ -50,6 +50,13 @@ def class_shares(scores: Scores | None) -> NDArray[np.float64] | None:
 def describe_target(data: TrainingData) -> str:
     """The target's range or classes, as the end of a sentence."""
     values, classes = data.target, data.task.classes
+    if data.task.name == "survival":
+        low, high = map(format_number, np.quantile(values[:, 0], [0, 1]))
+        n_events = np.count_nonzero(values[:, 1])
+        return (
+            f"runs from {low} to {high}. It ends in the event in {n_events:,} rows, and is "
+            f"censored in {len(values) - n_events:,}"
+        )
     if values.shape[1] > 1:
         return f"has {values.shape[1]} columns"
     if not classes:

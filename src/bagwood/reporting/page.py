@@ -110,7 +110,7 @@ def _gather(model: Any, training: Rows, test: Rows, positive: Any) -> dict[str, 
             results.oob, data.target, weights, units, importance, out_of_bag=True
         )
     if results.test:
-        target = state.task.read(test.y, len(test.y))[1]
+        target = state.task.read_more(test.y, len(test.y))[1]
         test_weights = check_weights(test.weights, len(target))
         units = independent_units(state.sampler, len(target))
         test_skill = beats_luck(

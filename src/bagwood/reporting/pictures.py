@@ -66,6 +66,9 @@ def fit_picture(model: Any, results: Summary, rows: Rows | None) -> Picture | No
     if scores and scores.confusion is not None:
         height = 3.6 if len(results.classes) < 3 else 4.7
         return picture(plot.confusion, results, size=(_WIDTH, height))
+    if rows is not None and task.name == "survival":
+        options = {"sample_weight": rows.weights, "groups": rows.groups}
+        return picture(plot.risk_groups, model, rows.X, rows.y, size=(_WIDTH, 3.8), **options)
     if rows is None or task.classes or task.n_columns > 1:
         return None
     predicted = model.predict(rows.X) if results.test else model.oob_prediction_

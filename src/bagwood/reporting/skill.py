@@ -34,7 +34,7 @@ def beats_luck(
     *,
     out_of_bag: bool,
 ) -> bool | None:
-    """Whether R², the AUC or the accuracy is beyond what predictions unrelated to the target reach.
+    """Whether R², AUC, accuracy or concordance is beyond what unrelated predictions reach.
 
     Accuracy alone would miss a model that ranks a rare class well but never names it. None means
     that there is no figure to judge by, as for several targets of classes.
@@ -48,6 +48,16 @@ def beats_luck(
     if scores.variance_explained is not None:
         # R² is at most the squared correlation, whose null variance is 1 / n.
         return scores.variance_explained * _effective_size(weights, units) > z_squared
+    if scores.concordance is not None:
+        if not (of_events := weights * target[:, 1]).any():
+            return None
+        # Curves that cross can be right although their risks rank nothing. Otherwise this is
+        # Kendall's test, in which only the events count.
+        n_events, brier = _effective_size(of_events, units), scores.integrated_brier_score
+        baseline = scores.baseline_brier_score
+        if brier and baseline and (1 - brier / baseline) * n_events > z_squared:
+            return True
+        return bool(scores.concordance - 0.5 > np.sqrt(z_squared / (9 * n_events)))
     if scores.auc is None:
         return None
     # A class of a row or two makes the mean AUC too uncertain, so right answers count as well.
