@@ -4,7 +4,7 @@ import statistics
 import time
 
 
-def race(contenders, repeats=3, *, warm_up=True):
+def race(contenders, repeats=3, *, warm_up=True, clock=time.perf_counter):
     """Median seconds of each named callable. They take turns, so that noise hits all alike."""
     if warm_up:
         for run in contenders.values():
@@ -12,9 +12,9 @@ def race(contenders, repeats=3, *, warm_up=True):
     seconds = {name: [] for name in contenders}
     for _ in range(repeats):
         for name, run in contenders.items():
-            start = time.perf_counter()
+            start = clock()
             run()
-            seconds[name].append(time.perf_counter() - start)
+            seconds[name].append(clock() - start)
     return {name: statistics.median(times) for name, times in seconds.items()}
 
 
