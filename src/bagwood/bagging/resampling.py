@@ -105,10 +105,15 @@ class Resampling:
         takes_all = not self.sampler.replaces and self.m == self.population.size
         return self.sampler.leaves_rows_out and not takes_all
 
+    def unit_draws(self, members: range) -> Draws:
+        """What the sampler drew for these members, with the units on offer in place of rows."""
+        draw_keys, seeds = self._keys(members)
+        units, weights = self._unit_sampler.draw_batch(self.population, self.m, draw_keys)
+        return Draws(members, seeds, self.population.size, units, weights)
+
     def draws(self, members: range) -> Draws:
         """The resamples of these consecutive members."""
-        draw_keys, seeds = keys = np.empty((2, len(members)), np.uint64)
-        _fill_keys(self._root, members.start, keys)
+        draw_keys, seeds = self._keys(members)
         units, weights = self._unit_sampler.draw_batch(self.population, self.m, draw_keys)
         drawn = units
         if self.group_of_row is not None:
@@ -123,6 +128,11 @@ class Resampling:
         if self.weights is not None and self.carries_weights:
             weights = self.weights[drawn.rows] * (1 if weights is None else weights)
         return Draws(members, seeds, self.n_rows, drawn, weights, self._barred(drawn))
+
+    def _keys(self, members: range) -> NDArray[np.uint64]:
+        keys = np.empty((2, len(members)), np.uint64)
+        _fill_keys(self._root, members.start, keys)
+        return keys
 
     def _spread_groups(self, groups: RowLists) -> tuple[RowLists, NDArray[np.intp]]:
         """The positions of the drawn groups' rows among the rows on offer, and their sizes."""

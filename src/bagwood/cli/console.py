@@ -31,6 +31,7 @@ _OPTIONS = {
     "min_samples_leaf": "--min-leaf",
     "n_estimators": "--trees",
     "n_features": "inputs:",
+    "per_row=True": "fit --per-row",
     "prune='cv'": "--prune",
     "sample_weight": "weight",
     "sampler": "--sampler",

@@ -28,6 +28,9 @@ class Extras:
         list[str] | None,
         option("Add quantiles, such as 0.05,0.5,0.95. Needs fit --quantiles.", metavar="LEVELS"),
     ] = None
+    std: Annotated[
+        bool, option("Add the standard error of the prediction, or of each probability.", "--std")
+    ] = False
     explain: Annotated[bool, option("Add each input's contribution (SHAP value).", "--explain")] = (
         False
     )
@@ -57,6 +60,8 @@ class Extras:
                 raise ValueError(f"{flag} is for numbers. For classes, try --probabilities.")
             if given and not hasattr(model, "predict_interval"):
                 raise ValueError(f"{flag} needs a forest, and this model is a single tree.")
+        if self.std and not hasattr(model, "predict_std"):
+            raise ValueError("--std needs a forest that predicts numbers or classes.")
         if self.interval is not None and not 0 < self.interval < 1:
             raise ValueError(f"--interval takes a share such as 0.9, not {self.interval:g}.")
         if self.levels and not getattr(model, "quantiles", False):
@@ -99,6 +104,10 @@ class Extras:
             columns.update(zip(names, shares.T, strict=True))
         else:
             columns["prediction"] = model.predict(X)
+        if self.std:
+            errors = model.predict_std(X)
+            by_class = zip((f"std_{label}" for label in classes_of(model)), errors.T, strict=True)
+            columns.update(by_class if errors.ndim > 1 else {"std": errors})
         if self.interval is not None:
             columns["lower"], columns["upper"] = model.predict_interval(X, self.interval).T
         if levels := self.levels:

@@ -21,14 +21,15 @@ def predict_lazily(
     """A Dask Array for an Array; for a DataFrame, a Series or DataFrame with the same index."""
     state = fitted_state(model)
     check_table(X)
-    if state.task.n_columns > 1 and method.endswith("proba"):
+    if len(state.task.classes) > 1 and method != "predict":
         raise ValueError(
             f"With several outputs, {method} gives a list, which a Dask collection cannot hold. "
             "Use predict, or pass data in memory."
         )
     # A copy, so that a later fit does not change what is yet to be computed.
     frozen = object.__new__(type(model))
-    vars(frozen).update(vars(model), fitted_=replace(state, oob_rows=None, resampling=None))
+    draws = state.resampling if method == "predict_std" else None
+    vars(frozen).update(vars(model), fitted_=replace(state, oob_rows=None, resampling=draws))
     if hasattr(frozen, "n_jobs"):
         frozen.n_jobs = 1  # Dask already keeps all cores busy.
     is_array = isinstance(X, da.Array)
@@ -69,7 +70,7 @@ def _for_no_rows(
     outputs = np.empty((0, state.task.n_outputs))
     if method == "predict_interval":
         return np.empty((*state.task.decode(outputs).shape, 2))
-    return state.task.decode(outputs) if method == "predict" else outputs
+    return (state.task.decode if method == "predict" else state.task.by_column)(outputs)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +91,7 @@ class _Predictor:
         dtype = "str" if self.method == "predict" and self._has_text_labels() else None
         if values.ndim == 1:
             return pd.Series(values, X.index, dtype, "prediction")
-        columns = self.model.classes_ if self.method.endswith("proba") else None
+        columns = getattr(self.model, "classes_", None) if self.method != "predict" else None
         if values.shape[1:] == (2,) and self.method == "predict_interval":
             columns = ["lower", "upper"]
         flat = values.reshape(len(values), np.prod(values.shape[1:]))

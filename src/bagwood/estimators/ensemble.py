@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
@@ -84,12 +85,42 @@ class Ensemble:
         True
         """
         state = fitted_state(self)
-        table = state.members.encode(X, state.schema)
-        predict = Configured(partial(state.members.predict_each, table))
-        shape = len(state.members), table.shape[0], state.task.n_outputs
+        predict, shape = self._by_blocks(X)
         return predict_interval(
             state.calibration, predict, shape, state.aggregator, coverage, self.n_jobs
         )
+
+    @available_if(lambda self: self.task in (Regression, Classification))  # type: ignore[untyped-decorator]
+    @lazy_on_dask
+    def predict_std(self, X: Any) -> Any:
+        """The standard error of each prediction: how far another training set would move it.
+
+        It is the mean of the infinitesimal and the ordinary jackknife of Wager, Hastie and Efron
+        (2014), over whole groups if there are any. It leaves out the model's bias and the noise in
+        new targets, which ``predict_interval`` takes in.
+
+        Returns
+        -------
+        array
+            In the shape of ``predict`` for numbers, and of ``predict_proba`` for classes.
+
+        Raises
+        ------
+        ValueError
+            If the members are too few. It says how many are needed: 500 serve 1,000 rows.
+
+        Examples
+        --------
+        >>> import bagwood as bw
+        >>> from sklearn.datasets import load_diabetes
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> forest = bw.RandomForestRegressor(random_state=0).fit(X[:300], y[:300])
+        >>> bool(10 < forest.predict_std(X[300:]).mean() < 20)
+        True
+        """
+        state = fitted_state(self)
+        errors = state.standard_errors.predict(*self._by_blocks(X), state.aggregator, self.n_jobs)
+        return state.task.by_column(errors)
 
     @property
     def n_estimators_(self) -> int:
@@ -143,6 +174,13 @@ class Ensemble:
 
     def __getitem__(self, index: Any) -> Any:
         return self.estimators_[index]  # type: ignore[attr-defined]
+
+    def _by_blocks(self, X: Any) -> tuple[Callable[[slice], Floats], tuple[int, int, int]]:
+        """The members' predictions for any block of X, and the shape of all of them."""
+        state = fitted_state(self)
+        table = state.members.encode(X, state.schema)
+        shape = len(state.members), table.shape[0], state.task.n_outputs
+        return Configured(partial(state.members.predict_each, table)), shape
 
     def _recipe_for(self, members: MemberRecipe, **others: Any) -> Recipe:
         aggregator = as_aggregator(self.aggregate)

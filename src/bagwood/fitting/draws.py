@@ -65,6 +65,7 @@ def plan_draws(
         m=resampling.m,
         adjustments=adjustments,
         draws_checksum=checksum,
+        n_units=resampling.population.size if resampling.population.weights is None else None,
     )
 
 

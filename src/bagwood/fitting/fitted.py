@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import NotFittedError
 
+from .._messages import message
 from ..bagging import Adjustments, Aggregator, OutOfBag, Resampling, Sampler
 from ..data import Fingerprint, Schema
 from ..members import Members
@@ -16,6 +18,7 @@ from ..tasks import Task
 from ..trees import Forest
 from ..uncertainty.calibration import Calibration
 from ..uncertainty.quantiles import LeafTargets
+from ..uncertainty.standard_errors import StandardErrors, check_method
 from .oob_summary import OutOfBagSummary
 
 
@@ -41,6 +44,8 @@ class TrainingFacts:
         False once a warm start has mixed members drawn from other data or in another way.
     n_partitions : int or None
         Those of a Dask collection. Members then come from samples of it, and are not `repeatable`.
+    n_units : int or None
+        The rows or groups on offer, unless they were drawn by weight.
     """
 
     fingerprint: Fingerprint
@@ -53,6 +58,7 @@ class TrainingFacts:
     draws_checksum: int
     repeatable: bool = True
     n_partitions: int | None = None
+    n_units: int | None = field(default=None, compare=False)  # Older models may not know it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +108,33 @@ class Fitted:
         if self.members.forest is None:
             raise TypeError("The members of this model are not bagwood's own trees.")
         return self.members.forest
+
+    @cached_property
+    def standard_errors(self) -> StandardErrors:
+        """What ``predict_std`` needs, which is worked out from the draws at first use."""
+        check_method(self.sampler, self.aggregator)
+        n_features = len(self.schema.kinds)
+        return StandardErrors.of(self._units(), len(self.members), self.max_features, n_features)
+
+    def _units(self) -> Resampling:
+        """A resampling whose units are drawn as this model's were."""
+        facts = self.training
+        if not facts.repeatable:
+            how = "fitted on partitions" if facts.n_partitions else "warm-started on other data"
+            raise ValueError(
+                "Standard errors need all members to be drawn alike from one table, and this "
+                f"model was {how}. Fit it afresh, on a table in memory."
+            )
+        if self.resampling is not None:
+            return self.resampling
+        if facts.n_units is None or self.sampler.stratifies:
+            raise ValueError(
+                message(
+                    "Standard errors repeat the draws, which depend on the training rows' weights "
+                    "or classes, and this model was stored without. Store it with {per_row=True}."
+                )
+            )
+        return Resampling(self.sampler, facts.n_units, facts.m, seed=facts.seed)
 
     def recognises(self, X: Any) -> bool:
         """Whether these are the training rows, in their order."""

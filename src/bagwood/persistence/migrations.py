@@ -34,4 +34,6 @@ def _from_version_1(state: Stored) -> Stored:
 def _from_version_2(state: Stored) -> Stored:
     if summary := state.get("oob_summary"):
         state = state | {"oob_summary": summary | dict.fromkeys(SURVIVAL_FIGURES)}
-    return state | {"survival": None}
+    training = state["training"]  # Weights or groups may have left fewer units than rows.
+    n_units = None if training["weights_checksum"] else training["n_rows"]
+    return state | {"survival": None, "training": training | {"n_units": n_units}}

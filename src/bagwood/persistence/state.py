@@ -183,6 +183,7 @@ def _store_training(facts: TrainingFacts) -> Stored:
         "outliers": narrowed(np.array(outliers)) if outliers else None,
         "repeatable": bool(facts.repeatable),
         "n_partitions": facts.n_partitions,
+        "n_units": None if facts.n_units is None else int(facts.n_units),
     }
 
 
@@ -207,6 +208,7 @@ def _read_training(stored: Record) -> TrainingFacts:
         adjustments=adjustments,
         repeatable=stored.typed("repeatable", bool),
         n_partitions=stored.optional("n_partitions", stored.whole),
+        n_units=stored.optional("n_units", stored.whole, 1, n_rows),
     )
 
 

@@ -25,6 +25,9 @@ def fit(
     output: Annotated[
         Path | None, option("Save the model.", "--output", "-o", metavar="MODEL")
     ] = None,
+    per_row: Annotated[
+        bool, option("Also save each row's weight and class, for predict --std.", "--per-row")
+    ] = False,
     report: Annotated[Path | None, option("Write a report.", metavar="PAGE.html")] = None,
     scheduler: Annotated[str | None, option("Fit on a Dask cluster.", metavar="ADDRESS")] = None,
     positive: PositiveOption = None,
@@ -56,6 +59,8 @@ def fit(
                 f"{path} is the name of a table, and fit writes none. Name the model like"
                 " model.bagwood and the report like report.html; bagwood predict writes tables."
             )
+    if per_row and not output:
+        raise ValueError("--per-row says what to save. Add -o MODEL.")
     lazy = scheduler is not None and source.lower().endswith(".parquet")
     if lazy and report:
         raise ValueError("A report needs the table in memory. Leave out --report or --scheduler.")
@@ -79,7 +84,7 @@ def fit(
     remember(model, reading=facts, positive=label, weights=columns.weights, counts=columns.counts)
 
     if output:  # first, so that a fault in the test table does not cost the fit
-        bw.save(model, output)
+        bw.save(model, output, per_row=per_row)
         holding = " It holds every training target, for quantiles." * settings.quantiles
         console.say(f"Saved the model to {output}.{holding}")
     with telling_of_unseen_labels() as unseen:
