@@ -165,6 +165,30 @@ class Subsample(Sampler):
         return rng.choice(population.size, m, replace=False)
 
 
+class WeightedSubsample(Subsample):
+    """Like ``Subsample``, but each unit in turn is drawn in proportion to its weight.
+
+    Examples
+    --------
+    >>> import bagwood as bw
+    >>> forest = bw.RandomForestRegressor(sampler=bw.samplers.WeightedSubsample(), max_samples=0.1)
+    """
+
+    draws_by_weight = True
+
+    def draw(self, population: Population, m: int, rng: np.random.Generator) -> ArrayLike:  # noqa: D102
+        if population.weights is None:
+            return super().draw(population, m, rng)
+        # Dropping the repeats of a draw with replacement spares a pass over all units.
+        drawn = population.draw(np.array([2 * m]), rng.integers(2**64, size=1, dtype=np.uint64))[0]
+        drawn = drawn[np.sort(np.unique(drawn, return_index=True)[1])]
+        if len(drawn) >= m:
+            return drawn[:m]
+        priority = np.log(population.weights) + rng.gumbel(size=population.size)
+        priority[drawn] = np.inf
+        return np.argpartition(-priority, m - 1)[:m]
+
+
 @dataclass(frozen=True)
 class Everything(Sampler):
     """Give every member all rows, in order: what ``bootstrap=False`` means for a forest.

@@ -13,8 +13,10 @@ _BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
 
 def load_model(path: Path) -> Any:
     """A stored model that predicts one column."""
+    from ..fitting import supervised_state
+
     model = bw.load(path)
-    if model.n_outputs_ > 1:
+    if supervised_state(model).task.n_columns > 1:
         raise ValueError("This model predicts several columns at once. Use it from Python.")
     return model
 

@@ -4,6 +4,7 @@ from .forests import ExtraTreesClassifier as ExtraTreesClassifier
 from .forests import ExtraTreesRegressor as ExtraTreesRegressor
 from .forests import RandomForestClassifier as RandomForestClassifier
 from .forests import RandomForestRegressor as RandomForestRegressor
+from .isolation import IsolationForest as IsolationForest
 from .single_trees import DecisionTreeClassifier as DecisionTreeClassifier
 from .single_trees import DecisionTreeRegressor as DecisionTreeRegressor
 from .single_trees import ExtraTreeClassifier as ExtraTreeClassifier

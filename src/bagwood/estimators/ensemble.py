@@ -33,9 +33,39 @@ _IN_RECIPE = (
 )
 
 
+class Resampled:
+    """A model as the sequence of its members, each fitted to a resample."""
+
+    @property
+    def estimators_samples_(self) -> list[NDArray[np.int32]]:
+        """The rows that each member was fitted on, with repeats."""
+        state = fitted_state(self)
+        facts, resampling = state.training, state.resampling
+        if resampling is None and not (facts.draws_checksum or state.sampler.stratifies):
+            n_rows = facts.fingerprint.n_rows
+            resampling = Resampling(
+                state.sampler, n_rows, facts.m, seed=facts.seed, adjustments=facts.adjustments
+            )
+        if resampling is None or not facts.repeatable:
+            raise AttributeError(
+                "estimators_samples_ is not known: the model was stored without per_row=True, was "
+                "warm-started on other data, or was fitted on partitions."
+            )
+        return ReadOnlyList(resampling.draws(range(b, b + 1)).drawn.rows for b in range(len(self)))
+
+    def __len__(self) -> int:
+        return len(fitted_state(self).members)
+
+    def __bool__(self) -> bool:
+        return True  # Else Python would ask for the length, which an unfitted model lacks.
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]  # type: ignore[attr-defined]
+
+
 @dataclass(eq=False, repr=False)
-class Ensemble:
-    """The parameters and attributes of a model whose members are fitted to resamples."""
+class Ensemble(Resampled):
+    """The parameters and attributes of a bagged model that predicts a target."""
 
     if TYPE_CHECKING:  # Each estimator declares these, as their defaults and places differ.
         task: ClassVar[type[Task]]
@@ -128,23 +158,6 @@ class Ensemble:
         return len(self)
 
     @property
-    def estimators_samples_(self) -> list[NDArray[np.int32]]:
-        """The rows that each member was fitted on, with repeats."""
-        state = fitted_state(self)
-        facts, resampling = state.training, state.resampling
-        if resampling is None and not (facts.draws_checksum or state.sampler.stratifies):
-            n_rows = facts.fingerprint.n_rows
-            resampling = Resampling(
-                state.sampler, n_rows, facts.m, seed=facts.seed, adjustments=facts.adjustments
-            )
-        if resampling is None or not facts.repeatable:
-            raise AttributeError(
-                "estimators_samples_ is not known: the model was stored without per_row=True, was "
-                "warm-started on other data, or was fitted on partitions."
-            )
-        return ReadOnlyList(resampling.draws(range(b, b + 1)).drawn.rows for b in range(len(self)))
-
-    @property
     def oob_score_(self) -> float:
         """Out-of-bag accuracy or R², or what a callable ``oob_score`` returned."""
         return self._oob_summary().score
@@ -165,15 +178,6 @@ class Ensemble:
         found = self._oob_outputs(Classification)
         alike = isinstance(found, list) and len({each.shape for each in found}) == 1
         return np.stack(found, axis=2) if alike else found
-
-    def __len__(self) -> int:
-        return len(fitted_state(self).members)
-
-    def __bool__(self) -> bool:
-        return True  # Else Python would ask for the length, which an unfitted model lacks.
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.estimators_[index]  # type: ignore[attr-defined]
 
     def _by_blocks(self, X: Any) -> tuple[Callable[[slice], Floats], tuple[int, int, int]]:
         """The members' predictions for any block of X, and the shape of all of them."""

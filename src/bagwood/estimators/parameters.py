@@ -104,6 +104,14 @@ REGRESSION: Mapping[str, Allowed] = {
         "with aggregate='median')"
     ),
 }
+ISOLATION: Mapping[str, Allowed] = {
+    **SHARED,
+    "contamination": _one_of("auto")
+    | _number(lambda v: 0 < v <= 0.5, "a share of the rows above 0 and up to 0.5"),
+    "max_features": _count(1) | _SHARE,
+    "max_samples": _one_of("auto") | _count(1) | _SHARE,
+    "n_estimators": _count(1),
+}
 
 
 def check_parameters(estimator: object, rules: Mapping[str, Allowed]) -> None:

@@ -86,6 +86,8 @@ class Fitted:
         What ``quantiles=True`` keeps. It holds the training targets.
     leaks : tuple of int
         The inputs that give the target away.
+    offset : float or None
+        The score below which an isolation forest calls a row an outlier.
     """
 
     schema: Schema
@@ -101,6 +103,7 @@ class Fitted:
     calibration: Calibration | None = None
     leaf_targets: LeafTargets | None = None
     leaks: tuple[int, ...] = ()
+    offset: float | None = None
 
     @property
     def forest(self) -> Forest:
@@ -149,6 +152,17 @@ class Fitted:
         """Rows by outputs: the probabilities of all classes, or the predicted numbers."""
         table = self.members.encode(X, self.schema)
         return self.members.predict(table, self.aggregator, n_jobs, **params)
+
+
+def supervised_state(model: Any) -> Fitted:
+    """`fitted_state`, for what judges or explains the predictions of a target."""
+    state = fitted_state(model)
+    if not state.task.has_target:
+        raise TypeError(
+            f"This needs a model that predicts a target, and {type(model).__name__} has none. "
+            "Fit a classifier or a regressor."
+        )
+    return state
 
 
 def fitted_state(model: Any) -> Fitted:

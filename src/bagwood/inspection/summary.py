@@ -11,7 +11,7 @@ from .._wording import format_list, format_number
 from ..bagging import samplers
 from ..estimators.bagging import Bagging
 from ..estimators.ensemble import Ensemble
-from ..fitting import Fitted, fitted_state
+from ..fitting import Fitted, supervised_state
 from ..members.base import count_features
 from ..tasks.scores import Scores
 from .confusion import MAX_CLASSES_PRINTED
@@ -209,7 +209,7 @@ def summary(
     Inputs per split    3
     ...
     """
-    state = fitted_state(model)
+    state = supervised_state(model)
     if (X is None) != (y is None):
         raise ValueError("Pass both X and y of the test rows, or neither.")
     known = tuple(state.task.classes[0].tolist()) if len(state.task.classes) == 1 else ()

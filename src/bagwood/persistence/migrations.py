@@ -36,4 +36,4 @@ def _from_version_2(state: Stored) -> Stored:
         state = state | {"oob_summary": summary | dict.fromkeys(SURVIVAL_FIGURES)}
     training = state["training"]  # Weights or groups may have left fewer units than rows.
     n_units = None if training["weights_checksum"] else training["n_rows"]
-    return state | {"survival": None, "training": training | {"n_units": n_units}}
+    return state | {"offset": None, "survival": None, "training": training | {"n_units": n_units}}

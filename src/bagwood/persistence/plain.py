@@ -26,6 +26,7 @@ _STRATEGIES: dict[str, type] = {
     "stratified": samplers.Stratified,
     "balanced": samplers.Balanced,
     "subsample": samplers.Subsample,
+    "weighted subsample": samplers.WeightedSubsample,
     "everything": samplers.Everything,
     "bayesian": samplers.Bayesian,
     "block": samplers.Block,

@@ -72,12 +72,13 @@ def store_state(
     return {
         "schema": state.schema.to_json(),
         "classes": to_plain(list(state.task.classes), portable),
-        "n_outputs": int(state.task.n_columns),
+        "n_outputs": int(state.task.n_columns) if state.task.has_target else 0,
         "max_features": int(state.max_features),
         "sampler": to_plain(state.sampler, portable),
         "aggregator": to_plain(state.aggregator, portable),
         "training": _store_training(state.training),
         "leaks": list(state.leaks),
+        "offset": state.offset,
         "learners": [_store_member(each, store_learner) for each in members.learners] or None,
         "trees": optional(forest, pack),
         "oob_summary": optional(state.oob_summary, store_summary),
@@ -130,6 +131,7 @@ def read_state(stored: Record, version: int, read_learner: Callable[[Any], Any])
         calibration=stored.optional_part("calibration", read_calibration, task.n_columns),
         leaf_targets=stored.optional_part("leaf_targets", read_leaf_targets, forest),
         leaks=leaks,
+        offset=stored.optional("offset", stored.number),
     )
 
 

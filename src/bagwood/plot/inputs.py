@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from ..fitting import fitted_state
+from ..fitting import supervised_state
 from ..inspection.importance import Importance
 from .style import (
     BLUE,
@@ -60,7 +60,7 @@ def importance(
     if top < 1:
         raise ValueError(f"top must be at least 1, not {top}.")
     if not isinstance(result, Importance):
-        names, values = fitted_state(result).schema.labels, result.feature_importances_
+        names, values = supervised_state(result).schema.labels, result.feature_importances_
         ax = _bars(ax, names, values, largest_first(values)[:top])
         format_ticks(ax.xaxis, percent=True)
         notes = [part_shown(top, len(names), "inputs"), "Not tested: noise gets a share too"]

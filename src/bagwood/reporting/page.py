@@ -13,7 +13,7 @@ import numpy as np
 from .. import __version__, plot
 from .._wording import format_number
 from ..data import check_weights
-from ..fitting import fitted_state, reread_training, reread_weights
+from ..fitting import fitted_state, reread_training, reread_weights, supervised_state
 from ..inspection.identifiers import find_repeated_identifier
 from ..inspection.importance import Importance, oob_importance
 from ..inspection.summary import Summary, summary
@@ -88,7 +88,7 @@ def report(
 
 def _gather(model: Any, training: Rows, test: Rows, positive: Any) -> dict[str, Any]:
     """All that the template shows."""
-    state = fitted_state(model)
+    state = supervised_state(model)
     data, resampling = reread_training(model, *training)
     if reused := test.X is not None and state.recognises(test.X):
         test = Rows(None, None, None)

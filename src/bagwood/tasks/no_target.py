@@ -18,7 +18,8 @@ class NoTarget(Task):
     """Any y is ignored, and the target has no columns. Members give one number for a row."""
 
     name = "no target"
-    n_columns = 0
+    has_target = False
+    n_columns = 1  # Of what members give, as in scikit-learn.
 
     @classmethod
     def read(cls, y: Any, n_rows: int) -> tuple[Task, NDArray[Any]]:

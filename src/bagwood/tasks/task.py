@@ -26,6 +26,8 @@ class Task(ABC):
         Such as "classification" or "regression".
     aggregates : bool
         Whether the outputs are the members' own predictions, aggregated.
+    has_target : bool
+        Whether there is a y to predict, and to be judged by.
     n_columns : int
         The columns of y.
     classes : tuple of arrays
@@ -34,6 +36,7 @@ class Task(ABC):
 
     name: ClassVar[str]
     aggregates: ClassVar[bool] = True
+    has_target: ClassVar[bool] = True
     n_columns: int
     classes: tuple[NDArray[Any], ...] = ()
 

@@ -76,11 +76,13 @@ class ModelFile(Result):
             for each in self.inputs
         ]
         listed = format_list(inputs, _INPUTS_SHOWN, "\n  ")
+        aim = f"Predicts {self.target or 'y'} ({outcome}) from"
+        aim = "Has no target, and reads" if self.task == "no target" else aim
         warning = "The file is not anonymous. It holds no input table, but it does hold:"
         return [
             Verbatim(self.model),
             Table([], facts),
-            Verbatim(f"Predicts {self.target or 'y'} ({outcome}) from:\n  {listed}"),
+            Verbatim(f"{aim}:\n  {listed}"),
             Verbatim("\n".join([warning, *(f"  - {item}" for item in self.holds)])),
         ]
 
@@ -132,7 +134,7 @@ def _holdings(model: Any, state: Fitted) -> list[str]:
         "the class labels": state.task.classes,
         "thresholds, which lie between values of the inputs": True,
         "a few exact values of very long numbers": any(each.schema.rescalings for each in states),
-        f"each leaf's size and {leaves}": True,
+        "each leaf's size" + f" and {leaves}" * state.task.has_target: True,
         "checksums of the training data": True,
         "the numbers of the rows with wild targets": state.training.adjustments.outliers,
         "out-of-bag scores over all rows": state.oob_summary,

@@ -30,6 +30,7 @@ _KINDS = {  # By name, so that only the class in use is imported.
     "tree regressor": "DecisionTreeRegressor",
     "extra tree classifier": "ExtraTreeClassifier",
     "extra tree regressor": "ExtraTreeRegressor",
+    "isolation forest": "IsolationForest",
     "bagging classifier": "BaggingClassifier",
     "bagging regressor": "BaggingRegressor",
 }
@@ -170,6 +171,7 @@ def _read_model(fields: Any, version: int, fitted: bool) -> Any:
         suits = (
             bool(state.task.classes) == kind.endswith("classifier")
             and (state.task.name == "survival") == kind.startswith("survival")
+            and (state.offset is None) != kind.startswith("isolation")
             and (kind.startswith("bagging") or not learners)
             and (len(state.members) == 1 or "tree" not in kind.split())
         )

@@ -64,7 +64,7 @@ def unpack(stored: Record, n_levels: Any, n_classes: int, n_outputs: int) -> For
     stored.check(len(n_leaves), "n_leaves", "is empty")
     node_starts = np.append(0, np.cumsum(2 * n_leaves - 1))
     all_leaves, n_splits = int(n_leaves.sum()), int((n_leaves - 1).sum())
-    rows = stored.bounded("leaf_rows", (all_leaves,), 1, _MOST)
+    rows = stored.bounded("leaf_rows", (all_leaves,), 0, _MOST)
     n_deviations = 0 if n_classes else int(np.count_nonzero(rows > 1))
     notes = LeafNotes(
         rows,
