@@ -12,12 +12,14 @@ from .estimators import ExtraTreeClassifier as ExtraTreeClassifier
 from .estimators import ExtraTreeRegressor as ExtraTreeRegressor
 from .estimators import ExtraTreesClassifier as ExtraTreesClassifier
 from .estimators import ExtraTreesRegressor as ExtraTreesRegressor
+from .estimators import IsolationForest as IsolationForest
 from .estimators import RandomForestClassifier as RandomForestClassifier
 from .estimators import RandomForestRegressor as RandomForestRegressor
 from .estimators import RandomSurvivalForest as RandomSurvivalForest
 from .inspection.bias_variance import bias_variance as bias_variance
 from .inspection.confusion import confusion as confusion
 from .inspection.importance import oob_importance as oob_importance
+from .inspection.outliers import outliers as outliers
 from .inspection.proximity import proximity as proximity
 from .inspection.shap import shap_values as shap_values
 from .inspection.summary import summary as summary

@@ -15,7 +15,7 @@ from .. import __version__
 from .._messages import message_of
 from . import console
 from .arguments import with_option_groups
-from .commands import demo, estimate, evaluate, export, fit, inspect, predict
+from .commands import demo, estimate, evaluate, export, fit, inspect, outliers, predict
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -31,6 +31,7 @@ for command in (
     evaluate.evaluate,
     export.export,
     estimate.estimate,
+    outliers.outliers,
 ):
     app.command()(with_option_groups(command))
 

@@ -59,7 +59,7 @@ def choose_inputs(table: pa.Table, used: Collection[str], *, whole: bool = True)
     for reason, names in left_out.items():
         console.note(f"Left out as {reason}: {_listed(names)}. Keep one with --use COLUMN.")
     if not inputs:
-        raise ValueError("No column is left to predict the target from.")
+        raise ValueError("No column is left to learn from.")
 
     by_kind: dict[str, list[str]] = {}
     for name in inputs:

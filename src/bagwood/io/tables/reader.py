@@ -23,11 +23,21 @@ _FIRST = {"dmy": "day", "mdy": "month", "ymd": "year"}
 
 
 class Reader:
-    """An open table. It can be read once."""
+    """An open table. It can be read once.
+
+    Attributes
+    ----------
+    names : list of str
+    places : array of int
+        After `read`, where each row is in the file, from 1.
+    place_name : str
+        What those count: a text's lines, or the rows of a sheet or of any other table.
+    """
 
     def __init__(self, source: Source, options: Options, notes: list[str]) -> None:
         self.names, self._known = source.names, dict.fromkeys(source.names)
         self._source, self._options, self._notes = source, options, notes
+        self.places, self.place_name = np.empty(0, np.int64), "line" if source.separator else "row"
         self._kinds = {self.find(name): kind for name, kind in options.types.items()}
         self._converter = Converter(options, source.separator, notes)
 
@@ -40,7 +50,7 @@ class Reader:
         wanted = list(wanted)
         names = list(dict.fromkeys(self.find(column.name) for column in wanted))
         cells = Cells.join(Cells(b.table.select(names), b.lines) for b in self.blocks())
-        table = self.convert(cells, wanted)
+        table, self.places = self.convert(cells, wanted), cells.lines
         guessed = [n for n, kind, _ in wanted if not kind and self.find(n) not in self._kinds]
         suspects = {_suspected_mark(table[name]): name for name in reversed(guessed)}
         for mark in suspects.keys() - {None, *self._options.not_missing}:
