@@ -118,11 +118,6 @@ def test_wide_mixed_frame():
     assert_array_equal(Schema.learn_and_encode(X)[1], np.insert(numbers, 7, [1, 0, 1], axis=1))
 
 
-def test_a_sparse_matrix_too_large_to_densify_is_refused():
-    with pytest.raises(MemoryError, match="fewer columns"):
-        Schema.learn(sparse.csr_array((10**6, 10**7)))
-
-
 def near(anchors, low, high):
     return st.lists(
         st.builds(lambda a, d: min(max(a + d, low), high), anchors, st.integers(-300, 300)),

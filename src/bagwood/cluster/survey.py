@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from .._messages import message, message_of
 from ..data import Fingerprint, Schema, check_weights, warn_of_false_categories
+from ..data.sparse import has_values
 from ..fitting import Recipe, read_training
 from ..tasks import Classification, Task, TrainingData
 from .parcels import Parcel
@@ -118,7 +119,7 @@ def _inspect(sent: Parcel[Recipe], rows: Rows, number: int) -> Parcel[_Contents 
     except (ValueError, TypeError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
         raise kind(message("In partition {}: {}", number, message_of(error))) from None
-    filled = ~np.isnan(np.fmax.reduce(data.X)) if data.encoded else None
+    filled = has_values(data.X) if data.encoded else None
     n_bytes, mark = sum(map(sizeof, rows)), checksum(recipe, rows)
     return Parcel(_Contents(data.schema, filled, data.task, data.fingerprint, mark, n_bytes))
 

@@ -34,7 +34,8 @@ class Schema:
 
     `encode` gives what trees take: a contiguous float32 or float64 matrix with NaN for missing
     values. A category becomes the position of its level, or NaN for an unseen one. Booleans become
-    0 and 1; dates, seconds since 1970 in UTC (as which dates without a zone are taken).
+    0 and 1; dates, seconds since 1970 in UTC (as which dates without a zone are taken). A large
+    sparse table becomes a ``csr_array``, so count rows by ``shape``.
 
     Attributes
     ----------
@@ -73,9 +74,7 @@ class Schema:
         return cls.learn_and_encode(X, categorical_features)[0]
 
     @classmethod
-    def learn_and_encode(
-        cls, X: Any, categorical_features: Any = "auto"
-    ) -> tuple[Schema, NDArray[Any]]:
+    def learn_and_encode(cls, X: Any, categorical_features: Any = "auto") -> tuple[Schema, Any]:
         """The schema of X, and X encoded by it, reading each column only once."""
         table = read_any(X)
         _check_trainable(table)
@@ -105,7 +104,7 @@ class Schema:
                 rescalings[j] = rescaling
             return encode_numbers(column, rescaling)
 
-        matrix = stack_columns(learn_column, table.shape, table.names)
+        matrix = stack_columns(learn_column, table.shape, table.names, table.is_sparse)
         return cls(
             table.names, tuple(kinds), levels, rescalings, frozenset(ordered), counts
         ), matrix
@@ -159,7 +158,7 @@ class Schema:
         counts[list(self.ordered)] = 0
         return counts
 
-    def encode(self, X: Any) -> NDArray[Any]:
+    def encode(self, X: Any) -> Any:
         """X as a matrix for the trees. Columns are matched by name, and others are ignored.
 
         Issues an `InputWarning` for levels that drift, and for names that only one table has.
@@ -278,7 +277,8 @@ class Schema:
                 unseen[j] = found
             return codes
 
-        return stack_columns(encode_column, (table.shape[0], len(self.kinds)), self.names), unseen
+        shape = table.shape[0], len(self.kinds)
+        return stack_columns(encode_column, shape, self.names, table.is_sparse), unseen
 
 
 def _check_trainable(table: Table) -> None:

@@ -42,7 +42,9 @@ def canonical(X: Any) -> csr_array:
 
 
 def densify(X: Any) -> NDArray[Any]:
-    """A sparse table as an array, of float32 if that is smaller and loses nothing."""
+    """A table as an array, of float32 if it was sparse and that is smaller and loses nothing."""
+    if not issparse(X):
+        return np.asarray(X)
     if X.dtype.kind in "iuf" and X.dtype.itemsize > 4:
         X = X.tocsr()
         with np.errstate(over="ignore"):
@@ -64,6 +66,11 @@ def as_dense(part: Any) -> NDArray[Any]:
     return np.asarray(part.toarray() if issparse(part) else part)
 
 
+def dense_column(matrix: Any, j: int) -> NDArray[Any]:
+    """One column of an encoded table, as an array."""
+    return as_dense(matrix[:, j : j + 1])[:, 0]
+
+
 def filled_columns(part: Any) -> tuple[NDArray[np.intp], NDArray[Any]]:
     """A few rows as an array without the columns that store nothing, and which are left."""
     if not issparse(part):
@@ -72,6 +79,14 @@ def filled_columns(part: Any) -> tuple[NDArray[np.intp], NDArray[Any]]:
     columns, places = np.unique(rows.indices, return_inverse=True)
     narrow = csr_array((rows.data, places, rows.indptr), (rows.shape[0], len(columns)))
     return columns.astype(np.intp), narrow.toarray()
+
+
+def has_values(matrix: Any) -> NDArray[np.bool_]:
+    """Which columns of an encoded table are not missing throughout."""
+    if not issparse(matrix):
+        return np.asarray(~np.isnan(np.fmax.reduce(matrix)))
+    gaps = np.bincount(matrix.indices[np.isnan(matrix.data)], minlength=matrix.shape[1])
+    return np.asarray(gaps < matrix.shape[0])
 
 
 def take_rows(matrix: Any, rows: Any) -> Any:

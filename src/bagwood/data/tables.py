@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -9,11 +10,11 @@ import narwhals as nw
 import narwhals.dependencies as libraries
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 
-from .._memory import available_memory
 from .columns import fits_float64
 from .reading import is_polars_own
+from .sparse import densify, stays_sparse
 
 _MANY_COLUMNS = 64  # From here, pandas hands over columns faster in groups than one by one.
 
@@ -22,13 +23,15 @@ class Table(NamedTuple):
     """A view of the user's table.
 
     ``column(j)`` is something that `read_column` takes. `block` is the whole table, if it holds
-    plain numbers of one type that float64 can hold.
+    plain numbers of one type that float64 can hold. If `is_sparse`, the table is to be encoded as
+    a sparse matrix, and any `block` is one.
     """
 
     shape: tuple[int, int]
     names: tuple[str, ...] | None
     column: Callable[[int], Any]
-    block: NDArray[Any] | None = None
+    block: Any = None
+    is_sparse: bool = False
 
 
 def is_dask(X: object) -> bool:
@@ -45,7 +48,7 @@ def read_any(X: Any) -> Table:
     if libraries.is_pandas_dataframe(X):
         return _from_pandas(X)
     if issparse(X):
-        return from_array(_densify(X))
+        return _from_sparse(X)
     if libraries.is_polars_dataframe(X):
         return _from_polars(X)
     if is_dask(X):
@@ -97,10 +100,36 @@ def _pandas_names(frame: Any) -> tuple[str, ...] | None:
     return None if labels == list(range(len(labels))) else tuple(map(str, labels))
 
 
+def _from_sparse(X: Any, names: tuple[str, ...] | None = None) -> Table:
+    if X.ndim != 2 or not stays_sparse(X.shape, X.nnz):
+        return from_array(densify(X), names)
+    rows = csr_array(X)
+    by_column = functools.cache(rows.tocsc)
+    block = rows if rows.dtype.kind in "biuf" and fits_float64(rows.data) else None
+    return Table(X.shape, names, lambda j: by_column()[:, [j]].toarray()[:, 0], block, True)
+
+
+def _is_sparse_column(dtype: Any) -> bool:
+    """Whether it is pandas' sparse type, and what it leaves out is 0 and not a gap."""
+    if type(dtype).__name__ != "SparseDtype" or dtype.kind not in "biuf":
+        return False
+    return isinstance(dtype.fill_value, int | float | np.generic) and dtype.fill_value == 0
+
+
 def _from_pandas(frame: Any) -> Table:
-    names = _pandas_names(frame)
+    names, dtypes = _pandas_names(frame), frame.dtypes.tolist()
+    if any(sparse := list(map(_is_sparse_column, dtypes))):
+        if all(sparse) and len({dtype.subtype for dtype in dtypes}) == 1:
+            return _from_sparse(frame.sparse.to_coo(), names)
+        columns = [column for _, column in frame.items()]
+        n_entries = sum(
+            column.array.npoints if is_sparse else len(column)
+            for column, is_sparse in zip(columns, sparse, strict=True)
+        )
+        if stays_sparse(frame.shape, n_entries):
+            return Table(frame.shape, names, columns.__getitem__, None, True)
     groups: dict[Any, list[int]] = {}
-    for j, dtype in enumerate(frame.dtypes.tolist()):
+    for j, dtype in enumerate(dtypes):
         plain = isinstance(dtype, np.dtype) and dtype.kind in "biuf"
         groups.setdefault(dtype if plain else "other", []).append(j)
     if not groups.pop("other", None) and len(groups) == 1:
@@ -143,20 +172,3 @@ def _from_rows(rows: Any) -> NDArray[Any]:
     # NumPy would turn numbers beside text into text, and round large integers beside floats.
     rounded = array.dtype.kind == "f" and (np.abs(array) >= 2.0**53).any()
     return np.array(rows, object) if rounded or array.dtype.kind in "US" else array
-
-
-def _densify(X: Any) -> NDArray[Any]:
-    if X.dtype.kind in "iuf" and X.dtype.itemsize > 4:
-        X = X.tocsr()
-        with np.errstate(over="ignore"):
-            narrow = X.astype(np.float32)
-        if fits_float64(X.data) and np.array_equal(narrow.data, X.data, equal_nan=True):
-            X = narrow
-    needed = int(np.prod(X.shape, dtype=object)) * max(4, X.dtype.itemsize)
-    if needed > 2**26 and needed > (free := available_memory()):
-        raise MemoryError(
-            f"Trees need X dense, and this sparse matrix of shape {X.shape} would take "
-            f"{needed / 1e9:,.1f} GB of the {free / 1e9:,.1f} GB free. Keep fewer columns (for "
-            "example with TruncatedSVD), or pass categories as they are instead of one-hot."
-        )
-    return np.asarray(X.toarray())

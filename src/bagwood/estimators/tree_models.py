@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..fitting import fitted_state
-from ..trees import Growth, Nodes, impurity_decrease
+from ..trees import Growth, Nodes, impurity_shares
 from . import nodes
 from .base import Floats
 
@@ -38,12 +38,7 @@ class TreeModel:
 
         It favours inputs with many distinct values; ``bw.oob_importance`` does not.
         """
-        forest = fitted_state(self).forest
-        total = np.zeros(forest.n_features)
-        for b in range(len(forest)):
-            gains = impurity_decrease(forest[b : b + 1])
-            total += gains / (gains.sum() or 1)
-        return total / (total.sum() or 1)
+        return impurity_shares(fitted_state(self).forest)
 
     @property
     def is_categorical_(self) -> NDArray[np.bool_] | None:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..data.sparse import as_dense, filled_columns
 from ..tasks import Classification, TrainingData
 
 Sides = tuple[NDArray[np.intp], NDArray[np.intp]]
@@ -48,10 +49,18 @@ def _number_leaks(X: NDArray[Any], y: NDArray[Any], is_category: NDArray[np.bool
     if np.count_nonzero(changes) < _FEW_VALUES:
         return _class_leaks(X, np.unique(y, return_inverse=True)[1], is_category)
     distinct = rows[np.append(True, changes)]
-    rises, falls = _steps(X[distinct[_spread(len(distinct), _GLANCED_ROWS)]])
-    suspects = np.flatnonzero(np.minimum(rises, falls) < 0.15 * np.maximum(rises, falls) - 0.5)
-    copies = [j for j in suspects[:_MOST_READ_COLUMNS].tolist() if _same_order(X[distinct, j])]
-    return copies + [j for j in np.flatnonzero(is_category).tolist() if _are_bands(X[rows, j])]
+    columns, glanced = filled_columns(X[distinct[_spread(len(distinct), _GLANCED_ROWS)]])
+    rises, falls = _steps(glanced)
+    suspects = columns[np.minimum(rises, falls) < 0.15 * np.maximum(rises, falls) - 0.5]
+    copies = [
+        j for j in suspects[:_MOST_READ_COLUMNS].tolist() if _same_order(_read(X, distinct, j))
+    ]
+    categories = np.flatnonzero(is_category).tolist()
+    return copies + [j for j in categories if _are_bands(_read(X, rows, j))]
+
+
+def _read(X: Any, rows: NDArray[np.intp], j: int) -> NDArray[Any]:
+    return as_dense(X[rows, np.full(len(rows), j)])
 
 
 def _spread(n: int, most: int) -> NDArray[np.intp]:
@@ -94,7 +103,7 @@ def _class_leaks(X: NDArray[Any], y: NDArray[Any], is_category: NDArray[np.bool_
     return [
         j
         for j in np.flatnonzero(suspect)[:_MOST_READ_COLUMNS].tolist()
-        if _fixes_class(X[rows, j], y[rows], is_category[j])
+        if _fixes_class(_read(X, rows, j), y[rows], is_category[j])
     ]
 
 
@@ -105,15 +114,19 @@ def _one_against_rest(y: NDArray[Any], k: int) -> Sides:
 
 def _sets_apart(X: NDArray[Any], sides: Sides, is_category: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """For each column, whether at a glance the two sides share no values."""
-    ours, others = (X[side[_spread(len(side), _GLANCED_ROWS)]] for side in sides)
+    rows = [side[_spread(len(side), _GLANCED_ROWS)] for side in sides]
+    columns, glanced = filled_columns(X[np.concatenate(rows)])
+    ours, others = np.split(glanced, [len(rows[0])])
     # A cut input has a range to itself in each class. A copy has one value there, slips aside.
     apart = ~((others >= np.fmin.reduce(ours)) & (others <= np.fmax.reduce(ours))).any(axis=0)
     usual = np.where(ours[0] == ours[-1], ours[0], ours[len(ours) // 2])
     constant = (ours == usual).sum(axis=0, dtype=np.uint8) > len(ours) // 2
     constant &= (others == usual).sum(axis=0, dtype=np.uint8) <= 2
-    for j in np.flatnonzero(is_category).tolist():
+    for j in np.flatnonzero(is_category[columns]).tolist():
         apart[j] = set(ours[:, j].tolist()).isdisjoint(others[:, j].tolist())
-    return np.asarray(constant | apart)
+    suspect = np.zeros(X.shape[1], np.bool_)
+    suspect[columns] = constant | apart
+    return suspect
 
 
 def _fixes_class(x: NDArray[Any], y: NDArray[Any], is_category: bool) -> bool:

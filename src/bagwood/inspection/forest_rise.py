@@ -35,6 +35,7 @@ from .significance import ForestRise
 
 _LEAST_CELLS = 2**17  # Bins by feature groups. A long table gets as many cells as it has rows.
 _LEAST_BINS = 256  # Shared bins add a standard error of about 2 / sqrt(bins) of the rise.
+_MOST_CELLS, _FEWEST_BINS = 2**23, 64  # For tens of thousands of groups, memory comes first.
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,8 @@ class Bins:
         rows, sampler = np.arange(resampling.n_rows), resampling.sampler
         # Runs of two blocks outlast the dependence between rows.
         units = number_units(sampler, len(rows), resampling.group_of_row, blocks_each=2)
-        n_bins = max(max(_LEAST_CELLS, len(rows)) // n_feature_groups, _LEAST_BINS)
+        least = min(_LEAST_BINS, max(_MOST_CELLS // n_feature_groups, _FEWEST_BINS))
+        n_bins = max(max(_LEAST_CELLS, len(rows)) // n_feature_groups, least)
         if len(rows) <= n_bins:
             return cls(rows, units)
         units = units % n_bins

@@ -24,6 +24,7 @@ from .._wording import format_number
 from ..data import Schema, number_labels, read_any
 from ..data.columns import as_labels
 from ..data.reading import read_column
+from ..data.sparse import as_dense, dense_column
 from ..fitting import Fitted, fitted_state
 from ..members.tables import aligned, take
 from ..tasks.scores import Scores
@@ -132,18 +133,16 @@ def _suspects(state: Fitted, X: Any, counted: bool) -> Iterator[tuple[str, NDArr
     yield from _unnamed_suspects(state.schema, state.schema.encode(X))
 
 
-def _unnamed_suspects(
-    schema: Schema, matrix: NDArray[Any]
-) -> Iterator[tuple[str, NDArray[np.intp]]]:
+def _unnamed_suspects(schema: Schema, matrix: Any) -> Iterator[tuple[str, NDArray[np.intp]]]:
     """Inputs of whole numbers or levels that fix others, and form many small groups."""
-    head = matrix[:_ROWS_SEARCHED, :_COLUMNS_SEARCHED]
+    head = as_dense(matrix[:_ROWS_SEARCHED, :_COLUMNS_SEARCHED])
     shuffled = head[np.random.default_rng(0).permutation(len(head))]
     chance_to_differ = (abs(head - shuffled) > 0).mean(axis=0)
     for j in np.flatnonzero(~(head % 1 > 0).any(axis=0)).tolist():
         name = schema.labels[j]
         unnamed = schema.kinds[j] in ("number", "category") and not is_named_like_identifier(name)
         if unnamed and _count_fixed_inputs(head, j, chance_to_differ) >= 2:
-            groups = _number_groups(matrix[:, j])
+            groups = _number_groups(dense_column(matrix, j))
             n_groups = groups.max() + 1
             if n_groups >= _FEWEST_UNNAMED and 2 <= len(groups) / n_groups <= _LARGEST_UNNAMED:
                 yield name, groups

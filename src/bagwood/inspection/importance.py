@@ -9,14 +9,17 @@ from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 
 from ..bagging import Draws, Labels, Outputs, RowLists, Threads, aggregators, count_threads
 from ..bagging.ensemble import run_batches
 from ..bagging.out_of_bag import RunningTally
+from ..data.sparse import densify
 from ..estimators.ensemble import Ensemble
 from ..fitting import as_seed, fitted_state, reread_training, reread_weights
 from ..members import Members
 from ..members.configuration import Configured
+from ..trees import Forest, combines_inputs, features_split_on
 from ..trees.explaining.permutation import N_SUMS
 from .forest_rise import Bins, fit_line, forest_rise, row_terms
 from .importance_result import Importance
@@ -90,8 +93,15 @@ def oob_importance(
     members, seed = state.members, 0 if random_state is None else as_seed(random_state)
     loss = squared_loss(model, data, reread_weights(model, data, resampling))
     loss = loss.winsorized() if state.aggregator.breakdown else loss
-    bins = Bins.of(resampling, len(names))
-    bin_sums = np.zeros((len(bins.units), len(names), N_SUMS))
+    table, tried_as = data.X, np.arange(len(names))
+    if issparse(table) and members.forest:
+        if combines_inputs(members.forest):
+            table = densify(table)
+        else:
+            tried_as = _merge_unread(members.forest, group_of_feature)
+    group_of_feature, n_tried = tried_as[group_of_feature], int(tried_as.max()) + 1
+    bins = Bins.of(resampling, n_tried)
+    bin_sums = np.zeros((len(bins.units), n_tried, N_SUMS))
     threads = Threads(count_threads(model.n_jobs if n_jobs is None else n_jobs))
 
     def run(task: Callable[[Draws], T], least_size: int = 1) -> Iterator[T]:
@@ -102,7 +112,7 @@ def oob_importance(
     oob = state.oob_rows
     if oob is None or type(state.aggregator) is not aggregators.Mean or not data.task.aggregates:
         tally = RunningTally(data.truth, votes=False)
-        for predicted in run(partial(_predict_held_out, members, data.X, loss.bounds)):
+        for predicted in run(partial(_predict_held_out, members, table, loss.bounds)):
             tally.add(*predicted)
         oob = tally.finish()
     if not loss.weights @ oob.counts:
@@ -111,8 +121,8 @@ def oob_importance(
     line = fit_line(loss, oob)
     terms = row_terms(loss, oob, line, bins, seed)
     salt = np.random.SeedSequence(seed).generate_state(1, np.uint64).astype(np.uint64)
-    permuter = Permuter(members, data.X, loss, terms, len(bins.units), group_of_feature, salt)
-    per_member, gains = MemberMeans(len(names), data.truth.n_classes), np.zeros(len(names))
+    permuter = Permuter(members, table, loss, terms, len(bins.units), group_of_feature, salt)
+    per_member, gains = MemberMeans(n_tried, data.truth.n_classes), np.zeros(n_tried)
     # Each batch fills sums of its own, which in a wide table takes many members to pay for.
     for batch in run(permuter, bin_sums.size // (_SUMS_PER_ROW * data.n_rows)):
         per_member.add(batch.rises, batch.held_out_weights)
@@ -121,13 +131,13 @@ def oob_importance(
 
     by_class = isinstance(data.truth, Labels)
     rise = forest_rise(bin_sums, bins, loss, oob, line)
-    mean, std_error = per_member.mean_and_error()
+    mean, std_error = (each[tried_as] for each in per_member.mean_and_error())
     criterion = state.forest.criterion if members.forest else None
     return Importance(
         features=names,
-        forest_mean=rise.mean,
-        forest_std_error=rise.std_error,
-        p_value=p_values(rise, data.X, group_of_feature),
+        forest_mean=rise.mean[tried_as],
+        forest_std_error=rise.std_error[tried_as],
+        p_value=p_values(rise, table, group_of_feature)[tried_as],
         forest_loss=loss.name,
         loss="error rate" if by_class else SQUARED_LOSS[data.task.name],
         mean=mean[:, 0],
@@ -135,10 +145,17 @@ def oob_importance(
         classes=data.task.classes[0] if by_class else None,
         class_mean=mean[:, 1:] if by_class else None,
         class_std_error=std_error[:, 1:] if by_class else None,
-        impurity=gains / len(members) if criterion else None,
+        impurity=gains[tried_as] / len(members) if criterion else None,
         criterion=criterion and criterion.replace("_", " ").replace("gini", "the Gini index"),
         n_members=int(per_member.n_members[0]),
     )
+
+
+def _merge_unread(forest: Forest, group_of_feature: NDArray[np.intp]) -> NDArray[np.intp]:
+    """New numbers for the groups. Those that no split reads share 0, as all have no effect."""
+    is_read = np.zeros(group_of_feature.max() + 1, np.bool_)
+    is_read[group_of_feature[features_split_on(forest)]] = True
+    return np.asarray(is_read.cumsum() * is_read)
 
 
 def _batches(members: Members, n_rows: int, least_size: int) -> list[range]:
@@ -165,6 +182,8 @@ def _group_features(
     """The names of the groups and of the columns left alone, and each column's place in them."""
     if not isinstance(groups, Mapping):
         raise TypeError("feature_groups must be a dict from each group's name to its columns.")
+    if not groups:
+        return tuple(labels), np.arange(len(labels))
     position: dict[Any, int] = {j: j for j in range(len(labels))}
     position |= {label: j for j, label in enumerate(labels)}
     named: dict[int, str] = {}

@@ -23,7 +23,8 @@ _NOTABLE_SHIFT = 1.25  # The factor by which weights must change the odds betwee
 def model_notes(model: Any) -> Iterator[str]:
     """The notes that need no test rows, gravest first."""
     state = fitted_state(model)
-    if leaks := [repr(name) for j, name in enumerate(state.schema.labels) if j in state.leaks]:
+    inputs = range(len(state.schema.kinds))
+    if leaks := [repr(state.schema.labels[j]) for j in state.leaks if j in inputs]:
         gives, it = ("gives", "it") if len(leaks) == 1 else ("each give", "them")
         yield (
             f"{format_list(leaks)} {gives} the answer away: the target can be read off {it}. "
@@ -77,7 +78,7 @@ def _out_of_bag_notes(model: Any, state: Fitted) -> Iterator[str]:
             "out together.",
             facts.duplicate_share,
         )
-    if dates := np.compress(np.array(schema.kinds) == "datetime", schema.labels).tolist():
+    if dates := [schema.labels[j] for j, kind in enumerate(schema.kinds) if kind == "datetime"]:
         yield message(
             "The inputs hold dates ({}). If rows close in time are alike, the out-of-bag error is "
             "too low: sort the rows by time and use {bw.samplers.Block}, or fit with {groups}.",

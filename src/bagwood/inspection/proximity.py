@@ -110,10 +110,10 @@ def proximity(
         raise ValueError(f"n_neighbors must be a whole number from 1, not {n_neighbors!r}.")
     train = state.schema.encode(X_train)
     own = X is None
-    if len(train) <= own:
-        raise ValueError(f"X_train has {len(train)} row(s), which leaves no neighbours to find.")
+    if (n_rows := train.shape[0]) <= own:
+        raise ValueError(f"X_train has {n_rows} row(s), which leaves no neighbours to find.")
     matrix = None if own else state.schema.encode(X)
     threads = Threads(count_threads(getattr(model, "n_jobs", None) if n_jobs is None else n_jobs))
-    k = min(int(n_neighbors), len(train) - own)
+    k = min(int(n_neighbors), n_rows - own)
     indices, counts = nearest(forest, train, matrix, k, threads)
-    return Proximity(indices, counts / len(forest), len(train))
+    return Proximity(indices, counts / len(forest), n_rows)

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import coo_array, csr_array, issparse
 
+from .._memory import available_memory
 from .._messages import Parameter, PythonOnly, message
 from .._results import Result, Table
 from ..bagging import Threads, count_threads
 from ..bagging.aggregators import Mean, Vote
 from ..data import Schema
+from ..data.sparse import as_dense, densify
 from ..fitting import fitted_state
 from ..tasks import Task
 from ..tasks.task import Floats
-from ..trees import combines_inputs
+from ..trees import combines_inputs, features_split_on
 from ..trees.explaining.shapley import shapley_values
 
 if TYPE_CHECKING:
@@ -25,6 +28,7 @@ if TYPE_CHECKING:
 
 
 _ROWS_SHOWN = 30
+_MOST_DENSE_INPUTS = 2**16  # A word counts even where it is absent, so most values are not 0.
 
 
 class _Level(str):
@@ -41,7 +45,8 @@ class ShapValues(Result):
     Attributes
     ----------
     values : array
-        Rows by inputs, and then by classes, or by targets if there are several.
+        Rows by inputs, and then by classes, or by targets if there are several. For a sparse
+        matrix of over 65,536 columns it is a ``coo_array`` of that shape, and ``data`` is sparse.
     base_values : array
         For each row (by classes or targets), the trees' mean prediction for their own bags.
     data : array
@@ -52,9 +57,9 @@ class ShapValues(Result):
         The inputs' names, kinds and levels.
     """
 
-    values: Floats
+    values: Any
     base_values: Floats
-    data: NDArray[Any]
+    data: Any
     output_names: list[str] | None
     schema: Schema
 
@@ -67,9 +72,12 @@ class ShapValues(Result):
         """The same as a ``shap.Explanation``, for ``shap.plots``. It needs the shap package.
 
         An unordered category is passed as text, so that no plot colours it from low to high.
+        Of sparse values, it has only the inputs that contribute.
         """
         import shap
 
+        if issparse(self.values):
+            return self._narrowed().to_explanation()
         return shap.Explanation(
             self.values,
             self.base_values,
@@ -80,9 +88,14 @@ class ShapValues(Result):
         )
 
     def to_frame(self) -> pd.DataFrame:
-        """Rows by inputs. With classes or targets, ``frame[name]`` picks one of them."""
+        """Rows by inputs. With classes or targets, ``frame[name]`` picks one of them.
+
+        Of sparse values, it has only the inputs that contribute.
+        """
         import pandas as pd
 
+        if issparse(self.values):
+            return self._narrowed().to_frame()
         if self.output_names is None:
             return pd.DataFrame(self.values, columns=self.feature_names)
         columns = pd.MultiIndex.from_product([self.output_names, self.feature_names])
@@ -92,12 +105,28 @@ class ShapValues(Result):
     def blocks(self) -> Sequence[str | Table]:  # noqa: D102
         n_rows, n_features = self.data.shape
         title = f"Path-dependent SHAP values of {n_rows:,} rows and {n_features:,} inputs"
-        if not n_rows:
+        shown = self._narrowed() if issparse(self.values) else self
+        if not shown.values.size:
             return [title]
-        sizes = np.abs(self.values).reshape(n_rows, n_features, -1).mean(axis=(0, 2))
+        sizes = np.abs(shown.values).reshape(*shown.data.shape, -1).mean(axis=(0, 2))
         largest = np.argsort(-sizes, kind="stable")[:_ROWS_SHOWN]
-        lines = [(self.schema.labels[j], f"{sizes[j]:.4g}") for j in largest]
+        lines = [(shown.schema.labels[j], f"{sizes[j]:.4g}") for j in largest]
         return [title, Table(["", "mean |SHAP value|"], lines)]
+
+    def _narrowed(self) -> ShapValues:
+        """Sparse values as dense ones, for the inputs that have any."""
+        rows, inputs, *outputs = self.values.coords
+        columns, places = np.unique(inputs, return_inverse=True)
+        values = np.zeros((self.values.shape[0], len(columns), *self.values.shape[2:]))
+        values[rows, places, *outputs] = self.values.data
+        old, listed = self.schema, columns.tolist()
+        schema = Schema(
+            tuple(old.labels[j] for j in listed),
+            tuple(old.kinds[j] for j in listed),
+            {i: old.levels[j] for i, j in enumerate(listed) if j in old.levels},
+            ordered=frozenset(i for i, j in enumerate(listed) if j in old.ordered),
+        )
+        return replace(self, values=values, data=as_dense(self.data[:, columns]), schema=schema)
 
     def _with_levels(self, columns: Collection[int]) -> NDArray[Any]:
         """The rows, with these categories' levels by name."""
@@ -168,11 +197,29 @@ def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> ShapValues:
         )
     matrix = state.schema.encode(X)
     threads = Threads(count_threads(getattr(model, "n_jobs", None) if n_jobs is None else n_jobs))
-    values, base = shapley_values(forest, matrix, type(state.aggregator) is Vote, threads)
-    bases = np.tile(base, (len(matrix), 1))
+    wide = issparse(X) and forest.n_features > _MOST_DENSE_INPUTS
+    features = features_split_on(forest) if wide else np.arange(forest.n_features)
+    _check_memory(matrix.shape[0], len(features) * forest.n_outputs * (64 if wide else 8))
+    votes = type(state.aggregator) is Vote
+    values, base = shapley_values(forest, matrix, votes, threads, features)
+    bases = np.tile(base, (len(values), 1))
     if (names := _output_names(state.task)) is None:
         values, bases = values[..., 0], bases[:, 0]
-    return ShapValues(values, bases, matrix, names, state.schema)
+    if not wide:
+        return ShapValues(values, bases, densify(matrix), names, state.schema)
+    found = coo_array(values)
+    rows, places, *outputs = found.coords
+    coords = rows, features.astype(places.dtype)[places], *outputs
+    spread = coo_array((found.data, coords), (*matrix.shape, *values.shape[2:]))
+    return ShapValues(spread, bases, csr_array(matrix), names, state.schema)
+
+
+def _check_memory(n_rows: int, bytes_each: int) -> None:
+    if (needed := n_rows * bytes_each) > 2**28 and needed > (free := available_memory()):
+        raise MemoryError(
+            f"The SHAP values of {n_rows:,} rows would take {needed / 1e9:,.1f} GB of the "
+            f"{free / 1e9:,.1f} GB free. Explain fewer rows at a time."
+        )
 
 
 def _output_names(task: Task) -> list[str] | None:

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
 from scipy.special import stdtr
 
+from ..data.sparse import filled_columns
 from ..members.tables import take
 from ..tasks.task import Floats
 
@@ -38,12 +38,15 @@ def p_values(rise: ForestRise, X: Any, group_of_feature: NDArray[np.intp]) -> Fl
         return np.asarray(np.nan_to_num(p, nan=1))  # No member reads it, or there is one unit.
 
     # In a wide table correlations are dear, and the groups that fail anyway need none.
-    passing = np.flatnonzero((against(0) < LEVEL)[group_of_feature])
-    correlation, scores = np.zeros(len(rise.mean)), _standardised_sample(X)
+    rows = np.linspace(0, X.shape[0] - 1, min(X.shape[0], _ROWS_CORRELATED), dtype=int)
+    filled, sample = filled_columns(take(X, rows))
+    groups = group_of_feature[filled]
+    passing = np.flatnonzero((against(0) < LEVEL)[groups])
+    correlation, scores = np.zeros(len(rise.mean)), _standardised(sample)
     for columns in np.split(passing, range(_COLUMNS_AT_ONCE, len(passing), _COLUMNS_AT_ONCE)):
-        outside = group_of_feature[columns, None] != group_of_feature
-        largest = (abs(scores[:, columns].T @ scores) * outside).max(axis=1)
-        np.maximum.at(correlation, group_of_feature[columns], largest)
+        outside = groups[columns, None] != groups
+        largest = (abs(scores[:, columns].T @ scores) * outside).max(axis=1, initial=0)
+        np.maximum.at(correlation, groups[columns], largest)
     return against(_EXTRAPOLATION_SHARE * correlation**2 * rise.extrapolation)
 
 
@@ -55,10 +58,8 @@ def passes_holm(p: Floats) -> NDArray[np.bool_]:
     return passes
 
 
-def _standardised_sample(X: Any) -> NDArray[np.float32]:
-    """Some rows, in columns of mean 0 and length 1. Extremes are pulled in, and gaps are lowest."""
-    sample = take(X, np.linspace(0, X.shape[0] - 1, min(X.shape[0], _ROWS_CORRELATED), dtype=int))
-    values = sample.toarray() if issparse(sample) else np.asarray(sample)
+def _standardised(values: NDArray[Any]) -> NDArray[np.float32]:
+    """The rows in columns of mean 0 and length 1. Extremes are pulled in, and gaps are lowest."""
     if values.dtype.kind not in "biuf":  # An outside learner's table, with text or dates.
         import pandas as pd
 

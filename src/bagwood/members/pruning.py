@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from .._messages import message
 from .._results import Result, Table
 from ..bagging import Threads
+from ..data.sparse import take_rows
 from ..tasks import TrainingData
 from ..trees import (
     CRITERIA,
@@ -163,7 +164,7 @@ def _held_out_errors(
     _, nodes, links = trace(tree, loss)
     y, weights, values = data.truth.y[rows], weights[rows], nodes.statistics.value
     likeliest, as_leaf = values.argmax(axis=1), np.zeros(len(values))
-    for at, reached in nodes.ancestry(tree.apply(np.ascontiguousarray(data.X[rows]))[0]):
+    for at, reached in nodes.ancestry(tree.apply(take_rows(data.X, rows))[0]):
         if own := CRITERIA[tree.criterion].loss:
             losses = own.of_rows(y[at], values[reached]).mean(axis=1)
         elif loss == "misclassification":

@@ -25,6 +25,7 @@ from ..bagging import (
 )
 from ..bagging.aggregators import Mean, Vote
 from ..data import Schema, hash_rows
+from ..data.sparse import take_rows
 from ..tasks import MultiClassification, Task, TrainingData
 from ..tasks.class_weights import balance
 from ..trees import Forest, Growth, TrainingSet, TreeLearner
@@ -55,7 +56,7 @@ class Trees:
     def read(X: Any, schema: Schema | None, categorical: Any = "auto") -> Inputs:
         if schema is None:
             schema, matrix = Schema.learn_and_encode(X, categorical)
-        elif not len(matrix := schema.encode(X)):
+        elif not (matrix := schema.encode(X)).shape[0]:
             raise ValueError("X has no rows. Check the filter or selection that made it.")
         return schema, matrix, hash_rows(matrix)
 
@@ -72,7 +73,7 @@ class Trees:
             return self.forest.predict(table, n_jobs)
         if type(aggregator) is Vote:
             return self.forest.predict(table, n_jobs, votes=True)
-        shape = len(self), len(table), self.forest.n_outputs
+        shape = len(self), table.shape[0], self.forest.n_outputs
         return map_row_blocks(
             lambda rows: aggregator(self.predict_each(table, rows)), shape, n_jobs
         )
@@ -84,7 +85,7 @@ class Trees:
         return self.forest.predict_lists(table, lists)
 
     def predict_each(self, table: Any, rows: slice, n_jobs: int | None = 1) -> Floats:
-        return self.forest.predict_members(np.ascontiguousarray(table[rows]), n_jobs)
+        return self.forest.predict_members(take_rows(table, rows), n_jobs)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from ..data import Schema, read_classes
+from ..data.sparse import dense_column
 from .columns import commonest, find_column, has_levels, level_names, levels_to_show, positions
 from .style import (
     COLOURS,
@@ -78,8 +79,8 @@ def histograms(
     uneven, titles = sizes.max() > _UNEVEN * sizes.min(), short_names(schema.labels)
     totals = sizes if uneven else np.ones(len(sizes))
     for panel, j in zip(axes, chosen, strict=False):
-        present = np.isfinite(matrix[:, j])
-        by_class = [matrix[present & (codes == k), j].astype(float) for k in range(len(sizes))]
+        present = np.isfinite(values := dense_column(matrix, j))
+        by_class = [values[present & (codes == k)].astype(float) for k in range(len(sizes))]
         draw = _bars if has_levels(schema, j) else _histogram
         axis, unit, fewer = draw(panel, schema, j, by_class, totals)
         gaps = "" if present.all() else f"{np.count_nonzero(~present):,} missing or infinite"

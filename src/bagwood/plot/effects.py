@@ -8,11 +8,12 @@ import narwhals as nw
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, hstack, issparse
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.inspection import partial_dependence
 
 from ..data import Schema, check_weights, no_input_warnings, read_any
+from ..data.sparse import as_dense
 from ..fitting import Fitted, fitted_state
 from ..members.tables import as_indexable, take
 from .classes import class_name, positive_classes
@@ -92,6 +93,7 @@ def effect(
     is_numeric = positive is None and not state.task.classes
     classes = None if is_numeric else positive_classes(model, positive)
     alone = take(sample, columns=np.array([j]))
+    alone = as_dense(alone) if issparse(alone) else alone
     # A bagged outside learner keeps no levels, so they are read from these rows.
     as_category = state.schema.kinds[j] == "category" and j not in state.schema.ordered
     schema, encoded = Schema.learn_and_encode(alone, [as_category])
@@ -104,15 +106,13 @@ def effect(
     grid = levels_to_show(schema, 0, present) if categorical else _grid(present)
     rows_of_grid = np.array([np.argmax(values == value) for value in grid])
     with no_input_warnings():  # A level that fills a whole column would look like drift.
-        means = partial_dependence(
+        means = (_sparse_dependence if issparse(sample) else _dependence)(
             _AsRegressor(model) if is_numeric else model,
             take(sample, slice(_ROWS_AVERAGED)),
-            [j],
-            sample_weight=None if weights is None else weights[:_ROWS_AVERAGED],
-            categorical_features=[j],  # Take the grid as it is: it holds only values of the column.
-            custom_values={j: np.asarray(take(alone, rows_of_grid), object)[:, 0]},
-            method="brute",
-        )["average"]
+            j,
+            np.asarray(take(alone, rows_of_grid), object)[:, 0],
+            None if weights is None else weights[:_ROWS_AVERAGED],
+        )
     curves, measure, cut = _curves_to_show(state, means, classes)
     if categorical:
         rows = range(len(grid))
@@ -134,6 +134,29 @@ def effect(
     if len(curves) > 1:
         legend(ax, lines, [each.name for each in curves])
     return ax
+
+
+def _dependence(model: Any, X: Any, j: int, grid: NDArray[Any], weights: Any) -> Any:
+    """Outputs by grid points: the mean prediction when every row has that value in column j."""
+    return partial_dependence(
+        model,
+        X,
+        [j],
+        sample_weight=weights,
+        categorical_features=[j],  # Take the grid as it is: it holds only values of the column.
+        custom_values={j: grid},
+        method="brute",
+    )["average"]
+
+
+def _sparse_dependence(model: Any, X: Any, j: int, grid: NDArray[Any], weights: Any) -> Any:
+    """The same for a sparse matrix, which scikit-learn would make dense."""
+    predict, means = getattr(model, "predict_proba", model.predict), []
+    for value in grid:
+        column = csr_array(np.full((X.shape[0], 1), value, X.dtype))
+        predictions = predict(hstack([X[:, :j], column, X[:, j + 1 :]], "csr"))
+        means.append(np.average(predictions.reshape(X.shape[0], -1), 0, weights))
+    return np.transpose(means)[int(len(getattr(model, "classes_", ())) == 2) :]
 
 
 def _curves_to_show(
@@ -171,16 +194,17 @@ def _rug(ax: Axes, schema: Schema, values: NDArray[Any], grid: NDArray[Any]) -> 
 
 
 def _sample(X: Any, schema: Schema, sample_weight: Any) -> tuple[Any, NDArray[Any] | None]:
-    """Some rows in random order, as an array or a pandas frame, and their weights."""
+    """Some rows in random order, as a matrix or a pandas frame, and their weights."""
     X = as_indexable(X)
     weights = check_weights(sample_weight, X.shape[0])
     rows = np.random.default_rng(0).permutation(X.shape[0])
     rows = rows if weights is None else rows[weights[rows] > 0]
-    rows = rows[: _ROWS_AVERAGED if issparse(X) else _ROWS_FOR_GRID]
-    X = take(X, rows).toarray() if issparse(X) else take(X, rows)
+    rows = rows[:_ROWS_FOR_GRID]
+    X = take(X, rows)
     sources = schema.locate(read_any(X))
     X = X if sources is None else take(X, columns=np.array(sources))
-    X = X if isinstance(X, np.ndarray) else nw.from_native(X, eager_only=True).to_pandas()
+    if not (isinstance(X, np.ndarray) or issparse(X)):
+        X = nw.from_native(X, eager_only=True).to_pandas()
     return X, None if weights is None else weights[rows]
 
 

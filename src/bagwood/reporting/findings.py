@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from .._results import Table
 from .._wording import format_list, format_number
 from ..data import Schema
+from ..data.sparse import dense_column
 from ..plot.columns import commonest, has_levels, level_names
 from ..plot.style import short_names
 from ..tasks import TrainingData
@@ -70,15 +71,16 @@ def describe_target(data: TrainingData) -> str:
 def describe_inputs(data: TrainingData, ranking: list[int]) -> Table | None:
     """The leading columns; None for a table that only an outside learner can read."""
     schema, matrix = data.schema, data.X
-    if not isinstance(matrix, np.ndarray) or matrix.dtype.kind != "f":
+    if not (data.encoded or (isinstance(matrix, np.ndarray) and matrix.dtype.kind == "f")):
         try:
             schema, matrix = Schema.learn_and_encode(matrix)
         except (ValueError, TypeError, MemoryError):
             return None
     rows, others = [], sorted(set(range(len(schema.kinds))) - set(ranking))
     for j in (ranking + others)[:_MOST_COLUMNS]:
-        values = matrix[:, j][~np.isnan(matrix[:, j])]
-        missing = len(matrix) - len(values)
+        column = dense_column(matrix, j)
+        values = column[~np.isnan(column)]
+        missing = len(column) - len(values)
         kind = _KINDS.get(schema.kinds[j], schema.kinds[j])
         gaps = f"{missing:,}" if missing else "none"
         rows.append([schema.labels[j], kind, gaps, _describe_values(schema, j, values)])

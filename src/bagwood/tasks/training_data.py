@@ -63,10 +63,12 @@ class TrainingData:
         return self.task.truth(self.target, self.weights)
 
     @cached_property
-    def matrix(self) -> NDArray[Any] | None:
-        """The inputs as floats. An outside learner's come as given, and may have no such form."""
+    def matrix(self) -> Any:
+        """The inputs as floats. An outside learner's come as given, and may have none: None."""
         X = self.X
-        if type(X) is np.ndarray and X.ndim == 2 and X.dtype in (np.float32, np.float64):
+        if self.encoded or (
+            type(X) is np.ndarray and X.ndim == 2 and X.dtype in (np.float32, np.float64)
+        ):
             return X
         try:
             return None if issparse(X) else Schema.learn_and_encode(X)[1]

@@ -6,7 +6,16 @@ Read its nodes through ``Nodes``.
 """
 
 from .criteria import CRITERIA, criterion_names
-from .decoding import Condition, Nodes, Order, combines_inputs, condition, impurity_decrease
+from .decoding import (
+    Condition,
+    Nodes,
+    Order,
+    combines_inputs,
+    condition,
+    features_split_on,
+    impurity_decrease,
+    impurity_shares,
+)
 from .forest import Forest
 from .learner import Growth, TreeLearner
 from .preparing.training_set import TrainingSet
@@ -27,7 +36,9 @@ __all__ = [
     "combines_inputs",
     "condition",
     "criterion_names",
+    "features_split_on",
     "impurity_decrease",
+    "impurity_shares",
     "node_risks",
     "node_statistics",
     "prune",

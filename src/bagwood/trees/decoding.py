@@ -203,7 +203,29 @@ def combines_inputs(forest: Forest) -> bool:
 
 
 def impurity_decrease(forest: Forest) -> Floats:
-    """The total gain by feature. A combination's is shared equally among its features."""
+    """The total gain by feature."""
+    return np.bincount(*_credited_gains(forest), forest.n_features).astype(np.float64)
+
+
+def impurity_shares(forest: Forest) -> Floats:
+    """Each feature's share of a tree's total gain, averaged over the trees that gain anything."""
+    total = np.zeros(forest.n_features)
+    for b in range(len(forest)):
+        features, gains = _credited_gains(forest[b : b + 1])
+        np.add.at(total, features, gains / (gains.sum() or 1))
+    return total / (total.sum() or 1)
+
+
+def features_split_on(forest: Forest) -> Integers:
+    """The features that any split reads, in order. Not for combinations."""
+    read = np.zeros(forest.n_features + 1, np.bool_)  # The last is for leaves.
+    for b in range(len(forest)):
+        read[Nodes(forest[b : b + 1]).feature] = True
+    return np.flatnonzero(read[:-1])
+
+
+def _credited_gains(forest: Forest) -> tuple[Integers, Floats]:
+    """Splits' features and gains. A combination's is shared equally among its features."""
     nodes = Nodes(forest)
     gain, features = nodes.statistics.gain, nodes.feature
     if forest.n_orders < 0:  # Only then can there be combinations.
@@ -211,7 +233,7 @@ def impurity_decrease(forest: Forest) -> Floats:
         n_terms = np.bincount(splits, minlength=len(nodes))
         gain = np.append(gain * (n_terms == 0), gain[splits] / n_terms[splits])
         features = np.append(features, terms)
-    return np.bincount(features + 1, gain, forest.n_features + 1)[1:].astype(np.float64)
+    return features[features >= 0], gain[features >= 0]
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from ..._wording import format_list
 from ...bagging.aggregators import Mean, Vote
 from ...data import Schema
 from ...data.doubts import warn
+from ...data.sparse import densify
 from ...estimators.nodes import TreeView
 from ...fitting import Fitted, fitted_state
 from ...trees import Forest, Nodes, combines_inputs
@@ -130,7 +131,7 @@ def _refuse_what_has_no_form(state: Fitted, parts: list[Part]) -> None:
 
 
 def _read(X: Any, schema: Schema) -> NDArray[Any]:
-    matrix = Schema(schema.names, schema.kinds).encode(X)
+    matrix = densify(Schema(schema.names, schema.kinds).encode(X))
     if not len(matrix):
         raise ValueError("X has no rows. Check the filter or selection that made it.")
     if np.isinf(cell_of(matrix)).any():

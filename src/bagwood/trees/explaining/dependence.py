@@ -17,8 +17,8 @@ from ..statistics import node_statistics
 def expected_outputs(tree: Forest, X: Table, known: NDArray[np.bool_]) -> NDArray[np.float64]:
     """Rows by outputs. At a split on another input, a row goes both ways by training weight."""
     nodes, matrix = node_statistics(tree), as_matrix(X)
-    outputs, reach = np.empty((len(X), tree.n_outputs)), np.empty(len(tree.nodes))
-    for row in range(len(X)):
+    outputs, reach = np.empty((X.shape[0], tree.n_outputs)), np.empty(len(tree.nodes))
+    for row in range(X.shape[0]):
         _reach_leaves(tree.trees, matrix, row, known, nodes.weight, reach)
         outputs[row] = reach @ nodes.value
     return outputs

@@ -141,13 +141,13 @@ class LeafIndex:
         pool_size: int = 0,
     ) -> NDArray[Any]:
         """What a task makes of each row's neighbours. Rows that have the same share one answer."""
-        firsts, copies = np.arange(len(X)), np.arange(len(X))
+        firsts, copies = np.arange(X.shape[0]), np.arange(X.shape[0])
         if self.leaf_size >= _LARGE_LEAF:
             copies = number_cells(forest, X, threads)
             firsts = np.unique(copies, return_index=True)[1]
 
         def run(block: slice) -> NDArray[Any]:
-            if not len(X):
+            if not X.shape[0]:
                 return task(self.neighbours(np.empty((len(forest), 0), np.intp)))
             return task(self.neighbours(forest.apply(X[firsts[block]]), pool_size))
 
@@ -160,11 +160,11 @@ def number_cells(forest: Forest, X: Table, threads: Threads) -> Indices:
     """Each row's cell, from 0. Rows are in one cell if they reach the same leaf in every tree."""
     import pandas as pd
 
-    cells, step = np.zeros(len(X), np.intp), max(1, _WALKS_PER_BLOCK // max(len(X), 1))
-    for first in range(0, len(forest) if len(X) else 0, step):
+    cells, step = np.zeros(X.shape[0], np.intp), max(1, _WALKS_PER_BLOCK // max(X.shape[0], 1))
+    for first in range(0, len(forest) if X.shape[0] else 0, step):
         for leaves in forest[first : first + step].apply(X, threads.n_workers):
-            cells = pd.factorize(leaves * len(X) + cells)[0]
-        if cells.max() == len(X) - 1:  # No two rows are together any more.
+            cells = pd.factorize(leaves * X.shape[0] + cells)[0]
+        if cells.max() == X.shape[0] - 1:  # No two rows are together any more.
             break
     return cells
 

@@ -37,7 +37,7 @@ def nearest(
     rows, counts = candidates[_LAST_ROW - (keys & _LAST_ROW)], keys >> _ROW_BITS
     if X is not None:
         return rows, counts
-    others = rows != np.arange(len(table))[:, None]
+    others = rows != np.arange(table.shape[0])[:, None]
     others[others.all(axis=1), -1] = False
     return rows[others].reshape(-1, k), counts[others].reshape(-1, k)
 

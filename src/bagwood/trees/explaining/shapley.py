@@ -5,9 +5,12 @@ feature ``j``, and ``s[j]`` whether the row does. The leaf gives feature ``i`` i
 ``s[i] - w[i]`` times the integral over t in [0, 1] of the product, over the path's other features,
 of ``(1 - t) w[j] + t s[j]``. For d features that is a polynomial of degree d - 1, which d / 2
 points integrate exactly. Every factor is positive, so nothing cancels however deep the tree is.
+Each is also at most 1, which bounds the error of n points by about exp(-4 n² / d). So on the long
+paths of sparse data, sqrt(10 d) points are as good in float64.
 """
 
 import functools
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,6 +37,7 @@ class _Batch(NamedTuple):
     """What is the same for every row that a batch of trees explains."""
 
     covers: Span  # Each node's share of its tree's training weight.
+    places: Span  # By feature, its place among those that are listed.
     centre: Span  # Taken off every leaf, so that targets far from 0 lose no digits.
     points: Span
     point_weights: Span
@@ -45,7 +49,7 @@ class _Path(NamedTuple):
     """Scratch space, depth by depth from the root. Each describes the step that led to it."""
 
     nodes: Span
-    features: Span
+    features: Span  # As their places.
     n_distinct: Span
     latest: Span  # By depths, for each distinct feature so far, the last depth that split on it.
     shares: Span  # w of the depth's feature.
@@ -59,18 +63,30 @@ class _Path(NamedTuple):
 
 
 def shapley_values(
-    forest: Forest, X: Table, votes: bool, threads: Threads
+    forest: Forest, X: Table, votes: bool, threads: Threads, features: NDArray[np.int64]
 ) -> tuple[Floats, Floats]:
-    """Contributions to the mean prediction or vote (rows by features by outputs), and its base."""
-    values, base = np.zeros((*X.shape, forest.n_outputs)), np.zeros(forest.n_outputs)
+    """Contributions to the mean prediction or vote (rows by features by outputs), and its base.
+
+    ``features`` must include all that the trees read.
+    """
+    values = np.zeros((X.shape[0], len(features), forest.n_outputs))
+    base, places = np.zeros(forest.n_outputs), np.zeros(forest.n_features, np.int64)
+    places[features] = np.arange(len(features))
     size = max(1, _NODES_PER_BATCH * len(forest) // len(forest.nodes))
     for first in range(0, len(forest), size):
-        base += _add_batch(forest[first : first + size], X, votes, threads, values)
+        base += _add_batch(forest[first : first + size], X, votes, threads, places, values)
     values /= len(forest)
     return values, base / len(forest)
 
 
-def _add_batch(forest: Forest, X: Table, votes: bool, threads: Threads, values: Floats) -> Floats:
+def _add_batch(
+    forest: Forest,
+    X: Table,
+    votes: bool,
+    threads: Threads,
+    places: NDArray[np.int64],
+    values: Floats,
+) -> Floats:
     """Add these trees' contributions to ``values``; returns the sum of their bases."""
     covers, depths = np.zeros(len(forest.nodes)), np.zeros(len(forest.nodes), np.int32)
     covers[leaves_in_order(forest)] = forest.notes.weights
@@ -79,15 +95,16 @@ def _add_batch(forest: Forest, X: Table, votes: bool, threads: Threads, values: 
     n_depths = int(depths.max()) + 1
     width = min(n_depths, forest.n_features)
     centre = base / len(forest) * (not forest.n_classes)  # A pure leaf's zeros are worth keeping.
-    batch = _Batch(covers, centre, *_quadrature((width + 1) // 2), width, votes)
+    n_points = min((width + 1) // 2, math.ceil(math.sqrt(10 * width)))
+    batch = _Batch(covers, places, centre, *_quadrature(n_points), width, votes)
     trees, matrix = forest.trees, as_matrix(X)
 
     def run(rows: slice) -> None:
-        path = _scratch(forest, batch, n_depths)
+        path = _scratch(forest, batch, n_depths, values.shape[1])
         _explain_rows(trees, matrix, batch, path, rows.start, rows.stop, values)
 
-    n_groups = min(_VISITS_PER_BLOCK // len(forest.nodes), len(X) // threads.n_workers) // LANES
-    threads.map_blocks(run, len(X), LANES * max(1, n_groups))
+    n_groups = min(_VISITS_PER_BLOCK // len(forest.nodes), X.shape[0] // threads.n_workers) // LANES
+    threads.map_blocks(run, X.shape[0], LANES * max(1, n_groups))
     return base
 
 
@@ -97,7 +114,7 @@ def _quadrature(n_points: int) -> tuple[Floats, Floats]:
     return (points + 1) / 2, weights / 2
 
 
-def _scratch(forest: Forest, batch: _Batch, n_depths: int) -> _Path:
+def _scratch(forest: Forest, batch: _Batch, n_depths: int, n_features: int) -> _Path:
     n_points = len(batch.points)
     return _Path(
         nodes=np.zeros(n_depths, np.int64),
@@ -111,7 +128,7 @@ def _scratch(forest: Forest, batch: _Batch, n_depths: int) -> _Path:
         products=_aligned(n_depths * n_points * LANES),
         outputs=np.zeros(forest.n_outputs),
         nonzero=np.zeros(forest.n_outputs, np.int64),
-        sums=_aligned(forest.n_features * forest.n_outputs * LANES),
+        sums=_aligned(n_features * forest.n_outputs * LANES),
     )
 
 
@@ -156,7 +173,7 @@ def _explain_rows(
     values: Any,
 ) -> None:
     batch, path, out = spans(fixed), spans(scratch), spans(values)
-    n_cells = trees.n_features * trees.n_outputs
+    n_cells = values.shape[1] * trees.n_outputs
     path.shares[0] = 1.0  # The root's depth stands in for the last split on a new feature.
     store(path.passes, 0, fill(1.0, path.passes))
     for q in range(len(batch.points)):
@@ -195,7 +212,7 @@ def _explain_tree(
                 path.turns[depth * LANES + lane] = turn
             depth += 1
         path.nodes[depth] = child
-        path.features[depth] = feature_of(trees, tree, path.nodes[depth - 1])
+        path.features[depth] = batch.places[feature_of(trees, tree, path.nodes[depth - 1])]
         _step(batch, path, depth, right)
 
 
