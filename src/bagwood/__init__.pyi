@@ -4,6 +4,8 @@ from .bagging import samplers as samplers
 from .cluster import distributed as distributed
 from .data import InputWarning as InputWarning
 from .data.survival import survival as survival
+from .estimators import AutoForestClassifier as AutoForestClassifier
+from .estimators import AutoForestRegressor as AutoForestRegressor
 from .estimators import BaggingClassifier as BaggingClassifier
 from .estimators import BaggingRegressor as BaggingRegressor
 from .estimators import DecisionTreeClassifier as DecisionTreeClassifier

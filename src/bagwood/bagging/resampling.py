@@ -74,7 +74,7 @@ class Resampling:
         self.sampler, self.n_rows, self.seed = sampler, n_rows, seed
         self.group_of_row = None if groups is None else _number(groups, n_rows, "groups")
         self._root = np.random.SeedSequence(seed).generate_state(1, np.uint64)
-        self.weights, self.strata = weights, strata
+        self.weights, self.strata, self._adjustments = weights, strata, adjustments
         self.outliers = None
         if adjustments.outliers:
             self.outliers = np.isin(np.arange(n_rows), adjustments.outliers)
@@ -110,6 +110,13 @@ class Resampling:
         draw_keys, seeds = self._keys(members)
         units, weights = self._unit_sampler.draw_batch(self.population, self.m, draw_keys)
         return Draws(members, seeds, self.population.size, units, weights)
+
+    def redrawn(self, m: float | None, seed: int) -> "Resampling":
+        """Other resamples of the same rows, weights and groups."""
+        shared: Any = {"weights": self.weights, "strata": self.strata, "groups": self.group_of_row}
+        return Resampling(
+            self.sampler, self.n_rows, m, seed=seed, adjustments=self._adjustments, **shared
+        )
 
     def draws(self, members: range) -> Draws:
         """The resamples of these consecutive members."""

@@ -1,3 +1,5 @@
+from .auto_forests import AutoForestClassifier as AutoForestClassifier
+from .auto_forests import AutoForestRegressor as AutoForestRegressor
 from .bagging import BaggingClassifier as BaggingClassifier
 from .bagging import BaggingRegressor as BaggingRegressor
 from .forests import ExtraTreesClassifier as ExtraTreesClassifier

@@ -1,4 +1,4 @@
-"""What forests and bagged learners add to a model: resampling, and out-of-bag results."""
+"""What forests and bagged learners add to a model: resampling, and their members."""
 
 from __future__ import annotations
 
@@ -9,17 +9,16 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import is_regressor
 from sklearn.utils.metaestimators import available_if
 
 from ..bagging import AtLeast, Resampling, Sampler, as_aggregator, as_sampler, samplers
 from ..fitting import Recipe, fitted_state
-from ..fitting.oob_summary import OutOfBagSummary
 from ..members import MemberRecipe
 from ..members.configuration import Configured
 from ..tasks import Classification, Regression, Task
-from ..uncertainty.intervals import predict_interval
+from ..uncertainty.intervals import Estimate, spread_of
 from .base import Floats, lazy_on_dask
+from .judged import Judged
 from .read_only import ReadOnlyList
 
 _AUTO = AtLeast(50)
@@ -64,7 +63,7 @@ class Resampled:
 
 
 @dataclass(eq=False, repr=False)
-class Ensemble(Resampled):
+class Ensemble(Resampled, Judged):
     """The parameters and attributes of a bagged model that predicts a target."""
 
     if TYPE_CHECKING:  # Each estimator declares these, as their defaults and places differ.
@@ -89,36 +88,6 @@ class Ensemble(Resampled):
         state = fitted_state(self)
         table = state.members.encode(X, state.schema)
         return state.task.by_column(state.members.predict_each(table, slice(None), self.n_jobs))
-
-    @available_if(is_regressor)  # type: ignore[untyped-decorator]
-    @lazy_on_dask
-    def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
-        """Intervals that are expected to hold this share of new targets.
-
-        They are set on the out-of-bag errors: wider where the members disagree, skewed where the
-        errors are, and never negative if no training target was. They hold ``predict``, but need
-        not be centred on it.
-
-        Returns
-        -------
-        array
-            Rows by the lower and the upper bound; rows by targets by those, for several targets.
-
-        Examples
-        --------
-        >>> import bagwood as bw
-        >>> from sklearn.datasets import load_diabetes
-        >>> X, y = load_diabetes(return_X_y=True)
-        >>> forest = bw.RandomForestRegressor(random_state=0).fit(X[:300], y[:300])
-        >>> low, high = forest.predict_interval(X[300:], coverage=0.9).T
-        >>> bool(0.85 < ((low <= y[300:]) & (y[300:] <= high)).mean() < 0.95)
-        True
-        """
-        state = fitted_state(self)
-        predict, shape = self._by_blocks(X)
-        return predict_interval(
-            state.calibration, predict, shape, state.aggregator, coverage, self.n_jobs
-        )
 
     @available_if(lambda self: self.task in (Regression, Classification))  # type: ignore[untyped-decorator]
     @lazy_on_dask
@@ -158,26 +127,13 @@ class Ensemble(Resampled):
         return len(self)
 
     @property
-    def oob_score_(self) -> float:
-        """Out-of-bag accuracy or R², or what a callable ``oob_score`` returned."""
-        return self._oob_summary().score
-
-    @property
     def oob_curve_(self) -> Floats:
         """The out-of-bag error (misclassified share, or MSE) of the first 1, 2, ... members."""
         return self._oob_summary().curve
 
-    @property
-    def oob_prediction_(self) -> Any:
-        """A regressor's out-of-bag predictions; NaN for a row that no member left out."""
-        return self._oob_outputs(Regression)
-
-    @property
-    def oob_decision_function_(self) -> Any:
-        """A classifier's out-of-bag probabilities: rows by classes (by outputs), with NaN alike."""
-        found = self._oob_outputs(Classification)
-        alike = isinstance(found, list) and len({each.shape for each in found}) == 1
-        return np.stack(found, axis=2) if alike else found
+    def _estimates(self, X: Any) -> tuple[Callable[[slice], Estimate], tuple[int, int, int]]:
+        (predict, shape), aggregator = self._by_blocks(X), fitted_state(self).aggregator
+        return lambda rows: Estimate(aggregator(each := predict(rows)), spread_of(each)), shape
 
     def _by_blocks(self, X: Any) -> tuple[Callable[[slice], Floats], tuple[int, int, int]]:
         """The members' predictions for any block of X, and the shape of all of them."""
@@ -213,23 +169,3 @@ class Ensemble(Resampled):
                 "replacement. Leave one of them out."
             )
         return sampler
-
-    def _oob_summary(self) -> OutOfBagSummary:
-        summary = fitted_state(self).oob_summary
-        if summary is None:
-            raise AttributeError(
-                "This model has no out-of-bag results. Fit it with oob_score='auto' and a "
-                "sampler that leaves rows out, such as bootstrap=True."
-            )
-        return summary
-
-    def _oob_outputs(self, task: type[Task]) -> Any:
-        state = fitted_state(self)
-        if not isinstance(state.task, task):
-            raise AttributeError(f"That attribute is for {task.name}, not for {state.task.name}.")
-        self._oob_summary()
-        if state.training.n_partitions:
-            raise AttributeError("A fit on partitions keeps no results for single rows.")
-        if state.oob_rows is None:
-            raise AttributeError("This model was stored without results for its training rows.")
-        return state.task.by_column(state.oob_rows.predictions)

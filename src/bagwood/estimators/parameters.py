@@ -67,6 +67,7 @@ SHARED: Mapping[str, Allowed] = {
     "class_weight": _NONE
     | _one_of("balanced", "balanced_subsample")
     | _instance(dict | list, "a dict from class to weight (a list of them for several outputs)"),
+    "effort": _number(lambda v: 0 < v <= 100, "a number above 0 and up to 100"),
     "estimator": _NONE | _LEARNER,
     "leaf_value": _one_of("mean", "median"),
     "max_depth": _NONE | _count(1),

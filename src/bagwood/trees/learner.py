@@ -97,6 +97,13 @@ class TreeLearner:
             forest = with_median_leaves(forest, training.X, training.y, scaled)
         return forest
 
+    def grow(self, y: NDArray[Any], weights: NDArray[Any], seeds: NDArray[np.uint64]) -> Forest:
+        """One tree for other targets of the same shape, with weights that float32 can hold."""
+        data = self.training.with_targets(y).for_kernels(
+            self._scales, stretched=self.growth.random_cuts
+        )
+        return self._grow(data, weights[None].astype(self._dtype), seeds, None)
+
     def join(self, parts: Iterator[Forest]) -> Forest:
         """Consecutive batches as one forest."""
         forest = Forest.join(parts)

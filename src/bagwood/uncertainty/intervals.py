@@ -3,24 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from .._messages import PythonOnly, message
-from ..bagging import Aggregator, map_row_blocks
+from ..bagging import map_row_blocks
 from .calibration import Calibration, unbiased
 from .validation import Floats
 
 
+class Estimate(NamedTuple):
+    """Predictions, as rows by targets, and how far the members behind them disagree."""
+
+    predictions: Floats
+    spread: Floats
+
+
+def spread_of(each: Floats) -> Floats:
+    """Of members by rows by targets. It is 0 for several targets, as it is out of bag."""
+    if each.shape[2] > 1:
+        return np.zeros(each.shape[1])
+    return unbiased(each[..., 0].std(axis=0), len(each))
+
+
 def predict_interval(
     calibration: Calibration | None,
-    predict_members: Callable[[slice], Floats],
+    estimate: Callable[[slice], Estimate],
     shape: tuple[int, int, int],
-    aggregator: Aggregator,
     coverage: float,
     n_jobs: int | None,
 ) -> Floats:
-    """Intervals, given blocks of rows of an array of this shape: members by rows by targets."""
+    """Intervals, given estimates for blocks of rows. The shape is members by rows by targets."""
     if calibration is None:
         raise ValueError(
             message(
@@ -29,17 +43,13 @@ def predict_interval(
                 PythonOnly("oob_score='auto' and "),
             )
         )
-    n_members, _, n_targets = shape
     multiples = calibration.multiples(coverage)
     models = [target.model for target in calibration.targets]
 
     def bounds(rows: slice) -> Floats:
-        values = predict_members(rows)
-        spread = np.zeros(values.shape[1])  # Out-of-bag results have none for several targets.
-        if n_targets == 1:
-            spread = unbiased(values[..., 0].std(axis=0), n_members)
-        each = zip(models, aggregator(values).T, multiples, strict=True)
+        predictions, spread = estimate(rows)
+        each = zip(models, predictions.T, multiples, strict=True)
         return np.stack([model.bounds(line, spread, reach) for model, line, reach in each], axis=1)
 
     found = map_row_blocks(bounds, shape, n_jobs)
-    return found[:, 0] if n_targets == 1 else found
+    return found[:, 0] if shape[2] == 1 else found

@@ -105,6 +105,14 @@ class TrainingSet:
             self._targets = np.require(y.T.ravel(), np.float64, ["C", "W"])
         self._class_ends = np.bincount(self._labels, minlength=self.n_classes).cumsum()
 
+    def with_targets(self, y: NDArray[Any]) -> "TrainingSet":
+        """The same ranks with other numbers to learn: rows by targets."""
+        other = copy(self)
+        other.y, other.n_classes, other.n_targets = y, 0, y.shape[1]
+        other._labels, other._class_ends = self._labels[:0], self._class_ends[:0]
+        other._targets = np.require(y[self._order].T.ravel(), np.float64, ["C", "W"])
+        return other
+
     def with_noise(self, amount: float, seed: Any) -> "TrainingSet":
         """A copy with randomised targets, as ``Growth.output_noise`` describes."""
         noisy, y, rng = copy(self), self.y, np.random.default_rng(seed)

@@ -1,0 +1,12 @@
+"""The blended forest: forests, an additive model and boosted trees, weighed out of bag.
+
+``recipe`` has the steps of a fit, and ``blend`` its result. Each part is fitted to a ``Problem``,
+and gives *scores* on that problem's ``Scale``, where they can be added.
+"""
+
+from .additive import Additive
+from .blend import Blend, Part
+from .parts import Parts
+from .recipe import BlendRecipe
+
+__all__ = ["Additive", "Blend", "BlendRecipe", "Part", "Parts"]

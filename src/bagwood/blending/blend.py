@@ -1,0 +1,99 @@
+"""A fitted blend: its parts, their weights, and how they predict together."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ..bagging import Aggregator
+from ..members import Trees
+from ..trees import Forest
+from .additive import Additive
+from .scales import Array, Scale
+
+ADDITIVE, BOOSTED = "additive model", "boosted trees"
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One part of a blend.
+
+    Attributes
+    ----------
+    name : str
+        `ADDITIVE`, `BOOSTED`, or that of a forest in the recipe.
+    loss : float
+        Its own out-of-bag RMSE or log loss.
+    weight : float
+    model : Additive, Forest or None
+        None if the part earned no weight, and was dropped.
+    stretch : float
+        What turns the mean of boosted trees into the mean of their chains' sums.
+    """
+
+    name: str
+    loss: float = np.nan
+    weight: float = 0.0
+    model: Additive | Forest | None = None
+    stretch: float = 1.0
+
+    @property
+    def is_bagged(self) -> bool:
+        """Whether it is a forest that predicts outputs. The other parts predict scores."""
+        return self.name not in (ADDITIVE, BOOSTED)
+
+    @property
+    def forest(self) -> Forest:
+        """Its model, if that is trees."""
+        assert isinstance(self.model, Forest)
+        return self.model
+
+    @property
+    def n_trees(self) -> int:
+        """Of its model."""
+        return len(self.model) if isinstance(self.model, Forest) else 0
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    """A model's members if it is blended. Its scores are the offset plus its weighted parts'."""
+
+    unit: ClassVar[str] = "trees"
+    encodes: ClassVar[bool] = True
+    forest: ClassVar[None] = None
+    learners: ClassVar[tuple[()]] = ()
+    pruning_path: ClassVar[None] = None
+    read = staticmethod(Trees.read)
+    encode = staticmethod(Trees.encode)
+
+    scale: Scale
+    offset: Array
+    parts: tuple[Part, ...]
+
+    def __len__(self) -> int:
+        return sum(part.n_trees for part in self.parts)
+
+    @property
+    def leading_forest(self) -> Part | None:
+        """The bagged forest of most weight, if any was kept."""
+        bagged = (part for part in self.parts if part.is_bagged and part.weight)
+        return max(bagged, key=lambda part: part.weight, default=None)
+
+    def predict(self, table: Any, aggregator: Aggregator, n_jobs: int | None) -> Array:
+        """Rows by outputs."""
+        return self.scale.outputs(self.scores(table, n_jobs))
+
+    def scores(self, X: Array, n_jobs: int | None) -> Array:
+        """Rows by scores."""
+        total = np.empty((X.shape[0], len(self.offset)))
+        total[:] = self.offset
+        for part in self.parts:
+            if isinstance(part.model, Forest):
+                found = part.model.predict(X, n_jobs)
+                found = self.scale.scores(found) if part.is_bagged else found
+                total += part.weight * part.stretch * found
+            elif part.model is not None:
+                total += part.weight * part.model.predict(X)
+        return total

@@ -1,0 +1,109 @@
+"""Boosted trees: a chain for each of five folds, so that every row is left out by one."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..bagging import Threads
+from ..bagging.ensemble import with_progress
+from ..trees import Forest, Growth, TrainingSet, TreeLearner
+from .problem import Problem
+from .scales import Array
+
+N_CHAINS = 5
+
+_RATE = 0.15
+_MOST_ROUNDS = 250
+_ROUNDS_PER_CHECK = 5
+_LEAST_GAIN = 2e-4  # The share of the held-out loss that more rounds must remove.
+_FAR_BEHIND = 1.1  # Times the other parts' loss.
+_IN_A_TREE = 0.7  # The share of a chain's rows.
+_DAMPING = 0.3  # The share of the mean curvature that is added to each row's, to bound its step.
+_CELLS_WORTH_THREADS = 2**13
+
+
+class Chains(NamedTuple):
+    """The trees, chain by chain; what their mean is multiplied by; and held-out departures."""
+
+    forest: Forest
+    stretch: float
+    held_out: Array
+
+
+def boost(
+    problem: Problem, ranked: TrainingSet, start: Array, rival: float, effort: float, n_threads: int
+) -> Chains | None:
+    """Boost from these departures until the held-out loss stops falling; None if it never does.
+
+    It also gives up once it cannot hope to come near the `rival` loss, that of the other parts.
+    """
+    rate = _RATE / math.sqrt(max(effort, 1))
+    chains = [_Chain(problem, ranked, start, rate, fold) for fold in range(N_CHAINS)]
+    least, n_rounds, best = problem.loss(start), 0, start
+    checks = range(0, math.ceil(_MOST_ROUNDS * effort), _ROUNDS_PER_CHECK)
+    threads = Threads(n_threads if problem.X.size >= _CELLS_WORTH_THREADS else 1)
+
+    def advance() -> Iterator[Array]:
+        for _ in checks:
+            threads.map_blocks(lambda one: chains[one.start].advance(), N_CHAINS, 1)
+            held_out = np.empty_like(start, order="F")
+            for chain in chains:
+                held_out[chain.left_out] = chain.scores[chain.left_out] - problem.prior
+            yield held_out
+
+    batches = [range(N_CHAINS * _ROUNDS_PER_CHECK)] * len(checks)
+    losses = [least]
+    for held_out in with_progress(advance(), batches, "boosted trees"):
+        losses.append(loss := problem.loss(held_out))
+        n_done = len(chains[0].trees)
+        if loss < least * (1 - _LEAST_GAIN):
+            least, n_rounds, best = loss, n_done, held_out
+        stalled = n_done >= 1.2 * n_rounds + 2 * _ROUNDS_PER_CHECK
+        # The last doubling of the rounds shows what the next two could gain at best.
+        if stalled or loss - 2 * (losses[(len(losses) - 1) // 2] - loss) > _FAR_BEHIND * rival:
+            break
+    if not n_rounds:
+        return None
+    forest = Forest.join(tree for chain in chains for tree in chain.trees[:n_rounds])
+    return Chains(forest, rate * n_rounds, best)
+
+
+class _Chain:
+    """Trees that each take a Newton step on all rows but one fold's."""
+
+    def __init__(
+        self, problem: Problem, ranked: TrainingSet, start: Array, rate: float, fold: int
+    ) -> None:
+        self.problem, self.rate = problem, rate
+        self.left_out = np.flatnonzero(problem.folds % N_CHAINS == fold)
+        self.weights = problem.weights.copy()
+        self.weights[self.left_out] = 0
+        self.scores, self.trees = np.add(problem.prior, start, order="F"), list[Forest]()
+        self.rng = np.random.default_rng([problem.seed, fold])
+        self.learner = TreeLearner(ranked.with_targets(start), _growth(*problem.X.shape))
+
+    def advance(self) -> None:
+        problem, scale = self.problem, self.problem.scale
+        for _ in range(_ROUNDS_PER_CHECK):
+            expected = scale.expected(self.scores)
+            curvature = scale.shared_curvature(expected)
+            curvature += _DAMPING * curvature.mean() + 1e-12
+            drawn = self.weights * (self.rng.random(len(curvature)) < _IN_A_TREE)
+            steps = (problem.goal - expected) / curvature[:, None]
+            weights = (drawn if drawn.any() else self.weights) * curvature
+            tree = self.learner.grow(steps, weights, self.rng.bit_generator.random_raw(1))
+            self.scores += self.rate * tree.predict(problem.X)
+            self.trees.append(tree)
+
+
+def _growth(n_rows: int, n_features: int) -> Growth:
+    return Growth(
+        max_features=math.ceil(min(n_features / 2, 3 * math.sqrt(n_features))),
+        max_leaf_nodes=int(np.clip(math.sqrt(n_rows) / 3, 8, 256)),
+        max_depth=10,
+        min_samples_leaf=5,
+    )
