@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 import numpy as np
-from scipy.sparse import issparse
 
 from ..bagging import samplers
 from ..blending import Blend, BlendRecipe, Parts
+from ..data.sparse import take_rows
 from ..fitting import Recipe, fitted_state
 from ..uncertainty.intervals import Estimate, spread_of
 from .base import Classifier, Model, Regressor
@@ -51,7 +51,7 @@ class AutoForestModel(Judged, Model):
         lead = blend.leading_forest
 
         def estimate(rows: slice) -> Estimate:
-            block = table[rows] if issparse(table) else np.ascontiguousarray(table[rows])
+            block = take_rows(table, rows)
             outputs = blend.predict(block, state.aggregator, 1)
             if lead is None:
                 return Estimate(outputs, np.zeros(len(outputs)))
