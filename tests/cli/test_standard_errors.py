@@ -42,6 +42,6 @@ def test_the_number_of_trees_can_be_left_to_the_fit(run, fruit):
     run("fit fruit.csv -t price --trees auto -o m --report r.html")
     assert bw.load("m").n_estimators == "auto"
     for count in "0", "many":
-        assert "or auto" in run(f"fit fruit.csv -t price --trees {count}", status=2).err
+        assert "--trees" in run(f"fit fruit.csv -t price --trees {count}", status=2).err
     refusal = run("fit fruit.csv -t price --trees auto --sampler bayesian", status=1).err
     assert "--trees auto" in refusal

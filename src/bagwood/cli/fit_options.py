@@ -1,9 +1,12 @@
 """The options of ``fit`` that say what to learn, and the estimator that they describe."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Any, Literal
+
+import typer
 
 import bagwood as bw
 
@@ -43,6 +46,15 @@ class Columns:
     )
 
 
+def _count_or_auto(text: str) -> int | str:
+    with suppress(ValueError):
+        if int(text) > 0:
+            return int(text)
+    if text != "auto":
+        raise typer.BadParameter(f"{text!r} is neither a count from 1 up nor auto.")
+    return text
+
+
 @dataclass(frozen=True)
 class ModelOptions:
     """The model to fit. What is None is left to the estimator's default."""
@@ -52,8 +64,13 @@ class ModelOptions:
         _model("forest, bagging (bagged trees), extra (extra trees) or tree.", metavar="KIND"),
     ] = "forest"
     trees: Annotated[
-        str | None,
-        _model("Number of trees, or auto for as many as help.", metavar="N", show_default="500"),
+        Any,
+        _model(
+            "Number of trees, or auto for as many as help.",
+            parser=_count_or_auto,
+            metavar="N",
+            show_default="500",
+        ),
     ] = None
     m: Annotated[
         str | None, _model("Rows per tree: a count, or a share such as 0.5.", "--m", metavar="M")
@@ -91,7 +108,6 @@ class ModelOptions:
         for name in ("trees", "m", "sampler", "block", "aggregate", "quantiles"):
             if self.model == "tree" and getattr(self, name) not in (None, False):
                 raise ValueError(f"--{name} is for many trees, and --model tree fits one.")
-        self._n_trees()  # Refused before the table is read.
 
     def estimator(self, task: str, seed: int, categories: list[str]) -> Any:
         """The estimator, not yet fitted. The user vouches for the text columns in `categories`."""
@@ -100,7 +116,7 @@ class ModelOptions:
                 "--quantiles is for numbers. If the target is one, add --task regression."
             )
         given = {
-            "n_estimators": self._n_trees(),
+            "n_estimators": self.trees,
             "max_samples": _count_or_share(self.m, "--m", math.inf),
             "sampler": bw.samplers.Block(self.block) if self.block else self.sampler,
             "aggregate": self.aggregate,
@@ -116,13 +132,6 @@ class ModelOptions:
         parameters = defaults | {name: value for name, value in given.items() if value is not None}
         kind = "Classifier" if task == "classification" else "Regressor"
         return getattr(bw, family + kind)(random_state=seed, **parameters)
-
-    def _n_trees(self) -> int | str | None:
-        if self.trees is None or self.trees == "auto":
-            return self.trees
-        if self.trees.isdecimal() and int(self.trees):
-            return int(self.trees)
-        raise ValueError(f"--trees takes a count from 1 up, or auto, not {self.trees!r}.")
 
 
 def _count_or_share(text: str | None, flag: str, largest_share: float) -> float | None:
