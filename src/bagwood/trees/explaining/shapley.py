@@ -63,12 +63,13 @@ class _Path(NamedTuple):
 
 
 def shapley_values(
-    forest: Forest, X: Table, votes: bool, threads: Threads, features: NDArray[np.int64]
+    forest: Forest, X: Table, votes: bool, threads: Threads, features: Any = None
 ) -> tuple[Floats, Floats]:
     """Contributions to the mean prediction or vote (rows by features by outputs), and its base.
 
-    ``features`` must include all that the trees read.
+    If only some ``features`` are to be listed, they must include all that the trees read.
     """
+    features = np.arange(forest.n_features) if features is None else features
     values = np.zeros((X.shape[0], len(features), forest.n_outputs))
     base, places = np.zeros(forest.n_outputs), np.zeros(forest.n_features, np.int64)
     places[features] = np.arange(len(features))
