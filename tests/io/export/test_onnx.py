@@ -226,7 +226,7 @@ def test_an_unfitted_model_and_a_missing_package_are_named(path, monkeypatch):
     with pytest.raises(NotFittedError):
         bw.to_onnx(bw.RandomForestRegressor(), path)
     monkeypatch.setitem(sys.modules, "onnx", None)
-    with pytest.raises(ImportError, match="pip install onnx"):
+    with pytest.raises(ImportError, match=r"pip install .*\[onnx\]"):
         bw.to_onnx(bw.DecisionTreeRegressor().fit([[0]], [0]), path)
 
 

@@ -144,9 +144,18 @@ def test_any_float32_table_passes_the_check(values, random_cuts):
     assert_same(ours, bw.to_sklearn(ours, X), X)
 
 
-def test_scaled_whole_numbers_are_warned_of_and_exact_with_rows():
+def test_a_few_merged_values_are_warned_of():
+    X = np.r_[np.sqrt(np.arange(500)), 7.1, 7.1 + 1e-9, 7.1 + 2e-9][:, None]
+    ours = bw.DecisionTreeRegressor().fit(X, np.arange(len(X)))
+    for rows in None, X:
+        with pytest.warns(bw.InputWarning, match="too coarse for column 'x0'"):
+            assert_same(ours, bw.to_sklearn(ours, rows), X[:500])
+
+
+@pytest.mark.parametrize(("centre", "scale"), [(17.3, 11.7), (0, 255)])
+def test_scaled_whole_numbers_are_warned_of_and_exact_with_rows(centre, scale):
     rng = np.random.default_rng(0)
-    X = (rng.integers(40, size=(3000, 4)) - 17.3) / 11.7
+    X = (rng.integers(17, size=(3000, 4)) - centre) / scale
     ours = bw.RandomForestRegressor(**FEW).fit(X[:500], rng.normal(size=500))
     with pytest.warns(bw.InputWarning, match="seem to lie on thresholds"):
         bw.to_sklearn(ours)
@@ -169,7 +178,7 @@ def test_values_that_float32_merges_are_refused(values):
     ours = bw.DecisionTreeRegressor().fit(X, np.arange(len(X)))
     with pytest.raises(ValueError, match="too coarse for column 'time'"):
         bw.to_sklearn(ours)
-    with pytest.raises(ValueError, match=r"in column 'time'|beyond 3\.4e38"):
+    with pytest.raises(ValueError, match=r"too coarse for column 'time'|beyond 3\.4e38"):
         bw.to_sklearn(ours, X)
 
 

@@ -37,7 +37,9 @@ def to_onnx(model: Any, path: str | os.PathLike[str]) -> None:
     [array([20.])]
     """
     if find_spec("onnx") is None:
-        raise ImportError("Writing ONNX needs the package onnx. Install it with: pip install onnx")
+        raise ImportError(
+            "Writing ONNX needs an extra. In a clone of bagwood, run: pip install '.[onnx]'"
+        )
     from .graphs.models import as_graph
 
     content = as_graph(model).serialise()

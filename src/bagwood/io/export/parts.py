@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,6 +60,14 @@ def parts_of(model: Any) -> list[Part]:
         Part(fitted_state(tree), read, getattr(tree, "classes_", outputs))
         for tree, read in zip(model.estimators_, model.estimators_features_, strict=True)
     ]
+
+
+def single_trees(parts: Iterable[Part]) -> Iterator[Part]:
+    """The same trees, each as a part of its own."""
+    for part in parts:
+        members = part.state.members
+        for b in range(len(members)):
+            yield part._replace(state=replace(part.state, members=members[b : b + 1]))
 
 
 def as_votes(shares: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -44,15 +44,18 @@ def likely_witnesses(thresholds: Floats, random_cuts: bool) -> Floats:
 
 
 class KnownValues:
-    """A table's values, to be found by their column and cell."""
+    """Values of features, to be found by their cell. Of several in one cell, the median is kept."""
 
-    def __init__(self, matrix: NDArray[Any]) -> None:
-        keys = self._keys(np.arange(matrix.shape[1]), matrix)
-        self._sorted, firsts = np.unique(keys, return_index=True)
-        self._values = matrix.ravel()[firsts]
+    def __init__(self, features: NDArray[Any], values: NDArray[Any]) -> None:
+        keys, values = self._keys(features, values).ravel(), values.ravel()
+        order = np.lexsort([values, keys])
+        self._sorted, firsts, counts = np.unique(keys[order], return_index=True, return_counts=True)
+        self._values = values[order[firsts + (counts - 1) // 2]]
 
     def witnesses(self, features: NDArray[Any], thresholds: Floats, otherwise: Floats) -> Floats:
         """For each threshold a value from its cell, if its column has one."""
+        if not len(self._sorted):
+            return otherwise
         keys = self._keys(features, thresholds)
         at = self._sorted.searchsorted(keys).clip(max=len(self._sorted) - 1)
         return np.where(self._sorted[at] == keys, self._values[at], otherwise)
@@ -66,8 +69,9 @@ class KnownValues:
 def at_cell_edges(thresholds: Floats, witnesses: Floats) -> Floats:
     """The thresholds, moved. A value goes the same way at these, be it rounded first or not."""
     cells = cell_of(thresholds)
-    last_left = np.where(witnesses <= thresholds, cells, np.nextafter(cells, -np.inf))
-    edges = (last_left.astype(np.float64) + np.nextafter(last_left, np.inf)) / 2
+    with np.errstate(over="ignore"):
+        last_left = np.where(witnesses <= thresholds, cells, np.nextafter(cells, -np.inf))
+        edges = (last_left.astype(np.float64) + np.nextafter(last_left, np.inf)) / 2
     return np.where(
         np.isfinite(cells) & np.isfinite(edges), np.nextafter(edges, -np.inf), thresholds
     )
@@ -95,29 +99,34 @@ def shares_astray(nodes: Nodes) -> Floats:
         at, bound = climbers[same], nodes.threshold[above[same]]
         low[at] = np.where(bound < thresholds[at], np.maximum(low[at], bound), low[at])
         high[at] = np.where(bound > thresholds[at], np.minimum(high[at], bound), high[at])
-    cell = np.spacing(np.abs(cell_of(thresholds))).astype(np.float64)
-    astray = cell / np.maximum(high - low, cell) / 4
+    cells = cell_of(thresholds)
+    merged = (cell_of(low) == cells) | (cell_of(high) == cells)  # With rows between them.
+    with np.errstate(all="ignore"):
+        width = np.spacing(np.abs(cells)).astype(np.float64)
+        astray = np.where(merged, 1, width / np.maximum(high - low, width)) / 4
     astray[unknown | _suits_float32(thresholds) | _is_decimal(thresholds, _SINGLE_DIGITS + 1)] = 0
-    astray[np.isinf(cell_of(thresholds))] = 1
+    astray[np.isinf(cells)] = 1
     weights = nodes.statistics.weight
     shares = astray * weights[splits] / weights[nodes.roots][nodes.tree[splits]]
     return np.bincount(features, shares, nodes.forest.n_features) / len(nodes.roots)
 
 
-def features_on_a_grid(nodes: Nodes) -> NDArray[np.int64]:
-    """The features whose values seem to lie on thresholds that are no decimals.
+def on_a_grid(features: NDArray[Any], thresholds: Floats) -> Mask:
+    """Which splits read a feature whose values are evenly spaced, but are no decimals.
 
-    That happens once whole numbers are scaled. Different pairs of values then have one midpoint but
-    for its last bits, and only the data can tell on which side of it a value lies.
+    Scaled whole numbers are so. They lie on midpoints but for their last bits, and the thresholds
+    give them away by being evenly spaced too.
     """
-    thresholds = nodes.threshold
-    plain = _is_decimal(thresholds, _RECORDED_DIGITS) | (np.abs(thresholds) < _ROUNDING)
-    splits = np.flatnonzero(np.isfinite(thresholds) & ~plain)
-    splits = splits[np.lexsort([thresholds[splits], nodes.feature[splits]])]
-    features, thresholds = nodes.feature[splits], thresholds[splits]
-    steps = np.diff(thresholds)
-    twins = (np.diff(features) == 0) & (steps > 0) & (steps <= 2 * np.spacing(abs(thresholds[1:])))
-    return np.unique(features[1:][twins])
+    short = thresholds.view(np.uint64) % 2**16 == 0  # From float32 data, or infinite.
+    odd = ~short & ~_is_decimal(thresholds, _RECORDED_DIGITS)
+    points = np.unique(features[odd] + 1j * thresholds[odd])  # Sorted by feature, then threshold.
+    points = points[np.abs(np.diff(points, prepend=-1)) > _ROUNDING * np.abs(points.imag)]
+    steps = np.diff(points)
+    even = (steps[1:].real == 0) & np.isclose(steps[1:], steps[:-1], rtol=1e-11, atol=0)
+    # Among very many thresholds, a few are evenly spaced by chance.
+    n_even = np.bincount(points.real[2:].astype(int), even, features.max(initial=0) + 1)
+    n_points = np.bincount(points.real.astype(int), minlength=len(n_even))
+    return np.asarray((n_even > n_points / 100)[features])
 
 
 def _suits_float32(thresholds: Floats) -> Mask:
