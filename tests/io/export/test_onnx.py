@@ -222,6 +222,14 @@ def test_a_refusal_gives_the_reason_and_keeps_the_old_file(model, X, reason, pat
     assert path.read_text() == "old"
 
 
+def test_another_kind_of_forest_is_refused(path):
+    lives = bw.RandomSurvivalForest()
+    with pytest.raises(TypeError, match=r"RandomSurvivalForest .* cannot be exported"):
+        bw.to_onnx(lives, path)
+    with pytest.raises(TypeError, match=r"RandomSurvivalForest .* cannot be exported"):
+        bw.to_sklearn(lives)
+
+
 def test_an_unfitted_model_and_a_missing_package_are_named(path, monkeypatch):
     with pytest.raises(NotFittedError):
         bw.to_onnx(bw.RandomForestRegressor(), path)

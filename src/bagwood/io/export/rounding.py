@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import coo_array
 
 from ...data import Schema
 from ...data.doubts import warn
+from ...data.matrices import as_floats
 from ...trees import Nodes
 from .parts import Part, single_trees
 from .single_precision import (
@@ -32,7 +34,7 @@ class Rounding:
 
     def __init__(self, schema: Schema, parts: Sequence[Part], X: Any) -> None:
         self._labels, self._parts = schema.labels, parts
-        self._matrix = None if X is None else _read(X, schema)
+        self._matrix = None if X is None else schema.encode(X)
         self._sample = _first_trees(parts)
         features, thresholds = np.hstack(
             [(read[n.feature[~n.is_leaf]], n.threshold[~n.is_leaf]) for n, read in self._sample]
@@ -42,7 +44,7 @@ class Rounding:
         # On a grid, the midpoints in a cell scatter around the value that lies there.
         self._known = [KnownValues(features[gridded], thresholds[gridded])]
         if self._matrix is not None:
-            self._known.append(KnownValues(np.arange(len(self._labels)), self._matrix))
+            self._known.append(_values_of(self._matrix))
 
     def move(self, features: NDArray[Any], thresholds: Floats, random_cuts: bool) -> Floats:
         """The thresholds that scikit-learn should have."""
@@ -81,17 +83,17 @@ class Rounding:
             np.add.at(shares, features, shares_astray(nodes))
         return shares / len(self._sample)
 
-    def _measure(self, trees: Sequence[Any], matrix: NDArray[Any]) -> Floats:
-        counts, rounded = np.zeros(len(self._labels)), cell_of(matrix)
+    def _measure(self, trees: Sequence[Any], matrix: Any) -> Floats:
+        counts, rounded = np.zeros(len(self._labels)), matrix.astype(np.float32)
         for tree, (state, features, _) in zip(trees, single_trees(self._parts), strict=True):
             whole = np.array_equal(features, np.arange(len(counts)))
-            leaves = state.forest.apply(matrix if whole else matrix.take(features, axis=1))[0]
+            leaves = state.forest.apply(matrix if whole else as_floats(matrix[:, features]))[0]
             if len(astray := np.flatnonzero(leaves != tree.apply(rounded))):
                 ours = Nodes(state.forest).paths_to(leaves[astray, None])
                 shared = ours.multiply(tree.decision_path(rounded[astray])).tocsr()
                 forks = np.maximum.reduceat(shared.indices, shared.indptr[:-1])
                 np.add.at(counts, tree.feature[forks], 1)
-        return counts / (len(trees) * len(matrix))
+        return counts / (len(trees) * int(matrix.shape[0]))
 
 
 def _first_trees(parts: Sequence[Part]) -> list[tuple[Nodes, NDArray[np.intp]]]:
@@ -105,10 +107,11 @@ def _first_trees(parts: Sequence[Part]) -> list[tuple[Nodes, NDArray[np.intp]]]:
     return sample
 
 
-def _read(X: Any, schema: Schema) -> NDArray[Any]:
-    matrix = schema.encode(X)
-    if not len(matrix):
+def _values_of(matrix: Any) -> KnownValues:
+    """The values of a dense or sparse table. Zeros are left out, as rounding keeps them."""
+    if not matrix.shape[0]:
         raise ValueError("X has no rows. Check the filter or selection that made it.")
-    if np.isinf(cell_of(matrix)).any():
+    entries = coo_array(matrix)
+    if np.isinf(cell_of(entries.data)).any():
         raise ValueError("scikit-learn takes no value beyond 3.4e38, and X holds one. Clip them.")
-    return matrix
+    return KnownValues(entries.col, entries.data)

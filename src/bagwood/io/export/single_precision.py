@@ -47,7 +47,7 @@ class KnownValues:
     """Values of features, to be found by their cell. Of several in one cell, the median is kept."""
 
     def __init__(self, features: NDArray[Any], values: NDArray[Any]) -> None:
-        keys, values = self._keys(features, values).ravel(), values.ravel()
+        keys = self._keys(features, values)
         order = np.lexsort([values, keys])
         self._sorted, firsts, counts = np.unique(keys[order], return_index=True, return_counts=True)
         self._values = values[order[firsts + (counts - 1) // 2]]
