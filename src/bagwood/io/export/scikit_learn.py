@@ -12,7 +12,7 @@ from sklearn.tree._tree import NODE_DTYPE, Tree
 
 from ..._wording import format_list
 from ...bagging.aggregators import Mean, Vote
-from ...estimators.nodes import TreeView
+from ...estimators.tree_view import TreeView
 from ...fitting import Fitted, fitted_state
 from ...trees import combines_inputs
 from .parts import SINGLE_TREES, Part, as_votes, parts_of, single_trees

@@ -48,7 +48,7 @@ class Graph:
 
     def op(self, kind: str, *inputs: Any, **attributes: Any) -> Value:
         """Apply an operator with one result. Inputs that are no `Value` become constants."""
-        return self.node(kind, inputs, 1, **attributes).output[0]
+        return str(self.node(kind, inputs, 1, **attributes).output[0])
 
     def node(self, kind: str, inputs: Iterable[Any], n_results: int, **attributes: Any) -> Any:
         """Apply any operator. An array as an attribute becomes a tensor, and a list stays one."""
