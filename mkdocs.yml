@@ -39,6 +39,7 @@ nav:
       - command-line.md
       - reading-tables.md
       - scale.md
+      - exporting.md
   - Reference:
       - api.md
       - model-format.md
