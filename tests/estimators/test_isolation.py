@@ -198,7 +198,9 @@ def test_rows_without_weight_are_not_learnt_from():
     "call",
     [
         lambda model, X: bw.summary(model),
+        lambda model, X: bw.oob_importance(model, X, X["age"]),
         lambda model, X: bw.report(model, X, X["age"], "page.html"),
+        lambda model, X: bw.plot.effect(model, X, "age"),
         lambda model, X: bw.plot.importance(model),
     ],
 )

@@ -101,7 +101,7 @@ class IsolationForest(OutlierMixin, Resampled, Model):  # type: ignore[misc]
         started, offset = time.perf_counter(), _USUAL_OFFSET
         state = fit(self.recipe(self._bag_size(data), **fit_params), data, self._earlier())
         if self.contamination != "auto":
-            scores = score_rows(state, data.X, self.n_jobs)[weighed_rows(data)]
+            scores = _scores(state, data.X, self.n_jobs)[weighed_rows(data)]
             offset = float(np.percentile(scores, 100 * self.contamination))
         return self._keep(replace(state, offset=offset), started)
 
@@ -109,7 +109,7 @@ class IsolationForest(OutlierMixin, Resampled, Model):  # type: ignore[misc]
     def score_samples(self, X: Any) -> Floats:
         """Each row's score: near -1 for the oddest, and above -0.5 for the most ordinary."""
         state = fitted_state(self)
-        return score_rows(state, state.schema.encode(X), self.n_jobs)
+        return _scores(state, state.schema.encode(X), self.n_jobs)
 
     @lazy_on_dask
     def decision_function(self, X: Any) -> Floats:
@@ -172,6 +172,6 @@ class IsolationForest(OutlierMixin, Resampled, Model):  # type: ignore[misc]
         return tags
 
 
-def score_rows(state: Fitted, matrix: Any, n_jobs: int | None) -> Floats:
+def _scores(state: Fitted, matrix: Any, n_jobs: int | None) -> Floats:
     """``score_samples`` of an encoded table."""
     return -np.exp2(-mean_path_lengths(state.forest, matrix, depth_limit(state.training.m), n_jobs))

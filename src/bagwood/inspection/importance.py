@@ -16,7 +16,7 @@ from ..bagging.ensemble import run_batches
 from ..bagging.out_of_bag import RunningTally
 from ..data.sparse import densify
 from ..estimators.ensemble import Ensemble
-from ..fitting import as_seed, fitted_state, reread_training, reread_weights
+from ..fitting import as_seed, reread_training, reread_weights, supervised_state
 from ..members import Members
 from ..members.configuration import Configured
 from ..trees import Forest, combines_inputs, features_split_on
@@ -81,7 +81,7 @@ def oob_importance(
     >>> sorted(bw.oob_importance(forest, X, y).to_frame().index[:2])
     ['bmi', 's5']
     """
-    state = fitted_state(model)
+    state = supervised_state(model)
     if not isinstance(model, Ensemble):
         raise ValueError(
             "A single tree has no out-of-bag rows. Read its feature_importances_, or use a forest."

@@ -14,7 +14,7 @@ from sklearn.inspection import partial_dependence
 
 from ..data import Schema, check_weights, no_input_warnings, read_any
 from ..data.sparse import as_dense
-from ..fitting import Fitted, fitted_state
+from ..fitting import Fitted, supervised_state
 from ..members.tables import as_indexable, take
 from .classes import class_name, positive_classes
 from .columns import find_column, has_levels, level_names, levels_to_show, positions
@@ -87,7 +87,7 @@ def effect(
     >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
     >>> ax = bw.plot.effect(bw.RandomForestRegressor(50).fit(X, y), X, "bmi")
     """
-    state = fitted_state(model)
+    state = supervised_state(model)
     j = find_column(state.schema, column)
     sample, weights = _sample(X, state.schema, sample_weight)
     is_numeric = positive is None and not state.task.classes

@@ -86,7 +86,8 @@ def test_rows_are_left_out_unless_asked(models, new_rows, path):
         assert loaded.fitted_.oob_rows is None
         assert loaded.fitted_.resampling is None
         assert_same(zoo.answers(model, new_rows), zoo.answers(loaded, new_rows))
-        assert repr(bw.summary(loaded)) == repr(bw.summary(model))
+        if model.fitted_.task.has_target:
+            assert repr(bw.summary(loaded)) == repr(bw.summary(model))
 
 
 def test_a_loaded_forest_explains_itself_and_grows_on(models, path):

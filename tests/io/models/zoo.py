@@ -66,6 +66,9 @@ def fit_models():
         "survival": bw.RandomSurvivalForest(**few).fit(
             X, bw.survival(np.exp(number).round(1), X["count"] > 1), weights, groups
         ),
+        "isolation": bw.IsolationForest(**few, contamination=0.1, max_features=0.8).fit(
+            X, sample_weight=weights
+        ),
         "several_labels": bw.RandomForestClassifier(**few).fit(X, labels),
         "several_targets": bw.RandomForestRegressor(**few).fit(X, numbers),
     }
@@ -77,6 +80,8 @@ def answers(model, X):
     if hasattr(model, "predict_proba"):
         shares = model.predict_proba(X)
         found["predict_proba"] = np.hstack(shares) if isinstance(shares, list) else shares
+    if hasattr(model, "score_samples"):
+        found["decision_function"] = model.decision_function(X)
     if hasattr(model, "apply"):
         found["apply"] = model.apply(X)
     if hasattr(model, "predict_survival"):

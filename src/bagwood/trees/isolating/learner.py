@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..._compiled.matrix import as_matrix
 from ...bagging import Draws, Outputs, RowLists
+from ...data.sparse import take_rows
 from ..forest import Forest
 from ..layout import NODE
 from ..leaf_notes import LeafNotes
@@ -70,7 +71,7 @@ class IsolationLearner:
 
     def predict_training(self, members: Forest, rows: slice) -> NDArray[np.float64]:
         """All trees' path lengths for a block of training rows."""
-        return members.predict_members(np.ascontiguousarray(self.X[rows]))
+        return members.predict_members(take_rows(self.X, rows))
 
     def _grow(self, bags: RowLists, features: NDArray[np.int32], seeds: Any) -> Forest:
         n_trees, n_features, rarity = len(seeds), self.X.shape[1], self._rarity

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ..._compiled.jit import inline
 from ..._compiled.random import random_below, random_unit
 from ..._compiled.spans import Span
+from ...data.sparse import as_dense
 from ..transforms import MAX_LEVELS, ORDERED, SHUFFLED, shuffled_place, write_transform
 
 LAST_COMMON_PLACE = float(MAX_LEVELS)
@@ -34,7 +35,7 @@ class Rarity(NamedTuple):
     def of(cls, X: NDArray[Any], n_levels: NDArray[Any], rows: Any) -> "Rarity":
         """Among these rows, for the columns that have levels."""
         features = np.flatnonzero(n_levels)
-        tails = [_tails(X[rows, j], n_levels[j]) for j in features]
+        tails = [_tails(as_dense(X[:, [j]])[rows, 0], n_levels[j]) for j in features]
         starts = np.cumsum([0, *map(len, tails)])
         return cls(features, starts, np.concatenate([np.empty(0), *tails]), 1 / X.shape[0])
 
