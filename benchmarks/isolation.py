@@ -89,8 +89,8 @@ def with_planted_faults(n_rows, n_normal, rng):
     return X, list(faults)
 
 
-def planted(n_seeds=5):
-    for n_rows, n_normal in (200, 3), (2_000, 3), (2_000, 20), (50_000, 3):
+def planted(n_seeds=3):
+    for n_rows, n_normal in (200, 3), (2_000, 3), (2_000, 20), (2_000, 200), (50_000, 3):
         listed = named = total = 0
         for seed in range(n_seeds):
             X, inputs = with_planted_faults(n_rows, n_normal, np.random.default_rng(seed))

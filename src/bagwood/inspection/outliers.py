@@ -15,13 +15,16 @@ from .._results import Result, Table, Verbatim
 from .._wording import format_number
 from ..bagging import Threads, count_threads
 from ..data import Schema
-from ..estimators.isolation import IsolationForest, score_rows
+from ..estimators.isolation import IsolationForest
 from ..estimators.parameters import is_count
+from ..fitting import Fitted
 from ..members.isolation import free_text_inputs
 from ..trees.explaining.shapley import shapley_values
+from ..trees.isolating import IsolationLearner, depth_limit, mean_path_lengths
 
 _LARGEST_BAG = 2**14
 _CHANCES = 5  # The times that a bag would draw an extreme row, if it drew with replacement.
+_TREES_FOR_ONE_INPUT = 24
 _MOST_REASONS = 3
 _OF_THE_FIRST = 0.3  # The least that a further reason must add, as a share of the first.
 _LONGEST_LABEL = 40
@@ -47,7 +50,7 @@ class Outliers(Result):
     Attributes
     ----------
     oddness : array
-        For every row, the negative of ``score_samples``: under 0.5 is ordinary, and 1 the most.
+        For every row, from 0 to 1: 2 to the power of minus its path length over the average one.
     rows : array of int
         The positions of the oddest rows, from the oddest on.
     reasons : list of list of Reason
@@ -101,9 +104,10 @@ def outliers(
 ) -> Outliers:
     """List the oddest rows of a table, with the inputs that make each odd.
 
-    It fits an `IsolationForest` whose trees see all rows or, in a large table, 16,384 that include
-    each column's extremes. A tree that has not seen a wild value cannot tell it from the largest
-    ordinary one. The reasons are the inputs whose SHAP values shorten the row's paths most.
+    A row's path length is the mean of two: that in an `IsolationForest` on all inputs, and the
+    shortest in forests on one input each, without which one wild value would be lost among many
+    inputs. The reasons are the inputs that shorten it most. Trees see all rows or, in a large
+    table, 16,384 that include each column's extremes.
 
     Parameters
     ----------
@@ -134,20 +138,47 @@ def outliers(
         random_state=random_state,
     )
     data = forest.prepare(X, None)
+    if not isinstance(data.X, np.ndarray):  # A forest for each of its inputs would take hours.
+        raise TypeError("X is large and sparse. Score it with bw.IsolationForest.")
     if data.n_rows > _LARGEST_BAG:
         data = replace(data, weights=_favouring_extremes(data.X, data.schema))
     state = forest.set_params(max_samples=min(data.n_rows, _LARGEST_BAG)).fit_prepared(data).fitted_
-    oddness = -score_rows(state, data.X, n_jobs)
+    threads, unused = Threads(count_threads(n_jobs)), free_text_inputs(data.schema)
+    together = mean_path_lengths(state.forest, data.X, depth_limit(state.training.m), n_jobs)
+    alone, oddest_input = _shortest_by_one_input(state, data.X, unused, threads)
+    oddness = np.exp2(-(together + alone) / 2)
+
     rows = np.argsort(-oddness, kind="stable")[:top]
     listed = np.ascontiguousarray(data.X[rows])
-    effects = shapley_values(state.forest, listed, False, Threads(count_threads(n_jobs)))[0]
+    inputs = np.arange(state.forest.n_features)
+    shortening = -shapley_values(state.forest, listed, False, threads, inputs)[0][..., 0]
+    shortening[np.arange(len(rows)), oddest_input[rows]] += 1 - alone[rows]
     columns = cache(lambda j: _Column(data.schema, j, data.X[:, j]))
     reasons = [
-        [columns(j).reason(values[j], share) for j, share in _weightiest(-effect[:, 0])]
-        for values, effect in zip(listed, effects, strict=True)
+        [columns(j).reason(values[j], share) for j, share in _weightiest(by_input)]
+        for values, by_input in zip(listed, shortening, strict=True)
     ]
-    unused = [data.schema.labels[j] for j in free_text_inputs(data.schema)]
-    return Outliers(oddness, rows, reasons, unused)
+    return Outliers(oddness, rows, reasons, [data.schema.labels[j] for j in unused])
+
+
+def _shortest_by_one_input(
+    state: Fitted, X: NDArray[Any], unused: list[int], threads: Threads
+) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
+    """Each row's shortest path, up to the average of 1, in forests on one input; and that input."""
+    assert state.resampling is not None
+    m, draws = state.training.m, state.resampling.draws(range(_TREES_FOR_ONE_INPUT))
+
+    def path_lengths(j: int) -> NDArray[np.float64]:
+        column = np.ascontiguousarray(X[:, [j]])
+        trees = IsolationLearner(column, state.schema.n_levels[[j]], slice(None), m, 1).fit(draws)
+        return mean_path_lengths(trees, column, depth_limit(m), 1)
+
+    inputs = [j for j in range(X.shape[1]) if j not in unused]
+    shortest, which = np.ones(len(X)), np.zeros(len(X), np.intp)
+    for j, lengths in zip(inputs, threads.map(path_lengths, inputs), strict=True):
+        which[lengths < shortest] = j
+        np.minimum(shortest, lengths, out=shortest)
+    return shortest, which
 
 
 def _favouring_extremes(X: NDArray[Any], schema: Schema) -> NDArray[np.float64]:
