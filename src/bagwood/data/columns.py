@@ -203,8 +203,8 @@ def as_numbers(column: LabelColumn, kind: Kind) -> NumberColumn:
         elif kind == "duration":
             import pandas as pd
 
-            if any(isinstance(value, str) and ":" not in value for value in values):
-                raise ValueError("a duration is written like '1 days 02:30:00'")
+            if any(isinstance(v, str) and ":" not in v and v[:1] != "P" for v in values):
+                raise ValueError("a duration is written like '1 days 02:30:00' or 'P1DT2H30M'")
             distinct = from_times(pd.to_timedelta(values).to_numpy())
         elif kind == "boolean" and set(column.values) <= {"True", "False"}:
             distinct = NumberColumn("boolean", values == "True")

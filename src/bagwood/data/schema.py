@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from .._messages import PythonOnly, message
 from .categories import Category, Unseen, encode_training
 from .columns import Kind, LabelColumn
+from .dicts import cells_of, holds_dicts, parse_plain
 from .doubts import warn
 from .kinds import PLURALS, as_fitted_kind, encode_numbers, numbers_or_labels
 from .levels import Level, as_level, sort_levels
@@ -23,7 +24,7 @@ from .matrices import FLOATS, as_floats, stack_columns
 from .names import check_distinct, column_name, locate_columns, pick_columns, warn_of_lost_names
 from .reading import read_column, read_labels
 from .rescaling import Rescaling
-from .tables import Table, from_small_frame, read_any
+from .tables import Table, from_array, from_small_frame, read_any
 
 _FEW_CELLS = 512  # Up to here, a pandas frame is read fastest as one array of objects.
 
@@ -51,6 +52,8 @@ class Schema:
     level_counts : mapping from column position to tuple of int
         The training rows of each level, which tell how many unseen levels to expect. Models of
         format version 1 have none.
+    shown_names : tuple of str, or None
+        What to call columns that have no `names`, such as a pipeline's outputs. It is not stored.
 
     Examples
     --------
@@ -67,6 +70,7 @@ class Schema:
     rescalings: Mapping[int, Rescaling] = field(default_factory=dict)
     ordered: frozenset[int] = frozenset()
     level_counts: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
+    shown_names: tuple[str, ...] | None = None
 
     @classmethod
     def learn(cls, X: Any, categorical_features: Any = "auto") -> Schema:
@@ -147,8 +151,8 @@ class Schema:
 
     @cached_property
     def labels(self) -> tuple[str, ...]:
-        """The names to show: `names`, or x0, x1, ..."""
-        return self.names or tuple(f"x{j}" for j in range(len(self.kinds)))
+        """The names to show: `names` or `shown_names`, or else x0, x1, ..."""
+        return self.names or self.shown_names or tuple(f"x{j}" for j in range(len(self.kinds)))
 
     @cached_property
     def n_levels(self) -> NDArray[np.int32]:
@@ -169,7 +173,9 @@ class Schema:
                 if self.names:
                     warn_of_lost_names(self.names, None)
                 return X
-        if libraries.is_pandas_dataframe(X) and X.size <= _FEW_CELLS:
+        if holds_dicts(X) or (self.names and isinstance(X, list) and not X):
+            X = self.read_dicts(X)
+        elif libraries.is_pandas_dataframe(X) and X.size <= _FEW_CELLS:
             X = from_small_frame(X, bool(self._float_row_shape))
         table = read_any(X)
         sources = self.locate(table)
@@ -187,11 +193,23 @@ class Schema:
                 warn(message(template, column_name(self.names, j), PythonOnly(" of X"), example))
         return matrix
 
+    def read_dicts(self, rows: Sequence[Mapping[Any, Any]]) -> Table:
+        """Rows that are dicts, as a table of these columns. A key that a row lacks is a gap."""
+        cells = cells_of(rows, self.names)
+        if self._float_row_shape:
+            block = parse_plain(cells.ravel(), "number").reshape(cells.shape)
+            return from_array(block, self.names)
+
+        def column(j: int) -> NDArray[Any]:
+            return cells[:, j] if j in self.rescalings else parse_plain(cells[:, j], self.kinds[j])
+
+        return Table((len(rows), len(self.kinds)), self.names, column)
+
     def refuse_new_levels(self, X: Any) -> None:
         """Stop a warm start on levels that it could not learn, as all trees share one schema."""
         if not self.levels:
             return
-        table = read_any(X)
+        table = self.read_dicts(X) if holds_dicts(X) else read_any(X)
         for j, found in self._encode_columns(table, self.locate(table))[1].items():
             if example := self._categories[j].worth_learning(found):
                 raise ValueError(

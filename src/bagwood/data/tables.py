@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 
 from .columns import fits_float64
+from .dicts import cells_of, holds_dicts, keys_of
 from .reading import is_polars_own
 from .sparse import densify, stays_sparse
 
@@ -51,6 +52,9 @@ def read_any(X: Any) -> Table:
         return _from_sparse(X)
     if libraries.is_polars_dataframe(X):
         return _from_polars(X)
+    if holds_dicts(X):
+        names = keys_of(X)
+        return from_array(cells_of(X, names), names)
     if is_dask(X):
         raise TypeError("X is a Dask collection, and this needs it in memory. Pass X.compute().")
     frame = nw.from_native(X, pass_through=True)
@@ -156,8 +160,8 @@ def _from_arrow(table: Any) -> Table:
 
 def _from_rows(rows: Any) -> NDArray[Any]:
     listed = isinstance(rows, list | tuple)
-    if isinstance(rows[0] if listed and rows else rows, dict):
-        raise TypeError("X must be a table, not dicts. Pass pandas.DataFrame(X).")
+    if isinstance(rows, dict):
+        raise TypeError("X is a dict. Pass [X] if it is one row, or pandas.DataFrame(X) if not.")
     if libraries.is_pandas_series(rows):
         raise ValueError(
             "X must be a table, but is a Series. Reshape your data with X.to_frame() if it is one "

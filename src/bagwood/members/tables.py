@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 
 from ..data import Schema, hash_rows, read_any
+from ..data.dicts import cells_of, holds_dicts
 
 
 def take(X: Any, rows: Any = None, columns: Any = None) -> Any:
@@ -87,10 +88,31 @@ def schema_and_hashes(X: Any) -> tuple[Schema, NDArray[np.uint64]]:
 
 def aligned(schema: Schema, X: Any) -> Any:
     """X with the training table's columns, in their order."""
-    X = as_indexable(X)
+    X = _typed_frame(schema, X) if holds_dicts(X) else as_indexable(X)
     sources = schema.locate(read_any(take(X, slice(1))))
     if sources is not None:
         return take(X, columns=np.array(sources))
     if schema.names is None and libraries.is_pandas_dataframe(X):
         return X.set_axis(range(X.shape[1]), axis=1)  # A member may know its inputs by number.
     return X
+
+
+def _typed_frame(schema: Schema, rows: Any) -> Any:
+    """Dicts as a pandas frame, with numbers and times where the training table had them."""
+    import pandas as pd
+
+    readers: dict[str, Any] = {
+        "number": pd.to_numeric,
+        "boolean": pd.to_numeric,
+        "duration": pd.to_timedelta,
+        "datetime": lambda v: pd.to_datetime(v, utc=True, format="ISO8601").tz_localize(None),
+        "category": lambda v: pd.Series(np.where(pd.isna(v), np.nan, v), dtype=object),
+    }
+    columns = {}
+    cells = cells_of(rows, schema.names).T
+    for name, kind, values in zip(schema.labels, schema.kinds, cells, strict=True):
+        try:
+            columns[name] = readers[kind](values)
+        except (ValueError, TypeError) as error:
+            raise ValueError(f"Column {name!r} of X cannot be used: {error}") from None
+    return pd.DataFrame(columns)
