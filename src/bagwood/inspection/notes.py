@@ -31,6 +31,8 @@ def model_notes(model: Any) -> Iterator[str]:
             f"Unless that is known when predictions are needed, the figures are far too good: "
             f"leave {it} out."
         )
+    if state.oob_summary and (doubt := getattr(model, "steps_doubt_", None)):
+        yield doubt
     if isinstance(model, Ensemble):
         yield from _out_of_bag_notes(model, state)
     if (path := state.members.pruning_path) and path.picked_largest and _limits_growth(model):

@@ -14,6 +14,7 @@ from .._results import Result, Table
 from ..bagging import Threads, count_threads
 from ..fitting import fitted_state
 from ..trees.explaining.neighbours import nearest
+from .pipelines import last_step
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -79,6 +80,7 @@ def proximity(
     Parameters
     ----------
     model : fitted forest, bagged trees or single tree
+        Or a Pipeline that ends in one.
     X_train : table
         The rows to search: usually those that the model was fitted on.
     X : table, optional
@@ -100,6 +102,8 @@ def proximity(
     >>> bw.proximity(forest, X, [[10.2]], n_neighbors=2).indices
     array([[2, 3]])
     """
+    X = last_step(model, X)[1]
+    model, X_train = last_step(model, X_train)
     state = fitted_state(model)
     if (forest := state.members.forest) is None:
         raise ValueError(

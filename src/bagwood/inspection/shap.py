@@ -22,6 +22,7 @@ from ..tasks import Task
 from ..tasks.task import Floats
 from ..trees import combines_inputs, features_split_on
 from ..trees.explaining.shapley import shapley_values
+from .pipelines import last_step
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -149,6 +150,7 @@ def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> ShapValues:
     ----------
     model : fitted forest, bagged trees or single tree
         Its aggregator must be the mean or the vote, and each split must read one input.
+        Of a Pipeline that ends in one, the inputs are what its other steps put out.
     X : table
         Any rows.
     n_jobs : int, optional
@@ -167,6 +169,7 @@ def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> ShapValues:
     >>> result.base_values, result.values
     (array([21.]), array([[10., -1.]]))
     """
+    model, X = last_step(model, X)
     state = fitted_state(model)
     if (forest := state.members.forest) is None:
         raise ValueError(

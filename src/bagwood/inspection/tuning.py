@@ -13,10 +13,12 @@ from tqdm import tqdm
 
 from .._results import Result, Table
 from ..bagging import OutOfBag
+from ..data.doubts import warn
 from ..estimators.bagging import Bagging
 from ..estimators.ensemble import Ensemble
 from ..estimators.parameters import is_count
 from ..fitting import as_seed, fitted_state
+from .pipelines import doubt_about, fit_steps, steps_of, with_last_step
 from .scoring import choose_loss
 
 if TYPE_CHECKING:
@@ -95,7 +97,8 @@ def tune(
     Parameters
     ----------
     estimator : forest or bagged learner
-        It is copied, not changed. Its sampler must leave rows out.
+        It is copied, not changed. Its sampler must leave rows out. Of a Pipeline that ends in one,
+        the other steps are fitted once, and ``best_estimator`` is a Pipeline too.
     X, y : array-like or data frame
     scoring : str or callable, optional
         One of scikit-learn's scorers or its name, or a function ``metric(y_true, y_pred)``. By
@@ -130,11 +133,17 @@ def tune(
     >>> tuned.best_estimator.predict(X).shape
     (442,)
     """
+    whole = clone(estimator, safe=False)
+    *steps, estimator = steps_of(whole)
     if not isinstance(estimator, Ensemble):
         raise TypeError(
             "tune needs one of bagwood's forests or bagged learners, such as "
             f"RandomForestClassifier(), but got {estimator!r:.60}."
         )
+    parameters = {_own_name(key, whole, estimator): values for key, values in parameters.items()}
+    if doubt := doubt_about(steps):
+        warn(doubt)
+    X = fit_steps(steps, X, y) if steps else X
     final = clone(estimator)
     if random_state is not None:
         final.set_params(random_state=random_state)
@@ -170,7 +179,21 @@ def tune(
         raise ValueError("No row was ever out of bag. Raise n_estimators, or lower max_samples.")
     order = np.argsort(errors, kind="stable").tolist()
     ranked = [candidates[i] for i in order]
-    return Tuning(fit(final, ranked[0]), ranked, [errors[i] for i in order], name)
+    best = with_last_step(whole, fit(final, ranked[0]))
+    return Tuning(best, ranked, [errors[i] for i in order], name)
+
+
+def _own_name(key: str, whole: Any, model: Any) -> str:
+    """The model's name for a parameter, which may be spelt as its pipeline would."""
+    for path, part in whole.get_params().items():
+        if part is model and key.startswith(f"{path}__"):
+            return key.removeprefix(f"{path}__")
+    if whole is not model and "__" in key and key in whole.get_params():
+        raise ValueError(
+            f"tune varies only a pipeline's last step, and {key} is not of that. To vary the "
+            "others, use scikit-learn's GridSearchCV."
+        )
+    return key
 
 
 def _with_settings(template: Any, settings: dict[str, Any]) -> Any:

@@ -12,6 +12,7 @@ from sklearn.metrics import auc, average_precision_score, precision_recall_curve
 from .._wording import format_list
 from ..fitting import fitted_state, reread_training, reread_weights
 from ..inspection.held_out import predict_test_rows
+from ..inspection.pipelines import last_step
 from ..tasks.scores import rarest_class, scored_rows
 from .classes import class_name, positive_classes
 from .style import (
@@ -175,6 +176,7 @@ def _classes_to_draw(
     model: Any, X: Any, y: Any, positive: Any, sample_weight: Any, groups: Any
 ) -> tuple[list[_OneClass], list[str]]:
     """The classes to draw, and notes that say which rows and classes they are."""
+    model, X = last_step(model, X, y)
     state, wanted = fitted_state(model), positive_classes(model, positive)
     labels = state.task.classes[0]
     source, target, probabilities, weights = held_out_rows(model, X, y, sample_weight, groups)

@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 
 from ..estimators.nodes import Record, branches, outcome, show_value
 from ..fitting import fitted_state
-from .models import check_single_tree
+from .models import single_tree
 from .style import BLUE, COLOURS, GREY, INK, caption, colour, legend, prepare_axes, shorten
 
 MAX_LEAVES, MAX_DEPTH = 16, 6
@@ -50,7 +50,7 @@ def tree(
     >>> X, y = load_iris(return_X_y=True, as_frame=True)
     >>> ax = bw.plot.tree(bw.DecisionTreeClassifier(max_leaf_nodes=4).fit(X, y))
     """
-    check_single_tree(model)
+    model = single_tree(model)
     records = model.trees_to_frame().to_dict("records")
     opened = _heaviest_splits(records, max_leaves, max_depth)
     n_ends = len(opened) + 1

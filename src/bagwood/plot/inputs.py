@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ..fitting import supervised_state
 from ..inspection.importance import Importance
+from ..inspection.pipelines import last_step
 from .style import (
     BLUE,
     GREY,
@@ -60,6 +61,7 @@ def importance(
     if top < 1:
         raise ValueError(f"top must be at least 1, not {top}.")
     if not isinstance(result, Importance):
+        result = last_step(result)[0]
         names, values = supervised_state(result).schema.labels, result.feature_importances_
         ax = _bars(ax, names, values, largest_first(values)[:top])
         format_ticks(ax.xaxis, percent=True)

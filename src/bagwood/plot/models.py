@@ -11,6 +11,7 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from ..estimators.single_trees import DecisionTree
 from ..fitting import fitted_state
 from ..inspection.losses import SQUARED_LOSS
+from ..inspection.pipelines import last_step
 from .style import BLUE, GREY, ORANGE, caption, format_ticks, legend, prepare_axes
 
 
@@ -28,6 +29,7 @@ def oob_curve(model: Any, *, ax: Axes | None = None) -> Axes:
     >>> from sklearn.datasets import load_wine
     >>> ax = bw.plot.oob_curve(bw.RandomForestClassifier().fit(*load_wine(return_X_y=True)))
     """
+    model = last_step(model)[0]
     state = fitted_state(model)
     if state.oob_summary is None:
         raise ValueError(
@@ -64,7 +66,7 @@ def pruning(model: Any, *, ax: Axes | None = None) -> Axes:
     >>> tree = bw.DecisionTreeClassifier(prune="cv").fit(*load_wine(return_X_y=True))
     >>> ax = bw.plot.pruning(tree)
     """
-    check_single_tree(model)
+    model = single_tree(model)
     path, ax = model.pruning_path_, prepare_axes(ax)
     total, marker = model.tree_.weighted_n_node_samples[0], "." if len(path.leaves) < 60 else ""
     lines = ax.plot(path.leaves, path.training_error / total, marker=marker, color=GREY)
@@ -88,11 +90,13 @@ def pruning(model: Any, *, ax: Axes | None = None) -> Axes:
     return caption(ax, "Pruning", "Number of leaves", loss.replace("_", " "))
 
 
-def check_single_tree(model: Any) -> None:
-    """Refuse a model that is not one fitted tree."""
+def single_tree(model: Any) -> Any:
+    """The fitted tree that a model is, or that a Pipeline ends in. Any other is refused."""
+    model = last_step(model)[0]
     fitted_state(model)
     if not isinstance(model, DecisionTree):
         raise TypeError(
             "This plot shows a single tree. Fit a DecisionTreeClassifier or DecisionTreeRegressor, "
             "or pass one of a forest's estimators_."
         )
+    return model

@@ -16,6 +16,7 @@ from ..data import check_weights
 from ..fitting import fitted_state, reread_training, reread_weights, supervised_state
 from ..inspection.identifiers import find_repeated_identifier
 from ..inspection.importance import Importance, oob_importance
+from ..inspection.pipelines import last_step
 from ..inspection.summary import Summary, summary
 from ..io.atomic import atomic_write
 from ..plot.inputs import largest_first
@@ -48,6 +49,7 @@ def report(
     Parameters
     ----------
     model : fitted bagwood estimator
+        Or a Pipeline that ends in one. The inputs are then what its other steps put out.
     X, y : array-like or data frame
         The rows that it was fitted on, in the same order. That is checked.
     path : str or path
@@ -78,6 +80,8 @@ def report(
     """
     if (X_test is None) != (y_test is None) or (X_test is None and sample_weight_test is not None):
         raise ValueError("Test rows need both X_test and y_test. Pass both, or neither.")
+    X_test = last_step(model, X_test, y_test)[1]
+    model, X = last_step(model, X, y, oob=True)
     training, test = Rows(X, y, sample_weight, groups), Rows(X_test, y_test, sample_weight_test)
     content = _gather(model, training, test, positive)
     page = _template().render(content, title=title, version=__version__)
