@@ -18,6 +18,7 @@ from .estimators import IsolationForest as IsolationForest
 from .estimators import RandomForestClassifier as RandomForestClassifier
 from .estimators import RandomForestRegressor as RandomForestRegressor
 from .estimators import RandomSurvivalForest as RandomSurvivalForest
+from .estimators import RandomTreesEmbedding as RandomTreesEmbedding
 from .inspection.bias_variance import bias_variance as bias_variance
 from .inspection.confusion import confusion as confusion
 from .inspection.importance import oob_importance as oob_importance

@@ -2,6 +2,7 @@ from .auto_forests import AutoForestClassifier as AutoForestClassifier
 from .auto_forests import AutoForestRegressor as AutoForestRegressor
 from .bagging import BaggingClassifier as BaggingClassifier
 from .bagging import BaggingRegressor as BaggingRegressor
+from .embedding import RandomTreesEmbedding as RandomTreesEmbedding
 from .forests import ExtraTreesClassifier as ExtraTreesClassifier
 from .forests import ExtraTreesRegressor as ExtraTreesRegressor
 from .forests import RandomForestClassifier as RandomForestClassifier

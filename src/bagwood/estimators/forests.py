@@ -23,8 +23,36 @@ from .single_trees import as_single_trees, tree_like
 from .tree_models import TreeModel
 
 
+class ManyTrees(TreeModel):
+    """What a model of many trees tells of each."""
+
+    def apply(self, X: Any) -> NDArray[np.intp]:
+        """Rows by trees: the number of the leaf that each row reaches."""
+        return self._leaves(X)
+
+    def decision_path(self, X: Any) -> tuple[Any, NDArray[np.intp]]:
+        """A sparse matrix of the nodes that each row passes, and where each tree's nodes start."""
+        return self._paths(X)
+
+    @property
+    def estimator(self) -> Any:
+        """An unfitted single tree with the forest's settings."""
+        return tree_like(self)
+
+    @property
+    def estimator_(self) -> Any:
+        """The same, once the forest is fitted."""
+        fitted_state(self)
+        return self.estimator
+
+    @property
+    def estimators_(self) -> list[Any]:
+        """The trees, as read-only ``DecisionTree*`` estimators."""
+        return as_single_trees(self, fitted_state(self))
+
+
 @dataclass(eq=False, repr=False)
-class ForestModel(TreeModel, Ensemble, Model):
+class ForestModel(ManyTrees, Ensemble, Model):
     """An ensemble of bagwood's own trees."""
 
     splitter: ClassVar[str] = "best"
@@ -60,14 +88,6 @@ class ForestModel(TreeModel, Ensemble, Model):
             )
         return recipe
 
-    def apply(self, X: Any) -> NDArray[np.intp]:
-        """Rows by trees: the number of the leaf that each row reaches."""
-        return self._leaves(X)
-
-    def decision_path(self, X: Any) -> tuple[Any, NDArray[np.intp]]:
-        """A sparse matrix of the nodes that each row passes, and where each tree's nodes start."""
-        return self._paths(X)
-
     @available_if(is_regressor)  # type: ignore[untyped-decorator]
     @lazy_on_dask
     def predict_quantiles(self, X: Any, q: Any = (0.05, 0.5, 0.95)) -> Floats:
@@ -94,22 +114,6 @@ class ForestModel(TreeModel, Ensemble, Model):
         state = fitted_state(self)
         matrix = state.schema.encode(X)
         return predict_quantiles(state.forest, state.leaf_targets, matrix, q, self.n_jobs)
-
-    @property
-    def estimator(self) -> Any:
-        """An unfitted single tree with the forest's settings."""
-        return tree_like(self)
-
-    @property
-    def estimator_(self) -> Any:
-        """The same, once the forest is fitted."""
-        fitted_state(self)
-        return self.estimator
-
-    @property
-    def estimators_(self) -> list[Any]:
-        """The trees, as read-only ``DecisionTree*`` estimators."""
-        return as_single_trees(self, fitted_state(self))
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -105,6 +105,7 @@ REGRESSION: Mapping[str, Allowed] = {
         "with aggregate='median')"
     ),
 }
+EMBEDDING: Mapping[str, Allowed] = {**SHARED, "n_estimators": _count(1), "sparse_output": _FLAG}
 ISOLATION: Mapping[str, Allowed] = {
     **SHARED,
     "contamination": _one_of("auto")

@@ -56,9 +56,9 @@ class TreeView:
         nodes, schema = Nodes(state.forest), state.schema
         statistics, features = nodes.statistics, nodes.feature
         n_classes = np.array(
-            [len(each) for each in state.task.classes] or [1] * state.task.n_columns
+            [len(each) for each in state.task.classes] or [1] * state.task.n_outputs
         )
-        value = np.zeros((len(features), state.task.n_columns, n_classes.max()))
+        value = np.zeros((len(features), len(n_classes), n_classes.max()))
         value[:, np.arange(n_classes.max()) < n_classes[:, None]] = statistics.value
         threshold = numeric_thresholds(nodes, schema)
         for j, rescaling in schema.rescalings.items():
@@ -71,7 +71,7 @@ class TreeView:
             n_leaves=nodes.forest.n_leaves,
             max_depth=int(statistics.depth.max()),
             n_features=nodes.forest.n_features,
-            n_outputs=state.task.n_columns,
+            n_outputs=len(n_classes),
             n_classes=n_classes,
             max_n_classes=int(n_classes.max()),
             children_left=nodes.left,

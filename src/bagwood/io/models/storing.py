@@ -31,6 +31,7 @@ _KINDS = {  # By name, so that only the class in use is imported.
     "extra tree classifier": "ExtraTreeClassifier",
     "extra tree regressor": "ExtraTreeRegressor",
     "isolation forest": "IsolationForest",
+    "embedding": "RandomTreesEmbedding",
     "bagging classifier": "BaggingClassifier",
     "bagging regressor": "BaggingRegressor",
 }
@@ -72,6 +73,12 @@ def save(model: Any, path: str | os.PathLike[str], *, per_row: bool = False) -> 
     """
     if isinstance(model, str | os.PathLike):
         raise TypeError("save takes the model first, and then the path.")
+    if hasattr(model, "named_steps"):
+        raise TypeError(
+            "A model file cannot hold a Pipeline, whose steps are outside code. Store it whole "
+            "with joblib.dump, or save its last step, pipeline[-1], which needs rows that the "
+            "others have transformed. If those only encode, impute or scale, fit without them."
+        )
     try:
         if _kind_of(model):
             fitted_state(model)
@@ -172,6 +179,7 @@ def _read_model(fields: Any, version: int, fitted: bool) -> Any:
             bool(state.task.classes) == kind.endswith("classifier")
             and (state.task.name == "survival") == kind.startswith("survival")
             and (state.offset is None) != kind.startswith("isolation")
+            and not (state.task.has_target and kind == "embedding")
             and (kind.startswith("bagging") or not learners)
             and (len(state.members) == 1 or "tree" not in kind.split())
         )
