@@ -34,6 +34,7 @@ nav:
       - tuning.md
       - explaining.md
       - uncertainty.md
+      - outliers.md
       - plots.md
       - robust-estimation.md
       - command-line.md

@@ -235,5 +235,5 @@ def _shown(value: Any) -> str:
     if isinstance(value, str):
         return repr(value if len(value) <= _LONGEST_LABEL else value[: _LONGEST_LABEL - 3] + "...")
     if isinstance(value, float):
-        return format_number(value, 6)
+        return format_number(value, 7)
     return str(value).removesuffix(" 00:00:00")
