@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -194,31 +193,27 @@ class RandomSurvivalForest(ForestModel):
 
     def _at(self, X: Any, times: Any, hazard: bool) -> Floats:
         matrix, times = self.schema_.encode(X), check_times(times)
-        if (needed := 8 * matrix.shape[0] * times.size) > 2**28 and needed > available_memory():
+        if (needed := 16 * matrix.shape[0] * times.size) > 2**28 and needed > available_memory():
             raise MemoryError(
                 f"{matrix.shape[0]:,} rows at {times.size:,} times would take {needed / 1e9:,.1f} "
                 "GB, more than is free. Ask predict_survival for fewer times or rows."
             )
+        trees = self._trees()
+        if times.ndim and (times[1:] >= times[:-1]).all():
+            return trees.curves(matrix, times, self.n_jobs, hazard)[:, CURVE:]
         ascending, asked = np.unique(times, return_inverse=True)
-        found = np.empty((matrix.shape[0], *times.shape))
-        for rows, curves in self._blocks(matrix, ascending, hazard):
-            found[rows] = curves if np.array_equal(ascending, times) else curves[:, asked]
-        return found
+        return trees.curves(matrix, ascending, self.n_jobs, hazard).take(CURVE + asked, axis=1)
 
     def _functions(self, X: Any, return_array: bool, hazard: bool) -> NDArray[Any]:
         times = self.unique_times_
         if return_array:
             return self._at(X, times, hazard)
-        blocks = self._blocks(self.schema_.encode(X), times, hazard)
-        curves = (curve for _, block in blocks for curve in block)
-        return np.fromiter((StepFunction(times, y, float(not hazard)) for y in curves), object)
-
-    def _blocks(self, matrix: Any, times: Floats, hazard: bool) -> Iterator[tuple[slice, Floats]]:
-        """The curves at ascending times, for so few rows at once that copies take no memory."""
-        size = max(1, _CELLS_PER_BLOCK // (CURVE + len(times)))
+        matrix, functions = self.schema_.encode(X), []
+        size = max(1, _CELLS_PER_BLOCK // len(times))  # Only a block is held at all the times.
         for start in range(0, matrix.shape[0], size):
-            rows = slice(start, start + size)
-            yield rows, self._trees().curves(matrix[rows], times, self.n_jobs, hazard)[:, CURVE:]
+            block = self._trees().curves(matrix[start : start + size], times, self.n_jobs, hazard)
+            functions += [StepFunction(times, y, float(not hazard)) for y in block[:, CURVE:]]
+        return np.fromiter(functions, object)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -65,7 +65,7 @@ def survival(model: Any, X: Any, *, labels: Any = None, ax: Axes | None = None) 
         raise ValueError(f"There are {len(labels):,} labels for {len(risk):,} rows. Give one each.")
     rows = np.arange(len(risk))
     if len(risk) > len(COLOURS):
-        rows = np.argsort(risk)[np.percentile(rows, _RISK_PERCENTILES, method="nearest")]
+        rows = np.argsort(risk)[np.percentile(rows, _RISK_PERCENTILES).astype(np.intp)]
         note = f"5 of {len(risk):,} rows: from the 5th to the 95th percentile of risk"
     times, ax = _steps(model.unique_times_), prepare_axes(ax)
     curves = enumerate(model.predict_survival(take(X, rows), times))
@@ -101,8 +101,8 @@ def risk_groups(
     >>> ax = bw.plot.risk_groups(bw.RandomSurvivalForest().fit(X, y), X, y)
     """
     scored_times = _survival_task(model).scored_times
-    source, *judged = held_out_rows(model, X, y, sample_weight, groups)
-    target, outputs, weights = scored_rows(*judged)
+    source, target, outputs, weights = held_out_rows(model, X, y, sample_weight, groups)
+    target, outputs, weights = scored_rows(target, outputs, weights)
     if not len(target):
         raise ValueError("No row was ever out of bag. Raise n_estimators, or pass test rows.")
     weights = np.ones(len(target)) if weights is None else weights / weights.max()

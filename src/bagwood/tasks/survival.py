@@ -91,4 +91,4 @@ def log_rank_scores(target: Floats, weights: Floats | None, n_spans: int) -> Flo
     hazard, events, steps = table.hazard.cumsum(), table.events.cumsum(), table.step_of_row[:, None]
     ends = np.searchsorted(events, events[-1] * np.linspace(0, 1, n_spans + 1)[1:])
     so_far = target[:, 1:] * (steps <= ends) - hazard[np.minimum(steps, ends)]
-    return np.diff(so_far, axis=1, prepend=0)
+    return np.asarray(np.diff(so_far, axis=1, prepend=0))

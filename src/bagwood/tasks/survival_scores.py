@@ -26,10 +26,11 @@ def survival_scores(
     times = times[times < table.times[-1]]
     brier = baseline = None
     if len(times):
-        brier, baseline = (
-            _integrated_brier_score(table, target[:, 1], curves, weights, times)
-            for curves in (outputs[:, 1:].T, table.survival(times))
+        brier = _mean_over(
+            times, _brier_scores(table, target[:, 1], outputs[:, 1:], weights, times)
         )
+        pooled = table.survival(times)
+        baseline = _mean_over(times, pooled * (1 - pooled))  # What it comes to for this curve.
     return Scores(
         len(target),
         1 - concordance,
@@ -39,16 +40,22 @@ def survival_scores(
     )
 
 
-def _integrated_brier_score(
+def _brier_scores(
     table: LifeTable, event: Floats, survival: Floats, weights: Floats, times: Floats
-) -> float:
+) -> Floats:
     """Graf's estimate: a row whose fate is known also stands for those censored before then."""
     uncensored, scores = table.uncensored(), []
     of_events = weights * event / uncensored[table.step_of_row]
-    for n_past, chance in zip(np.searchsorted(table.times, times, "right"), survival, strict=False):
+    for n_past, chance in zip(
+        np.searchsorted(table.times, times, "right"), survival.T, strict=False
+    ):
         alive = table.step_of_row >= n_past
         errors = np.where(alive, weights / uncensored[n_past], of_events) * (alive - chance) ** 2
-        scores.append(errors.sum() / weights.sum())
+        scores.append(errors.sum())
+    return np.array(scores) / weights.sum()
+
+
+def _mean_over(times: Floats, scores: Floats) -> float:
     return float(np.trapezoid(scores, times) / np.ptp(times) if len(times) > 1 else scores[0])
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._compiled.bits import bit_length
-from .._compiled.jit import inline, kernel
+from .._compiled.jit import inline, int64, kernel
+from .._compiled.lanes import LANES, fill, load, store
 from .._compiled.random import random_bits
 from .._compiled.spans import Span, spans
 from ..trees.explaining.leaf_index import Neighbours
@@ -19,16 +20,16 @@ Floats = NDArray[np.float64]
 
 RISK, MEDIAN, CURVE = range(3)  # The columns of a result. The curve takes all from there on.
 _HALF = 0.5 + 1e-10  # Rounding must not keep a curve above a half that it meets.
-_LEAST_MASS = 5e-324
+_LEAST_MASS = 1e-300
 
 
 class Lives(NamedTuple):
-    """The indexed rows' turns and weights; the times, and the share of events at each or later."""
+    """What is known of the indexed rows."""
 
     turns: Span
-    weights: Span
-    times: Span
-    later_events: Span
+    weights: Span  # Empty if all are equal.
+    times: Span  # The distinct ones, ascending,
+    later_events: Span  # and the share of the events that are at each or later.
 
 
 class Exclusion(NamedTuple):
@@ -52,6 +53,8 @@ class _Scratch(NamedTuple):
     turns: Span  # Those that have mass, latest first,
     hazards: Span  # and the hazard at each.
     counted: Span  # The rows of one leaf.
+    queued_rows: Span  # Mass that is still to be added.
+    queued_mass: Span
 
 
 def read_curves(
@@ -60,22 +63,26 @@ def read_curves(
     times: Floats,
     exclusion: Exclusion = Exclusion(),  # noqa: B008
     hazard: bool = False,
+    found: Floats | None = None,
 ) -> Floats:
     """Each row's risk, median, and survival or cumulative hazard at the ascending times.
 
     The risk is the chance of an event no later than a training event drawn at random. A row
     without neighbours gets NaN.
     """
-    n_turns = 2 * len(lives.times)
+    n_turns, queue = 2 * len(lives.times), LANES * neighbours.n_trees
     scratch = _Scratch(
         mass=np.zeros(n_turns),
         bits=np.zeros(n_turns // 64 + 1, np.int64),
         top_bits=np.zeros(n_turns // 64**2 + 1, np.int64),
         turns=np.empty(n_turns, np.int64),
         hazards=np.empty(n_turns),
-        counted=np.empty(len(lives.turns), np.int32),
+        counted=np.empty(len(lives.turns) + LANES, np.int32),
+        queued_rows=np.empty(queue, np.int32),
+        queued_mass=np.empty(queue),
     )
-    found = np.empty((len(neighbours.starts) // neighbours.n_trees, CURVE + len(times)))
+    if found is None:
+        found = np.empty((len(neighbours.starts) // neighbours.n_trees, CURVE + len(times)))
     _read_curves(neighbours, lives, np.array(times), hazard, exclusion, scratch, found)
     return found
 
@@ -104,22 +111,38 @@ def _spread_mass(
     neighbours: Neighbours, row: int, lives: Lives, exclusion: Exclusion, work: _Scratch
 ) -> bool:
     """Share a mass of 1 among a row's neighbours in each tree. Returns whether it has any."""
-    has_any = False
-    for at in range(row * neighbours.n_trees, (row + 1) * neighbours.n_trees):
+    has_any, n_queued = False, 0
+    for tree in range(neighbours.n_trees):
+        at = row * neighbours.n_trees + tree
         rows = neighbours.rows[neighbours.starts[at] :]
-        size, weight = neighbours.stops[at] - neighbours.starts[at], 0.0
+        size = neighbours.stops[at] - neighbours.starts[at]
         if len(exclusion.own):
-            tree = at - row * neighbours.n_trees
             rows, size = work.counted, _select(rows, size, exclusion, row, tree, work.counted)
-        for i in range(size):
-            weight += lives.weights[rows[i]]
-        for i in range(size):
-            turn = lives.turns[rows[i]]
-            work.mass[turn] += lives.weights[rows[i]] / weight
-            work.bits[turn >> 6] |= 1 << (turn & 63)
-            work.top_bits[turn >> 12] |= 1 << (turn >> 6 & 63)
         has_any |= size > 0
+        if len(lives.weights):
+            weight = 0.0
+            for i in range(size):
+                weight += lives.weights[rows[i]]
+            for i in range(size):
+                _add_mass(work, lives.turns[rows[i]], lives.weights[rows[i]] / weight)
+        elif size <= LANES <= len(rows):
+            # Copying too many, to be overwritten, spares a loop whose length is unpredictable.
+            store(work.queued_rows, n_queued, load(rows, 0))
+            store(work.queued_mass, n_queued, fill(1 / size, work.queued_mass))
+            n_queued += size
+        else:
+            for i in range(size):
+                _add_mass(work, lives.turns[rows[i]], 1 / size)
+    for i in range(n_queued):
+        _add_mass(work, lives.turns[work.queued_rows[i]], work.queued_mass[i])
     return has_any
+
+
+@inline
+def _add_mass(work: _Scratch, turn: int, mass: float) -> None:
+    work.mass[turn] += mass
+    work.bits[turn >> 6] |= 1 << (turn & 63)
+    work.top_bits[turn >> 12] |= 1 << (turn >> 6 & 63)
 
 
 @inline
@@ -127,7 +150,7 @@ def _select(rows: Span, size: int, exclusion: Exclusion, row: int, tree: int, co
     """List the rows of a leaf that count, and return how many. A leaf lists its rows shuffled."""
     own, at, n_counted = exclusion.own[row], 0, 0
     if size > exclusion.most_of_leaf:
-        at = np.int64(random_bits(np.uint64(own), tree) >> np.uint64(1)) % size
+        at = int64(random_bits(np.uint64(own), tree) >> np.uint64(1)) % size
     for _ in range(min(size, exclusion.most_of_leaf)):
         counted[n_counted] = other = rows[at]  # Kept by moving on: no branch.
         apart = abs(exclusion.positions[other] - exclusion.positions[own]) > exclusion.margin
@@ -141,24 +164,25 @@ def _hazards(work: _Scratch) -> int:
     """List the turns of events with their hazards, and clear the mass. Returns how many."""
     n_steps, at_risk = 0, 0.0
     for top in range(len(work.top_bits) - 1, -1, -1):
-        while work.top_bits[top]:
-            word = _pop_highest(work.top_bits, top)
-            while work.bits[word]:
-                turn = _pop_highest(work.bits, word)
-                at_risk += work.mass[turn]
+        words, work.top_bits[top] = work.top_bits[top], 0
+        while words:
+            word, words = _pop_highest(words, top)
+            bits, work.bits[word] = work.bits[word], 0
+            while bits:
+                turn, bits = _pop_highest(bits, word)
+                mass, work.mass[turn] = work.mass[turn], 0
+                at_risk += mass
                 work.turns[n_steps] = turn  # Kept by moving on: no branch.
-                work.hazards[n_steps] = work.mass[turn] / max(at_risk, _LEAST_MASS)
-                n_steps += 1 - turn % 2
-                work.mass[turn] = 0
+                work.hazards[n_steps] = mass / max(at_risk, _LEAST_MASS)
+                n_steps += ~turn & 1
     return n_steps
 
 
 @inline
-def _pop_highest(words: Span, word: int) -> int:
-    """Clear a word's highest bit, and return its number among all the words' bits."""
-    bit = bit_length(words[word]) - 1
-    words[word] ^= 1 << bit
-    return 64 * word + bit
+def _pop_highest(bits: int, word: int) -> tuple[int, int]:
+    """The number of a word's highest bit among all words' bits, and the word without it."""
+    bit = bit_length(bits) - 1
+    return 64 * word + bit, bits ^ 1 << bit
 
 
 @inline
@@ -166,7 +190,7 @@ def _follow(lives: Lives, times: Span, hazard: bool, work: _Scratch, n: int, fou
     """Take the steps from the earliest on, and write a row's result."""
     survival, cumulative, risk, median, n_read = 1.0, 0.0, 0.0, np.inf, 0
     for step in range(n - 1, -1, -1):
-        number = work.turns[step] // 2
+        number = work.turns[step] >> 1
         while n_read < len(times) and times[n_read] < lives.times[number]:
             found[CURVE + n_read] = cumulative if hazard else survival
             n_read += 1

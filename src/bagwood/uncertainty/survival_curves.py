@@ -18,7 +18,8 @@ from .leaf_curves import CURVE, Exclusion, Floats, Lives, read_curves
 _FOLDS = 10
 _NEIGHBOURS_SAMPLED = 2**13  # Over all trees: enough that sampling hardly adds to a Brier score.
 _FEWEST_OF_LEAF = 32
-_WALKS_PER_BLOCK = 2**18
+_LARGE_LEAF = 32
+_WALKS_PER_BLOCK = 2**17
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +64,7 @@ class LeafTimes:
     def _lives(self) -> Lives:
         table, later = self.table, self.table.events[::-1].cumsum()[::-1]
         turns = 2 * table.step_of_row + (self.target[:, 1] == 0)
-        weights = np.ones(len(turns)) if self.weights is None else np.array(self.weights)
+        weights = np.array([] if self.weights is None else self.weights)
         return Lives(turns, weights, table.times, later / later[0])
 
     def curves(
@@ -71,7 +72,15 @@ class LeafTimes:
     ) -> Floats:
         """What `read_curves` gives for new rows."""
         read = partial(read_curves, lives=self._lives, times=times, hazard=hazard)
-        return self.index.map_neighbours(read, forest, X, threads)
+        if self.index.leaf_size >= _LARGE_LEAF:  # Many rows may then share one answer.
+            return self.index.map_neighbours(read, forest, X, threads)
+        found = np.empty((X.shape[0], CURVE + len(times)))  # Filled in place: it may be wide.
+
+        def run(block: slice) -> None:
+            read(self.index.neighbours(forest.apply(X[block])), found=found[block])
+
+        threads.map_blocks(run, len(found), _block_size(len(found), len(forest), threads))
+        return found
 
     def curves_out_of_bag(
         self,
@@ -94,9 +103,14 @@ class LeafTimes:
             neighbours = self.index.neighbours(np.where(is_out, forest.apply(X[rows[block]]), -1))
             found[rows[block]] = read_curves(neighbours, lives, times, exclusion._replace(own=own))
 
-        size = min(_WALKS_PER_BLOCK // len(forest), len(rows) // threads.n_workers)
-        threads.map_blocks(run, len(rows), 8 * (size // 8 + 1))
+        threads.map_blocks(run, len(rows), _block_size(len(rows), len(forest), threads))
         return found
+
+
+def _block_size(n_rows: int, n_trees: int, threads: Threads) -> int:
+    """The rows that a thread takes at once: a multiple of 8, as their bits are packed."""
+    walks = np.clip(n_rows * n_trees // threads.n_workers, _WALKS_PER_BLOCK // 16, _WALKS_PER_BLOCK)
+    return 8 * int(walks // n_trees // 8 + 1)
 
 
 def _exclusion(resampling: Resampling, rows: NDArray[np.intp], n_trees: int) -> Exclusion:
