@@ -1,6 +1,7 @@
 """The options of ``predict`` that add columns to the prediction."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Annotated, Any
 
@@ -8,7 +9,7 @@ import bagwood as bw
 
 from . import console
 from .arguments import as_number, option
-from .models import classes_of, positive_class
+from .models import classes_of, is_survival, positive_class
 
 _FIGURES_AT_ONCE = 500_000
 
@@ -31,6 +32,10 @@ class Extras:
     std: Annotated[
         bool, option("Add the standard error of the prediction, or of each probability.", "--std")
     ] = False
+    at: Annotated[
+        list[str] | None,
+        option("Add the chance of surviving these times, such as 365,730.", metavar="TIME"),
+    ] = None
     explain: Annotated[bool, option("Add each input's contribution (SHAP value).", "--explain")] = (
         False
     )
@@ -42,16 +47,21 @@ class Extras:
     @cached_property
     def levels(self) -> list[float]:
         """The levels of the quantiles."""
-        texts = [text for each in self.quantiles or [] for text in each.split(",")]
-        for text in texts:
-            if not 0 <= as_number(text) <= 1:
-                raise ValueError(
-                    f"--quantiles takes levels from 0 to 1, such as 0.05,0.5,0.95, not {text!r}."
-                )
-        return list(dict.fromkeys(map(float, texts)))
+        rule = "--quantiles takes levels from 0 to 1, such as 0.05,0.5,0.95"
+        return _numbers(self.quantiles, 1, rule)
+
+    @cached_property
+    def times(self) -> list[float]:
+        """The times at which to give the chance of survival."""
+        return _numbers(self.at, math.inf, "--at takes times from 0 up, such as 365,730")
 
     def check(self, model: Any) -> None:
         """Refuse what this model cannot give."""
+        if self.times and not is_survival(model):
+            raise ValueError("--at is for a survival forest, which fit --event COLUMN makes.")
+        for name in (field.name for field in fields(self) if is_survival(model)):
+            if name != "at" and getattr(self, name):
+                raise ValueError(f"--{name} is not for a survival forest. Try --at TIME.")
         is_classifier = hasattr(model, "classes_")
         if self.probabilities and not is_classifier:
             raise ValueError("--probabilities is for classes. For numbers, try --interval 0.9.")
@@ -77,7 +87,7 @@ class Extras:
         figures: int = max(len(classes_of(model)), 1) * (
             model.n_features_in_ if self.explain else 1
         )
-        return max(_FIGURES_AT_ONCE // (figures + len(self.levels)), 100)
+        return max(_FIGURES_AT_ONCE // (figures + len(self.levels) + len(self.times)), 100)
 
     def explained_class(self, model: Any, X: Any) -> int | None:
         """The number of the class that all contributions are to, given any rows."""
@@ -96,8 +106,13 @@ class Extras:
 
     def columns(self, model: Any, X: Any, explained: int | None) -> dict[str, Any]:
         """The prediction and the extras for a block of rows, by column name."""
-        columns = {}
-        if self.probabilities:
+        columns: dict[str, Any] = {}
+        if is_survival(model):
+            columns |= {"risk": model.predict(X), "median": model.predict_median(X)}
+            if times := self.times:
+                names = (f"survival_{time:.15g}" for time in times)
+                columns.update(zip(names, model.predict_survival(X, times).T, strict=True))
+        elif self.probabilities:
             shares = model.predict_proba(X)
             columns["prediction"] = model.classes_[shares.argmax(axis=1)]
             names = (f"probability_{label}" for label in model.classes_)
@@ -122,3 +137,12 @@ class Extras:
             names = (f"contribution_{name}" for name in X.column_names)
             columns.update(zip(names, values.T, strict=True))
         return columns
+
+
+def _numbers(given: list[str] | None, most: float, rule: str) -> list[float]:
+    """The numbers from 0 to `most` of a repeated option, which may list them with commas."""
+    texts = [text for each in given or [] for text in each.split(",")]
+    for text in texts:
+        if not 0 <= as_number(text) <= most:
+            raise ValueError(f"{rule}, not {text!r}.")
+    return list(dict.fromkeys(map(float, texts)))

@@ -20,6 +20,7 @@ PositiveOption = Annotated[
     option("The class whose recall and precision to give; else the rarest.", metavar="CLASS"),
 ]
 Sampler = Literal["bootstrap", "subsample", "stratified", "balanced", "bayesian"]
+_NOT_FOR_SURVIVAL = ("aggregate", "quantiles")
 _FAMILIES: dict[str, tuple[str, dict[str, Any]]] = {
     "forest": ("RandomForest", {}),
     "bagging": ("RandomForest", {"max_features": None}),
@@ -37,6 +38,10 @@ class Columns:
         Literal["classification", "regression"] | None,
         _column("classification or regression, if the target leaves doubt.", metavar="TASK"),
     ] = None
+    event: Annotated[
+        str | None,
+        _column("For survival: 1 if the target time ends in the event. Or COLUMN=VALUE."),
+    ] = None
     ignore: Annotated[list[str] | None, _column("Leave out of the inputs. Can be repeated.")] = None
     use: Annotated[list[str] | None, _column("Keep, though it looks like an identifier.")] = None
     weights: Annotated[str | None, _column("How much each row matters.")] = None
@@ -44,6 +49,10 @@ class Columns:
     groups: Annotated[str | None, _column("Draw and hold out whole groups, such as patients.")] = (
         None
     )
+
+    def __post_init__(self) -> None:
+        if self.task and self.event is not None:
+            raise ValueError(f"--event is for survival. Leave it out, or --task {self.task}.")
 
 
 def _count_or_auto(text: str) -> int | str:
@@ -111,6 +120,8 @@ class ModelOptions:
 
     def estimator(self, task: str, seed: int, categories: list[str]) -> Any:
         """The estimator, not yet fitted. The user vouches for the text columns in `categories`."""
+        if task == "survival":
+            self._check_survival()
         if self.quantiles and task == "classification":
             raise ValueError(
                 "--quantiles is for numbers. If the target is one, add --task regression."
@@ -131,7 +142,16 @@ class ModelOptions:
         family, defaults = _FAMILIES[self.model]
         parameters = defaults | {name: value for name, value in given.items() if value is not None}
         kind = "Classifier" if task == "classification" else "Regressor"
-        return getattr(bw, family + kind)(random_state=seed, **parameters)
+        name = "RandomSurvivalForest" if task == "survival" else family + kind
+        return getattr(bw, name)(random_state=seed, **parameters)
+
+    def _check_survival(self) -> None:
+        if self.model not in ("forest", "bagging"):
+            raise ValueError(f"--model {self.model} is not for survival. Use forest or bagging.")
+        for name in _NOT_FOR_SURVIVAL:
+            if value := getattr(self, name):
+                given = f"--{name} {value}" if isinstance(value, str) else f"--{name}"
+                raise ValueError(f"{given} is not for survival. Leave it out, or --event.")
 
 
 def _count_or_share(text: str | None, flag: str, largest_share: float) -> float | None:

@@ -6,7 +6,8 @@ from typing import Any
 from ..io.tables import TableError, Wanted, names_like, open_table
 from . import console
 from .arguments import Reading
-from .models import classes_of, remembered
+from .events import find_event, survival_target
+from .models import classes_of, is_survival, remembered
 from .reading import labelled, model_inputs, table_options, with_target
 from .unseen import count_unseen
 from .weighing import find_amounts, to_cases
@@ -20,8 +21,13 @@ def read_held_out(
     unseen: Counter[str],
     weights: str | None = None,
     counts: str | None = None,
+    event: str | None = None,
 ) -> tuple[Any, Any, Any]:
-    """X, y and weights, by the columns given as `weights` and `counts`, or else as at fit."""
+    """X, y and weights, by the columns that are given, or else as at fit."""
+    if (event := event or remembered(model, "event")) is None and is_survival(model):
+        raise ValueError("The model does not know the column of its events. Give --event COLUMN.")
+    if event is not None and not is_survival(model):
+        raise ValueError("--event is for a survival forest, and this is none. Leave it out.")
     known = set(model.schema_.names or [])
     with open_table(source, table_options(reading, model)) as reader:
         if (column := reader.find(target)) in known:
@@ -31,15 +37,21 @@ def read_held_out(
             counts = _as_at_fit(model, "counts", reader.names, source)
         amounts = find_amounts(reader, column, weights=weights, counts=counts)
         numbers = set(amounts.values()) - known
-        inputs = model_inputs(model, [n for n in reader.names if n not in {column, *numbers}])
+        found = None if event is None else find_event(reader, event, column, *known, *numbers)
+        events = [found.column] if found else []
+        inputs = model_inputs(
+            model, [n for n in reader.names if n not in {column, *numbers, *events}]
+        )
         classes = classes_of(model)
         truth = labelled(target, classes) if classes else Wanted(target, "number")
-        table = reader.read([*inputs, truth, *(Wanted(name, "number") for name in numbers)])
+        others = [*map(Wanted, events), *(Wanted(name, "number") for name in numbers)]
+        table = reader.read([*inputs, truth, *others])
         console.note(*(f"{source}: {text}" for text in reader.notes()))
     unseen.update(count_unseen(table, inputs))
-    cases = to_cases(with_target(table, target, source), **amounts)
+    cases = to_cases(table if found else with_target(table, target, source), **amounts)
     X = cases.select([each.name for each in inputs])
-    return X, cases[target], cases[amounts["weights"]] if "weights" in amounts else None
+    y = survival_target(cases, target, found) if found else cases[target]
+    return X, y, cases[amounts["weights"]] if "weights" in amounts else None
 
 
 def _as_at_fit(model: Any, option: str, names: list[str], source: str) -> str | None:

@@ -16,9 +16,14 @@ def load_model(path: Path) -> Any:
     from ..fitting import supervised_state
 
     model = bw.load(path)
-    if supervised_state(model).task.n_columns > 1:
+    if supervised_state(model).task.n_columns > 1 and not is_survival(model):
         raise ValueError("This model predicts several columns at once. Use it from Python.")
     return model
+
+
+def is_survival(model: Any) -> bool:
+    """Whether a model predicts the time to an event."""
+    return hasattr(model, "predict_survival")
 
 
 def remember(model: Any, **options: Any) -> None:
@@ -28,7 +33,7 @@ def remember(model: Any, **options: Any) -> None:
 
 
 def remembered(model: Any, option: str) -> Any:
-    """What ``fit`` kept as ``reading``, ``positive``, ``weights`` or ``counts``; else None."""
+    """What ``fit`` kept as ``reading``, or under the name of an option; else None."""
     return getattr(model, "metadata_", {}).get(option)
 
 
@@ -37,12 +42,17 @@ def classes_of(model: Any) -> list[Any]:
     return model.classes_.tolist() if hasattr(model, "classes_") else []
 
 
+def names_label(text: str, label: Any) -> bool:
+    """Whether this text, typed as an option, stands for a value of a column."""
+    return text == str(label) or label in (as_number(text), _BOOLEANS.get(text.lower()))
+
+
 def find_class(text: str, classes: list[Any]) -> Any:
     """The class that ``--positive`` names."""
     if not classes:
         raise ValueError("--positive is for classes, and this model predicts numbers.")
     for label in classes:
-        if text == str(label) or label in (as_number(text), _BOOLEANS.get(text.lower())):
+        if names_label(text, label):
             return label
     choices = format_list([*map(repr, classes)], 20)
     raise ValueError(f"--positive {text!r} is not a class. Choose from {choices}.")

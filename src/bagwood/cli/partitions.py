@@ -28,7 +28,7 @@ def lazy_training(source: str, reading: Reading, columns: Columns) -> FitArgumen
         raise ValueError("A cluster reads Parquet files as they are, with no reading options.")
     paths = [path.absolute() for path in matching_files(source)]
     with open_table(source, table_options(reading)) as reader:
-        target, _, extras, used, candidates = find_roles(reader, columns)
+        target, _, extras, used, candidates, _ = find_roles(reader, columns)
         wanted = list(dict.fromkeys([*candidates, target, *extras.values()]))
         schemas = [pa.schema(map(pq.read_schema(path).field, wanted)) for path in paths]
         stored = pa.unify_schemas(schemas, promote_options="permissive")

@@ -9,6 +9,7 @@ from ..inspection.identifiers import is_named_like_identifier
 from ..io.tables import Kind, Reader, TableError, Wanted, kind_of, open_table
 from . import console
 from .arguments import Reading
+from .events import Event, find_event, survival_target
 from .fit_options import Columns
 from .reading import find_columns, table_options, with_target
 from .roles import choose_inputs, choose_task
@@ -19,12 +20,13 @@ class FitArguments(NamedTuple):
     """What to fit."""
 
     X: Any
-    y: Any  # A pandas or Dask column, named as the target.
+    y: Any  # A pandas or Dask column, named as the target; or a survival target.
     extras: dict[str, Any]  # The weights and groups, as keyword arguments.
     task: str
     conventions: dict[str, str]  # How the table wrote numbers and dates.
     with_identifiers: Any = None  # X, and other columns that may show rows to belong together.
     categories: tuple[str, ...] = ()  # Inputs that the user says are labels, however they look.
+    event: str | None = None  # What ``--event`` named, as the table spells it.
 
 
 class Roles(NamedTuple):
@@ -35,6 +37,7 @@ class Roles(NamedTuple):
     extras: dict[str, str]  # Those of the weights and groups, by the keywords of ``fit``.
     used: set[str]
     candidates: list[str]  # Those that are left to be inputs.
+    event: Event | None
 
 
 def find_roles(reader: Reader, columns: Columns) -> Roles:
@@ -49,39 +52,52 @@ def find_roles(reader: Reader, columns: Columns) -> Roles:
     used = set(find_columns(reader, columns.use))
     aside = {*amounts.values(), *extras.values()} - used
     aside |= {target, *find_columns(reader, columns.ignore)}
-    return Roles(target, amounts, extras, used, [n for n in reader.names if n not in aside])
+    event = None
+    if columns.event is not None:
+        event = find_event(reader, columns.event, target, *amounts.values(), *extras.values())
+        aside.add(event.column)
+    return Roles(target, amounts, extras, used, [n for n in reader.names if n not in aside], event)
 
 
 def read_fit_arguments(source: str, reading: Reading, columns: Columns) -> FitArguments:
     """Read a whole table into memory."""
     options = table_options(reading)
     with open_table(source, options) as reader:
-        target, amounts, extras, used, candidates = find_roles(reader, columns)
+        target, amounts, extras, used, candidates, event = find_roles(reader, columns)
         kinds: dict[str, Kind | None] = dict.fromkeys([*candidates, *extras.values()])
-        kinds[target] = "number" if columns.task == "regression" else None
+        kinds[target] = "number" if event or columns.task == "regression" else None
+        kinds |= {event.column: None} if event else {}
         kinds |= dict.fromkeys(amounts.values(), "number")
         identifiers = [n for n in reader.names if is_named_like_identifier(n) and n != target]
         kinds |= {name: "text" for name in identifiers if name not in kinds}
         table = reader.read(Wanted(name, kind) for name, kind in kinds.items())
         console.note(*reader.notes())
         vouched = used | set(map(reader.find, options.types))
-    table = with_target(table, target, source)
+    table = table if event else with_target(table, target, source)
     if "groups" in extras:
         check_filled(table, extras["groups"])
     cases = to_cases(table, **amounts)
     if list(amounts) == ["weights"]:
         note_if_counts(table, amounts["weights"])
-    y = cases[target]
-    task = choose_task(target, y, columns.task, len(y))
-    if task == "classification" and kind_of(y.type) == "number":
-        y = pc.cast(y, pa.int64())
+    if event:
+        task, y = "survival", survival_target(cases, target, event)
+    else:
+        task, y = _task_and_target(target, cases[target], columns.task)
     inputs = choose_inputs(table.select(candidates), used)
     return FitArguments(
         cases.select(inputs),
-        y.to_pandas().rename(target),
+        y,
         {keyword: cases[name] for keyword, name in extras.items()},
         task,
         reader.conventions(),
         cases.select(list(dict.fromkeys([*inputs, *identifiers]))),
         tuple(name for name in inputs if name in vouched and kind_of(table[name].type) == "text"),
+        str(event) if event else None,
     )
+
+
+def _task_and_target(name: str, column: pa.ChunkedArray, given: str | None) -> tuple[str, Any]:
+    task = choose_task(name, column, given, len(column))
+    if task == "classification" and kind_of(column.type) == "number":
+        column = pc.cast(column, pa.int64())
+    return task, column.to_pandas().rename(name)

@@ -152,7 +152,7 @@ class Summary(Result):
             (name.replace("_", " ").capitalize(), f"{value:,}" if type(value) is int else value)
             for name, value in facts.items()
         ]
-        link = ", as timed by" if self.task == "survival" else " of"
+        link = ", measured by" if self.task == "survival" else " of"
         of = f"{link} {self.target}" if self.target else ""
         blocks: list[str | Table] = [f"{self.model}: {self.task}{of}", Table([], rows)]
         if self.tree:

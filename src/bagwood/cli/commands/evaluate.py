@@ -18,6 +18,7 @@ def evaluate(
     source: TableArgument,
     *,
     target: Annotated[str | None, _column("The true values.", "--target", "-t")] = None,
+    event: Annotated[str | None, _column("For survival: where the time ends in the event.")] = None,
     weights: Annotated[str | None, _column("How much each row matters.")] = None,
     counts: Annotated[str | None, _column("How many cases each row stands for.")] = None,
     positive: PositiveOption = None,
@@ -39,6 +40,8 @@ def evaluate(
         raise ValueError("The model does not know the name of its target. Give --target COLUMN.")
     label = positive_class(model, positive)
     with telling_of_unseen_labels() as unseen:
-        X, y, row_weights = read_held_out(source, reading, model, target, unseen, weights, counts)
+        X, y, row_weights = read_held_out(
+            source, reading, model, target, unseen, weights, counts, event
+        )
         result = bw.summary(model, X, y, sample_weight=row_weights, positive=label)
     console.show_result(result, as_json)

@@ -41,9 +41,11 @@ def fit(
     Examples:
       bagwood fit train.csv --target quality --test test.csv
       bagwood fit homes.xlsx -t price -o homes.bagwood --report homes.html
+      bagwood fit trial.csv -t days --event died -o trial.bagwood
       bagwood fit lab.duckdb --table train --test-table test -t outcome
       bagwood fit 'parts/*.parquet' -t label --scheduler tcp://127.0.0.1:8786
     """
+    from ...fitting import fitted_state
     from ...inspection.identifiers import find_repeated_identifier
     from ...io.tables import SUFFIXES
     from ..held_out import read_held_out
@@ -64,6 +66,8 @@ def fit(
     lazy = scheduler is not None and source.lower().endswith(".parquet")
     if lazy and report:
         raise ValueError("A report needs the table in memory. Leave out --report or --scheduler.")
+    if lazy and columns.event is not None:
+        raise ValueError("Survival needs the table in memory. Leave out --scheduler.")
     if lazy and columns.counts is not None:
         raise ValueError("Counts need the table in memory. Leave out --counts or --scheduler.")
     if settings.model == "tree" and columns.groups is not None and not settings.prune:
@@ -81,16 +85,25 @@ def fit(
             label = find_class(positive, sorted(data.y.drop_duplicates()) if has_classes else [])
         model.fit(data.X, data.y, **data.extras)
     facts = reading_facts(reading, data.conventions)
-    remember(model, reading=facts, positive=label, weights=columns.weights, counts=columns.counts)
+    remember(
+        model,
+        reading=facts,
+        positive=label,
+        weights=columns.weights,
+        counts=columns.counts,
+        event=data.event,
+    )
 
     if output:  # first, so that a fault in the test table does not cost the fit
         bw.save(model, output, per_row=per_row)
         holding = " It holds every training target, for quantiles." * settings.quantiles
+        holding += " It holds every training time and event." * (data.event is not None)
         console.say(f"Saved the model to {output}.{holding}")
     with telling_of_unseen_labels() as unseen:
         X_test = y_test = w_test = None
         if test is not None:
-            X_test, y_test, w_test = read_held_out(test, test_reading, model, data.y.name, unseen)
+            target = str(fitted_state(model).training.target_name)
+            X_test, y_test, w_test = read_held_out(test, test_reading, model, target, unseen)
         result = bw.summary(model, X_test, y_test, sample_weight=w_test, positive=label)
         X, y, weights = data.with_identifiers, data.y, data.extras.get("sample_weight")
         if not lazy and (found := find_repeated_identifier(model, X, y, weights)):

@@ -31,6 +31,7 @@ def predict(
       bagwood predict fruit.bagwood new.csv --probabilities --keep id
       bagwood predict homes.bagwood new.xlsx --interval 0.9 -o prices.csv
       bagwood predict homes.bagwood new.xlsx --quantiles 0.05,0.5,0.95
+      bagwood predict trial.bagwood patients.csv --at 365,730
       bagwood predict homes.bagwood new.xlsx --std
     """
     import pyarrow as pa
