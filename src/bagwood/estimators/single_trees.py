@@ -178,7 +178,7 @@ class DecisionTreeRegressor(Regressor, RecursiveDependence, DecisionTree):
     """One regression tree (CART), for one target or several.
 
     It has the parameters of `DecisionTreeClassifier`, less `class_weight` and `prune_loss`. It is
-    grown and pruned on its `criterion`: "squared_error" or "poisson".
+    grown and pruned on its `criterion`: "squared_error", "absolute_error" or "poisson".
 
     Attributes
     ----------

@@ -25,6 +25,7 @@ from .forest_rise import Bins, fit_line, forest_rise, row_terms
 from .importance_result import Importance
 from .losses import SQUARED_LOSS, squared_loss
 from .permuting import MemberMeans, Permuter
+from .pipelines import last_step
 from .significance import p_values
 
 __all__ = ["Importance", "oob_importance"]
@@ -56,6 +57,7 @@ def oob_importance(
     Parameters
     ----------
     model : fitted forest or bagged learner
+        Or a Pipeline that ends in one. The inputs are then what its other steps put out.
     X, y
         The rows that it was fitted on, in the same order. That is checked.
     feature_groups : dict, optional
@@ -81,6 +83,7 @@ def oob_importance(
     >>> sorted(bw.oob_importance(forest, X, y).to_frame().index[:2])
     ['bmi', 's5']
     """
+    model, X = last_step(model, X, y, oob=True)
     state = supervised_state(model)
     if not isinstance(model, Ensemble):
         raise ValueError(

@@ -18,6 +18,7 @@ from .confusion import MAX_CLASSES_PRINTED
 from .held_out import predict_test_rows
 from .identifiers import RepeatedIdentifier
 from .notes import model_notes
+from .pipelines import last_step
 from .tree_facts import TreeFacts
 
 if TYPE_CHECKING:
@@ -182,7 +183,7 @@ def summary(
     Parameters
     ----------
     model : estimator
-        Any of bagwood's, fitted or loaded.
+        Any of bagwood's, fitted or loaded; or a Pipeline that ends in one.
     X, y : array-like or data frame, optional
         Test rows. A class that the model never saw counts as an error.
     sample_weight : array-like, optional
@@ -209,6 +210,7 @@ def summary(
     Inputs per split    3
     ...
     """
+    model, X = last_step(model, X, y)
     state = supervised_state(model)
     if (X is None) != (y is None):
         raise ValueError("Pass both X and y of the test rows, or neither.")

@@ -15,6 +15,7 @@ from sklearn.inspection import partial_dependence
 from ..data import Schema, check_weights, no_input_warnings, read_any
 from ..data.sparse import as_dense
 from ..fitting import Fitted, supervised_state
+from ..inspection.pipelines import last_step
 from ..members.tables import as_indexable, take
 from .classes import class_name, positive_classes
 from .columns import find_column, has_levels, level_names, levels_to_show, positions
@@ -87,6 +88,7 @@ def effect(
     >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
     >>> ax = bw.plot.effect(bw.RandomForestRegressor(50).fit(X, y), X, "bmi")
     """
+    model, X = last_step(model, X)
     state = supervised_state(model)
     j = find_column(state.schema, column)
     sample, weights = _sample(X, state.schema, sample_weight)

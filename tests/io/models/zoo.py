@@ -66,6 +66,7 @@ def fit_models():
         "survival": bw.RandomSurvivalForest(**few).fit(
             X, bw.survival(np.exp(number).round(1), X["count"] > 1), weights, groups
         ),
+        "embedding": bw.RandomTreesEmbedding(**few, sparse_output=False).fit(X),
         "isolation": bw.IsolationForest(**few, contamination=0.1, max_features=0.8).fit(
             X, sample_weight=weights
         ),
@@ -76,7 +77,9 @@ def fit_models():
 
 def answers(model, X):
     """Everything that a model says of new rows, as named arrays."""
-    found = {"predict": model.predict(X)}
+    found = {
+        name: getattr(model, name)(X) for name in ("predict", "transform") if hasattr(model, name)
+    }
     if hasattr(model, "predict_proba"):
         shares = model.predict_proba(X)
         found["predict_proba"] = np.hstack(shares) if isinstance(shares, list) else shares
