@@ -174,4 +174,5 @@ class IsolationForest(OutlierMixin, Resampled, Model):  # type: ignore[misc]
 
 def _scores(state: Fitted, matrix: Any, n_jobs: int | None) -> Floats:
     """``score_samples`` of an encoded table."""
-    return -np.exp2(-mean_path_lengths(state.forest, matrix, depth_limit(state.training.m), n_jobs))
+    lengths = mean_path_lengths(state.forest, matrix, depth_limit(state.training.m), n_jobs)
+    return np.asarray(-np.exp2(-lengths))

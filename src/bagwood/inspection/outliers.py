@@ -88,7 +88,7 @@ class Outliers(Result):
         )
         lines = [f"{head}  because"]
         for lead, reasons in zip(leads, self.reasons, strict=True):
-            for i, reason in enumerate(reasons or ["nothing stands out"]):
+            for i, reason in enumerate([*map(str, reasons)] or ["nothing stands out"]):
                 lines.append(f"{'' if i else lead:{len(head)}}  {reason}")
         return [title, Verbatim("\n".join(lines))]
 

@@ -135,4 +135,4 @@ def average_path_length(n_rows: NDArray[Any]) -> NDArray[np.float64]:
     """How many random cuts it takes, on average, to isolate one of so many rows."""
     others = np.maximum(n_rows - 1.0, 0)
     many = 2 * (np.log(others.clip(min=1)) + np.euler_gamma - others / (others + 1))
-    return np.where(others > 1, many, others)
+    return np.asarray(np.where(others > 1, many, others))
