@@ -6,7 +6,7 @@ KERNEL_TESTS := tests/compiled/test_lanes.py tests/bagging tests/trees tests/sta
 KERNEL_CPU = $(shell $(BIN)/python -c "from llvmlite.binding import get_host_cpu_features as has; \
 	print('x86-64-v3' if has().get('avx2') else 'generic')")
 
-.PHONY: demo test lint docs bench
+.PHONY: demo test lint docs bench conformance
 
 demo: .venv/base.installed
 	$(BIN)/bagwood demo
@@ -29,6 +29,9 @@ docs: .venv/dev.installed
 BENCHMARKS ?= forests
 bench: .venv/bench.installed
 	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit; done
+
+conformance: .venv/dev.installed
+	$(BIN)/python -m benchmarks.conformance
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
