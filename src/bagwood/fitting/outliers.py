@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ..bagging import Resampling, aggregators, samplers
 from ..data import Schema
+from ..data.sparse import take_rows
 from ..members import Plan, TreeRecipe
 from ..tasks import Regression, TrainingData
 from ..trees import Growth
@@ -44,7 +45,7 @@ def _chances(
     """Each row's chance of being far out, from a small forest's trees that never saw it."""
     schema = data.schema
     if not data.encoded:
-        schema, X = Schema(None, ("number",) * X.shape[1]), np.ascontiguousarray(X)
+        schema, X = Schema(None, ("number",) * X.shape[1]), take_rows(X, slice(None))
     target = far_out[:, None].astype(np.float64)
     pilot = replace(data, schema=schema, X=X, task=Regression(1), target=target, cache={})
     counted = None if data.weights is None else np.sign(data.weights)
