@@ -111,11 +111,11 @@ class Resampling:
         units, weights = self._unit_sampler.draw_batch(self.population, self.m, draw_keys)
         return Draws(members, seeds, self.population.size, units, weights)
 
-    def redrawn(self, m: float | None, seed: int) -> "Resampling":
+    def redrawn(self, seed: int) -> "Resampling":
         """Other resamples of the same rows, weights and groups."""
         shared: Any = {"weights": self.weights, "strata": self.strata, "groups": self.group_of_row}
         return Resampling(
-            self.sampler, self.n_rows, m, seed=seed, adjustments=self._adjustments, **shared
+            self.sampler, self.n_rows, self.m, seed=seed, adjustments=self._adjustments, **shared
         )
 
     def draws(self, members: range) -> Draws:

@@ -16,12 +16,12 @@ from .scales import Array
 
 N_CHAINS = 5
 
-_RATE = 0.15
-_MOST_ROUNDS = 250
+_RATE = 0.2
+_MOST_ROUNDS = 200
 _ROUNDS_PER_CHECK = 5
 _LEAST_GAIN = 2e-4  # The share of the held-out loss that more rounds must remove.
 _FAR_BEHIND = 1.1  # Times the other parts' loss.
-_IN_A_TREE = 0.7  # The share of a chain's rows.
+_IN_A_TREE = 0.8  # The share of a chain's rows.
 _DAMPING = 0.3  # The share of the mean curvature that is added to each row's, to bound its step.
 _CELLS_WORTH_THREADS = 2**13
 
@@ -102,8 +102,8 @@ class _Chain:
 
 def _growth(n_rows: int, n_features: int) -> Growth:
     return Growth(
-        max_features=math.ceil(min(n_features / 2, 3 * math.sqrt(n_features))),
+        max_features=math.ceil(min(0.75 * n_features, 3 * math.sqrt(n_features))),
         max_leaf_nodes=int(np.clip(math.sqrt(n_rows) / 3, 8, 256)),
         max_depth=10,
-        min_samples_leaf=5,
+        min_samples_leaf=int(np.clip(n_rows / 200, 1, 5)),
     )

@@ -22,9 +22,10 @@ from .ridge import fit_additive
 from .scales import Array
 from .weighing import Weighing
 
-_PILOT_TREES = 32
-_TREES = 256  # Each forest ends with as large a share of these as it has of the weight.
-_HEAD_START = 0.5  # The share of the additive model's scores that boosting starts from.
+_PILOT_TREES = 24
+_TREES = 150, 1000  # The fewest and most to share out among the forests, by their weights.
+_ROWS_OF_ALL_TREES = 2_500_000  # Within those, a smaller table affords more.
+_HEAD_START = 1 / 3  # The share of the additive model's scores that boosting starts from.
 _LEAST_SHARE = 0.02  # Of the weight, for a part to be kept.
 _MOST_SCORES = 100  # With more classes, only forests are tried.
 
@@ -65,9 +66,11 @@ class BlendRecipe:
             trials += [] if issparse(data.X) else [_try_additive(problem)]
             trials += self._try_boosting(problem, trials, data, count_threads(plan.n_jobs))
 
-        for i, share in enumerate(_weigh(problem, trials).shares[: len(recipes)]):
-            if (n_trees := _TREES * self.effort * share) > _PILOT_TREES:
-                trials[i] = grow(trials[i].part.name, n_trees, trials[i].part.model)
+        n_trees = self.effort * np.clip(_ROWS_OF_ALL_TREES / data.n_rows, *_TREES)
+        for total in n_trees / 3, n_trees:  # Few trees are judged too harshly, so in two steps.
+            for i, share in enumerate(_weigh(problem, trials).shares[: len(recipes)]):
+                if total * share > (part := trials[i].part).n_trees:
+                    trials[i] = grow(part.name, total * share, part.model)
 
         # Rows are judged by weights that they had no say in, and before any part is dropped.
         weighing = _weigh(problem, trials)

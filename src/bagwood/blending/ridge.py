@@ -21,8 +21,8 @@ from .scales import Array, Scale
 _MOST_GOALS = 2**20  # Rows by scores. A larger table is sampled.
 _GOALS_OF_MANY = 2**17
 _FIRST_VARIANCE = 0.02  # Of all terms together, in units of the noise.
-_LOOSENING = 4.0
-_MOST_STEPS = 14
+_LOOSENING = 2.5
+_MOST_STEPS = 20
 _LEAST_GAIN = 1e-3  # The share of the loss that a step must remove.
 _ITERATIONS = 24  # Of conjugate gradients, in each step.
 _TOLERANCE = 1e-4  # They end sooner if one removes less than this share of the loss.

@@ -15,7 +15,7 @@ from scipy.optimize import nnls
 from .problem import Problem
 from .scales import Array, Standardised
 
-_PULL = 10.0  # The precision of a weight's prior.
+_PULL = 4.0  # The precision of a weight's prior.
 _OFFSET_PULL = 0.3
 _MOST_OFFSETS = 100  # More classes than this keep their prior.
 _MOST_GOALS = 2**20  # Rows by scores. A larger table is sampled.
