@@ -35,6 +35,7 @@ nav:
       - explaining.md
       - uncertainty.md
       - outliers.md
+      - survival.md
       - plots.md
       - robust-estimation.md
       - command-line.md
