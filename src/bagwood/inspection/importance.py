@@ -83,7 +83,7 @@ def oob_importance(
     >>> sorted(bw.oob_importance(forest, X, y).to_frame().index[:2])
     ['bmi', 's5']
     """
-    model, X = last_step(model, X, y, oob=True)
+    model, X = last_step(model, X, y, must_be_training=True)
     state = supervised_state(model)
     if not isinstance(model, Ensemble):
         raise ValueError(

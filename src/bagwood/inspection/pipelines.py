@@ -25,11 +25,13 @@ _NOT_REPEATED = (
 )
 
 
-def last_step(model: Any, X: Any = None, y: Any = None, *, oob: bool = False) -> tuple[Any, Any]:
+def last_step(
+    model: Any, X: Any = None, y: Any = None, *, must_be_training: bool = False
+) -> tuple[Any, Any]:
     """The model that a fitted Pipeline ends in, and X as it reaches that. Others pass through.
 
-    The model is a copy that shows its inputs by the names that the steps give them. With `oob`,
-    X and y are to be the training rows, and are wanted for out-of-bag results.
+    The model is a copy that shows its inputs by the names that the steps give them. Given the
+    training X and y, the rows are the very ones that it was fitted on.
 
     Examples
     --------
@@ -49,24 +51,21 @@ def last_step(model: Any, X: Any = None, y: Any = None, *, oob: bool = False) ->
     named = object.__new__(type(final))  # The copy module would pack and unpack all trees.
     vars(named).update(vars(final), fitted_=replace(state, schema=schema))
     named.steps_doubt_ = doubt_about(steps)
-    if oob and state.oob_summary and named.steps_doubt_:
-        warn(named.steps_doubt_)
     if X is None:
         return named, None
     rows = X
     for step in steps:
         rows = step.transform(rows) if hasattr(step, "transform") else rows
-    if y is None or not _is_training_target(state, y) or _recognises(state, rows):
+    if y is None or not _is_training_target(state, y):
         return named, rows
-    # What fit_transform gave the model can differ: in the last bits, or by cross-fitting.
-    with warnings.catch_warnings(action="ignore"):  # The fit has given these already.
-        refitted = fit_steps(clone(steps), X, y)
-    if _recognises(state, refitted):
-        return named, refitted
-    if oob:
-        raise ValueError(_NOT_REPEATED)
-    warn(_NOT_REPEATED)
-    return named, rows
+    training = rows if _recognises(state, rows) else _refitted_rows(state, steps, X, y)
+    if training is None:
+        if must_be_training:
+            raise ValueError(_NOT_REPEATED)
+        warn(_NOT_REPEATED)
+    elif state.oob_summary and named.steps_doubt_:
+        warn(named.steps_doubt_)
+    return named, rows if training is None else training
 
 
 def steps_of(model: Any) -> list[Any]:
@@ -127,6 +126,13 @@ def _is_training_target(state: Fitted, y: Any) -> bool:
         return False
     target = state.task.read_more(y, known.n_rows)[1]
     return Fingerprint.of(np.empty(0, np.uint64), target).targets == known.targets
+
+
+def _refitted_rows(state: Fitted, steps: list[Any], X: Any, y: Any) -> Any:
+    """The training rows, or None. ``transform`` gives others: in the last bits, or by folds."""
+    with warnings.catch_warnings(action="ignore"):  # The fit has given these already.
+        rows = fit_steps(clone(steps), X, y)
+    return rows if _recognises(state, rows) else None
 
 
 @no_input_warnings()

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from ..fitting import fitted_state
+from ..inspection.pipelines import last_step
 from ..members.tables import as_indexable, take
 from ..tasks import Survival
 from ..tasks.life_table import LifeTable
@@ -56,6 +57,7 @@ def survival(model: Any, X: Any, *, labels: Any = None, ax: Axes | None = None) 
     >>> forest = bw.RandomSurvivalForest().fit(X, y)
     >>> ax = bw.plot.survival(forest, [[0], [1]], labels=["placebo", "treated"])
     """
+    model, X = last_step(model, X)
     _survival_task(model)
     X = as_indexable(X)
     risk, note = model.predict(X), ""
@@ -100,6 +102,7 @@ def risk_groups(
     >>> X, y = [[0], [1]] * 10, bw.survival([1, 3, 2, 6] * 5, [1, 1, 1, 0] * 5)
     >>> ax = bw.plot.risk_groups(bw.RandomSurvivalForest().fit(X, y), X, y)
     """
+    model, X = last_step(model, X, y)
     scored_times = _survival_task(model).scored_times
     source, target, outputs, weights = held_out_rows(model, X, y, sample_weight, groups)
     target, outputs, weights = scored_rows(target, outputs, weights)

@@ -81,7 +81,7 @@ def report(
     if (X_test is None) != (y_test is None) or (X_test is None and sample_weight_test is not None):
         raise ValueError("Test rows need both X_test and y_test. Pass both, or neither.")
     X_test = last_step(model, X_test, y_test)[1]
-    model, X = last_step(model, X, y, oob=True)
+    model, X = last_step(model, X, y, must_be_training=True)
     training, test = Rows(X, y, sample_weight, groups), Rows(X_test, y_test, sample_weight_test)
     content = _gather(model, training, test, positive)
     page = _template().render(content, title=title, version=__version__)
