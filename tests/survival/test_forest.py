@@ -1,6 +1,7 @@
 import dask.array as da
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from sklearn.base import clone
 from sklearn.inspection import permutation_importance
 from sklearn.model_selection import GridSearchCV
@@ -48,6 +49,20 @@ def test_it_works_in_searches_pipelines_and_scikit_survivals_scorers(forest):
         assert scorer.fit(X, y).score(X_test, y_test) > least
 
 
+def test_blocks_of_rows_get_the_same_curves_in_any_layout(forest):
+    many = np.asfortranarray(np.tile(X, (40, 1)))
+    expected = np.tile(forest.predict_survival(X, [0.5, 1]), (40, 1))
+    assert np.array_equal(forest.predict_survival(many, [0.5, 1]), expected)
+
+
+def test_a_sparse_table_gives_the_curves_of_the_dense_one():
+    dense = X * (X > 0.5)
+    sparse = csr_array(dense)
+    forest = bw.RandomSurvivalForest(20, random_state=0).fit(sparse, y)
+    assert forest.oob_score_ > 0.55
+    assert np.array_equal(forest.predict_survival(sparse, [1]), forest.predict_survival(dense, [1]))
+
+
 def test_its_trees_are_regressors_of_log_rank_scores(forest):
     assert forest.estimators_[0].predict(X).shape == (len(X), 3)
     assert forest.trees_to_frame()["tree"].nunique() == 20
@@ -66,6 +81,11 @@ def test_dask_collections_are_predicted_but_not_fitted(forest):
 def test_what_needs_a_mean_of_trees_refuses(forest, function):
     with pytest.raises(ValueError, match="survival forest"):
         function(forest, X)
+
+
+def test_it_is_not_exported(forest):
+    with pytest.raises(TypeError, match="cannot be exported"):
+        bw.to_sklearn(forest)
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..bagging import Resampling, Threads
+from ..data.sparse import take_rows
 from ..tasks.life_table import LifeTable
 from ..trees import Forest
 from ..trees.explaining.leaf_index import LeafIndex
@@ -77,7 +78,7 @@ class LeafTimes:
         found = np.empty((X.shape[0], CURVE + len(times)))  # Filled in place: it may be wide.
 
         def run(block: slice) -> None:
-            read(self.index.neighbours(forest.apply(X[block])), found=found[block])
+            read(self.index.neighbours(forest.apply(take_rows(X, block))), found=found[block])
 
         threads.map_blocks(run, len(found), _block_size(len(found), len(forest), threads))
         return found
@@ -100,7 +101,8 @@ class LeafTimes:
             own = np.arange(block.start, block.stop)
             bits = left_out[:, block.start // 8 : -(-block.stop // 8)]
             is_out = np.unpackbits(bits, axis=1, count=len(own))
-            neighbours = self.index.neighbours(np.where(is_out, forest.apply(X[rows[block]]), -1))
+            leaves = forest.apply(take_rows(X, rows[block]))
+            neighbours = self.index.neighbours(np.where(is_out, leaves, -1))
             found[rows[block]] = read_curves(neighbours, lives, times, exclusion._replace(own=own))
 
         threads.map_blocks(run, len(rows), _block_size(len(rows), len(forest), threads))
