@@ -33,6 +33,7 @@ _OPTIONS = {
     "n_features": "inputs:",
     "per_row=True": "fit --per-row",
     "prune='cv'": "--prune",
+    "quantiles=True": "--quantiles",
     "sample_weight": "weight",
     "sampler": "--sampler",
     "X": "the table",

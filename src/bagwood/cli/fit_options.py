@@ -10,6 +10,7 @@ import typer
 
 import bagwood as bw
 
+from .._messages import Parameter, message
 from .arguments import as_number, option
 
 _column = partial(option, panel="Columns", metavar="COLUMN")
@@ -20,7 +21,6 @@ PositiveOption = Annotated[
     option("The class whose recall and precision to give; else the rarest.", metavar="CLASS"),
 ]
 Sampler = Literal["bootstrap", "subsample", "stratified", "balanced", "bayesian"]
-_NOT_FOR_SURVIVAL = ("aggregate", "quantiles")
 _FAMILIES: dict[str, tuple[str, dict[str, Any]]] = {
     "forest": ("RandomForest", {}),
     "bagging": ("RandomForest", {"max_features": None}),
@@ -120,8 +120,6 @@ class ModelOptions:
 
     def estimator(self, task: str, seed: int, categories: list[str]) -> Any:
         """The estimator, not yet fitted. The user vouches for the text columns in `categories`."""
-        if task == "survival":
-            self._check_survival()
         if self.quantiles and task == "classification":
             raise ValueError(
                 "--quantiles is for numbers. If the target is one, add --task regression."
@@ -141,17 +139,18 @@ class ModelOptions:
         }
         family, defaults = _FAMILIES[self.model]
         parameters = defaults | {name: value for name, value in given.items() if value is not None}
+        if task == "survival":
+            self._check_survival(parameters)
+            return bw.RandomSurvivalForest(random_state=seed, **parameters)
         kind = "Classifier" if task == "classification" else "Regressor"
-        name = "RandomSurvivalForest" if task == "survival" else family + kind
-        return getattr(bw, name)(random_state=seed, **parameters)
+        return getattr(bw, family + kind)(random_state=seed, **parameters)
 
-    def _check_survival(self) -> None:
+    def _check_survival(self, parameters: dict[str, Any]) -> None:
         if self.model not in ("forest", "bagging"):
             raise ValueError(f"--model {self.model} is not for survival. Use forest or bagging.")
-        for name in _NOT_FOR_SURVIVAL:
-            if value := getattr(self, name):
-                given = f"--{name} {value}" if isinstance(value, str) else f"--{name}"
-                raise ValueError(f"{given} is not for survival. Leave it out, or --event.")
+        if unknown := parameters.keys() - bw.RandomSurvivalForest().get_params().keys():
+            given = Parameter(min(unknown), parameters[min(unknown)])
+            raise ValueError(message("{} is not for survival. Leave it out, or --event.", given))
 
 
 def _count_or_share(text: str | None, flag: str, largest_share: float) -> float | None:
