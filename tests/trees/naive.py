@@ -45,12 +45,24 @@ def naive_path(nodes, row):
     return path
 
 
+def median(y, weights):
+    """Midway between the lowest and the highest value that has the least absolute error."""
+    order = np.argsort(y)
+    excess = (weights[order].cumsum() / weights.sum() - 0.5).round(12)
+    return (y[order][excess >= 0][0] + y[order][excess > 0][0]) / 2
+
+
 def risk(y, weights, criterion):
     if y.dtype.kind == "i":
         shares = np.bincount(y, weights) / weights.sum()
         impurity = entr(shares).sum() / np.log(2) if criterion == "entropy" else 1 - shares @ shares
         return weights.sum() * impurity
+    if criterion == "absolute_error":
+        columns = y.reshape(len(y), -1).T
+        return np.mean([weights @ abs(each - median(each, weights)) for each in columns])
     mean = np.average(y, axis=0, weights=weights)
+    if criterion == "indicator_entropy":
+        return weights.sum() * entr(mean).mean() / np.log(2)
     return np.mean(weights @ (kl_div(y, mean) if criterion == "poisson" else (y - mean) ** 2))
 
 

@@ -26,6 +26,12 @@ def problems(draw, sizes, distinct):
                 ("entropy", rng.integers(4, size=n)),
                 ("squared_error", rng.lognormal(size=n)),
                 ("squared_error", rng.normal(size=(n, 2))),
+                ("absolute_error", rng.standard_cauchy(n)),
+                ("absolute_error", rng.poisson([0.5, 3], (n, 2)) * 1.0),
+                (
+                    "indicator_entropy",
+                    np.hstack([np.eye(k)[rng.integers(k, size=n)] for k in (5, 2)]),
+                ),
                 ("poisson", np.append(1.0, rng.poisson(0.5, n - 1))),
                 ("poisson", rng.lognormal(0, 2, n)),
                 ("poisson", np.r_[[[1.0, 1]], rng.poisson([1, 500], (n - 1, 2))]),
@@ -42,6 +48,7 @@ def check_root(grow, problem, tolerance, **options):
     expected = best_gain(all_cuts(X), y, weights, criterion, min_rows)
     routed_left = tree.apply(X)[0] == 1
     found = best_gain([routed_left], y, weights, criterion, min_rows)
+    tolerance = max(tolerance, 1e-10 * (criterion == "absolute_error"))  # Ranks break near ties.
     assert found == pytest.approx(expected, abs=tolerance * risk(y, weights, criterion) + 1e-12)
     assert node_statistics(tree).gain[0] == pytest.approx(found, rel=1e-4, abs=1e-5)
 

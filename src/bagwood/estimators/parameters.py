@@ -47,7 +47,6 @@ _NONE = Allowed(lambda v: v is None, "None")
 _FLAG = _instance(bool | np.bool_, "True or False")
 _SHARE = _number(lambda v: not is_count(v) and 0 < v <= 1, "a float above 0 and up to 1.0")
 _NON_NEGATIVE = _number(lambda v: 0 <= v < math.inf, "a number from 0 up")
-_FOR_NUMBERS = _one_of(*criterion_names(for_classes=False))
 _LEARNER = Allowed(
     lambda v: hasattr(v, "fit") and hasattr(v, "predict") and not isinstance(v, type),
     "an estimator object with fit and predict",
@@ -77,7 +76,10 @@ SHARED: Mapping[str, Allowed] = {
     "min_samples_leaf": _count(1) | _SHARE,
     "min_samples_split": _count(2) | _SHARE,
     "min_weight_fraction_leaf": _number(lambda v: 0 <= v <= 0.5, "a number from 0 to 0.5"),
-    "monotonic_cst": _NONE._replace(words="None, as monotonic constraints are not supported"),
+    "monotonic_cst": _NONE
+    | Allowed(
+        lambda v: isinstance(v, Mapping) or np.ndim(v) == 1, "a list or a dict of -1, 0 and 1"
+    ),
     "n_combined": _count(1),
     "n_estimators": _count(1) | _one_of("auto"),
     "oob_score": _one_of("auto") | _FLAG | Allowed(callable, "a function metric(y_true, y_pred)"),
@@ -100,10 +102,7 @@ CLASSIFICATION: Mapping[str, Allowed] = {
 }
 REGRESSION: Mapping[str, Allowed] = {
     **SHARED,
-    "criterion": _FOR_NUMBERS._replace(
-        words=f"{_FOR_NUMBERS.words}; others are not supported (against outliers, use a forest "
-        "with aggregate='median')"
-    ),
+    "criterion": _one_of(*criterion_names(for_classes=False)),
 }
 EMBEDDING: Mapping[str, Allowed] = {**SHARED, "n_estimators": _count(1), "sparse_output": _FLAG}
 ISOLATION: Mapping[str, Allowed] = {

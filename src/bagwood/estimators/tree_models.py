@@ -30,7 +30,7 @@ class TreeModel:
     max_leaf_nodes: int | None = None
     min_impurity_decrease: float = 0.0
     ccp_alpha: float = 0.0
-    monotonic_cst: None = None
+    monotonic_cst: Any = None
 
     @property
     def feature_importances_(self) -> Floats:
@@ -62,7 +62,6 @@ class TreeModel:
 
     def _growth(self, **others: Any) -> Growth:
         options = {field.name: getattr(self, field.name) for field in fields(TreeModel)}
-        del options["monotonic_cst"]
         return Growth(random_cuts=self.splitter == "random", **options, **others)  # type: ignore[attr-defined]
 
     def _leaves(self, X: Any) -> NDArray[np.intp]:

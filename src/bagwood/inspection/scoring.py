@@ -30,6 +30,7 @@ def choose_loss(
         return _survival_loss(scoring, data)
     if scoring is None:
         seeks_median = state.aggregator.breakdown or getattr(model, "leaf_value", None) == "median"
+        seeks_median = seeks_median or getattr(model, "criterion", None) == "absolute_error"
         squared = squared_loss(model, data, weights)
         if seeks_median and isinstance(data.task, Regression):
             return "mean absolute error", lambda oob: squared.mean(oob, power=1)

@@ -12,7 +12,8 @@ from sklearn.base import is_classifier
 
 from .._results import Table, Verbatim
 from .._wording import format_list, format_number
-from ..trees import CRITERIA
+from ..fitting import fitted_state
+from ..trees import CRITERIA, Nodes, node_risks
 
 _MOST_LEAVES_PRINTED = 32
 
@@ -31,7 +32,7 @@ class TreeFacts:
         The deviance over the rows less the leaves; NaN if each row has its own leaf.
     training_error : float
         The mean of `training_loss`. Several targets are averaged.
-    training_loss : {"misclassification", "squared_error", "deviance"}
+    training_loss : {"misclassification", "squared_error", "absolute_error", "deviance"}
     rules : str or None
         The tree as text, if it has at most 32 leaves.
     """
@@ -50,16 +51,22 @@ class TreeFacts:
         tree = model.tree_
         is_leaf, n_rows = tree.children_left < 0, int(tree.n_node_samples[0])
         weights = tree.weighted_n_node_samples[is_leaf] / tree.weighted_n_node_samples[0]
-        if is_classifier(model):
+        nodes, loss_name = Nodes(fitted_state(model).forest), "misclassification"
+
+        def mean_loss(name: str) -> Any:
+            return node_risks(nodes, name)[nodes.is_leaf].sum() / nodes.statistics.weight[0]
+
+        if not is_classifier(model):
+            loss = CRITERIA[model.criterion].loss
+            assert loss is not None
+            error, loss_name = mean_loss(loss.name), loss.name
+            deviance = n_rows * error
+        elif model.n_outputs_ == 1:
+            error, deviance = mean_loss(loss_name), n_rows * mean_loss("deviance")
+        else:  # The trees know several outputs only as numbers.
             shares = tree.value[is_leaf]
             deviance = 2 * n_rows * weights @ special.entr(shares).sum(axis=2).mean(axis=1)
             error = weights @ (1 - shares.max(axis=2)).mean(axis=1)
-            loss_name = "misclassification"
-        else:
-            loss = CRITERIA[model.criterion].loss
-            assert loss is not None
-            error = loss.per_impurity * weights @ tree.impurity[is_leaf]
-            deviance, loss_name = n_rows * error, loss.name
         spare = n_rows - tree.n_leaves
         return cls(
             [model.schema_.labels[j] for j in np.unique(tree.feature[~is_leaf])],

@@ -23,6 +23,7 @@ from ..trees import (
     node_risks,
     weakest_links,
 )
+from ..trees.criteria import LEAST_SHARE
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
 Floats = NDArray[np.float64]
 
 N_FOLDS = 10
-_LEAST_SHARE = 1e-3  # As in R's tree: a class that a leaf never saw has a finite deviance.
 _STEPS_SHOWN = 20
 
 
@@ -40,7 +40,7 @@ class PruningPath(Result):
 
     Attributes
     ----------
-    loss : {"misclassification", "deviance", "squared_error"}
+    loss : {"misclassification", "deviance", "squared_error", "absolute_error"}
         Errors and penalties are weighted sums of it over the rows.
     leaves : array of int
     penalty : array
@@ -170,7 +170,7 @@ def _held_out_errors(
         elif loss == "misclassification":
             losses = likeliest[reached] != y[at]
         else:
-            losses = -2 * np.log(np.maximum(values[reached, y[at]], _LEAST_SHARE))
+            losses = -2 * np.log(np.maximum(values[reached, y[at]], LEAST_SHARE))
         np.add.at(as_leaf, reached, weights[at] * losses)
     # A node is a leaf from the penalty at which it collapses until its parent does.
     starts = np.searchsorted(penalties, links.collapse_at)

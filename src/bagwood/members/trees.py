@@ -30,6 +30,7 @@ from ..tasks import MultiClassification, Task, TrainingData
 from ..tasks.class_weights import balance
 from ..trees import Forest, Growth, TrainingSet, TreeLearner
 from .base import Floats, Inputs, Members, Plan, count_features
+from .constraints import read_directions
 from .pruning import PruningPath
 
 _BYTES_PER_TREE = 96  # A root, and the bookkeeping of any tree.
@@ -144,10 +145,16 @@ class TreeRecipe:
     def _growth_on(self, data: TrainingData) -> Growth:
         """The options as the grower takes them: with counts in place of shares."""
         growth, n_features = self.growth, len(data.schema.kinds)
+        directions = read_directions(growth.monotonic_cst, data.schema, data.task)
+        if directions and growth.n_combined > 1:
+            raise ValueError(
+                "A split on a combination of inputs cannot keep monotonic_cst. Set n_combined=1."
+            )
         if isinstance(data.task, MultiClassification):
             growth = self._on_indicators(data.task)
         return replace(
             growth,
+            monotonic_cst=directions,
             max_features=count_features(growth.max_features, n_features),
             n_combined=min(growth.n_combined, n_features),
             min_samples_split=max(2, _count_rows(growth.min_samples_split, data.n_rows)),
@@ -156,16 +163,16 @@ class TreeRecipe:
 
     def _on_indicators(self, task: Task) -> Growth:
         growth = self.growth
-        if growth.criterion != "gini" or growth.output_noise:
+        if growth.output_noise:
             raise ValueError(
-                "Several outputs of classes need criterion='gini', and no output_noise. Or use "
-                "scikit-learn's MultiOutputClassifier."
+                "Several outputs of classes take no output_noise. For that, use scikit-learn's "
+                "MultiOutputClassifier."
             )
-        # Squared error is averaged over all classes, and Gini over the columns of y.
+        # The indicators' impurity is averaged over all classes, and the user's over the columns.
         scale = task.n_columns / task.n_outputs
         return replace(
             growth,
-            criterion="squared_error",
+            criterion="squared_error" if growth.criterion == "gini" else "indicator_entropy",
             min_impurity_decrease=growth.min_impurity_decrease * scale,
             ccp_alpha=growth.ccp_alpha * scale,
         )

@@ -15,6 +15,7 @@ from .._compiled.matrix import as_matrix
 from ..bagging import Outputs, RowLists, Threads, count_threads
 from .layout import NODE, RawTrees
 from .leaf_notes import LeafNotes
+from .node_notes import join_node_notes
 from .predicting.sparse_walking import parties_for, route_sparse_lists, traverse_sparse
 from .predicting.staging import stage_room
 from .predicting.traversal import LEAVES, MEAN, MEMBERS, VOTE, read_leaves, route_lists, traverse
@@ -43,6 +44,7 @@ class Forest:
     n_outputs: int
     n_orders: int
     criterion: str
+    node_notes: NDArray[np.float64] | None = None
 
     def __len__(self) -> int:
         return len(self.node_starts) - 1
@@ -61,7 +63,7 @@ class Forest:
     def nbytes(self) -> int:
         """The memory that the trees take."""
         arrays = self.nodes, self.node_starts, self.pool, self.pool_starts, *self.notes
-        return sum(array.nbytes for array in arrays)
+        return sum(array.nbytes for array in (*arrays, self.node_notes) if array is not None)
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -80,6 +82,7 @@ class Forest:
             pool=self.pool[pool],
             pool_starts=self.pool_starts[first : stop + 1] - pool.start,
             notes=LeafNotes(rows[leaves], weights[leaves], deviations[several], offsets[several]),
+            node_notes=None if self.node_notes is None else self.node_notes[nodes],
         )
 
     @cached_property
@@ -94,13 +97,15 @@ class Forest:
         """Forests as one. Each is let go once copied, so the trees are never held twice."""
         nodes, pool = _Appender(), _Appender()
         node_starts, pool_starts, notes = [np.zeros(1, np.int64)], [np.zeros(1, np.int64)], []
-        n_orders = sys.maxsize
+        n_orders, node_notes, n_nodes = sys.maxsize, [], []
         for part in parts:
             nodes.add(part.nodes)
             pool.add(part.pool)
             node_starts.append(part.node_starts[1:] + node_starts[-1][-1])
             pool_starts.append(part.pool_starts[1:] + pool_starts[-1][-1])
             notes.append(part.notes)
+            node_notes.append(part.node_notes)
+            n_nodes.append(part.n_nodes)
             n_orders = min(n_orders, part.n_orders)
         return replace(
             part,
@@ -110,6 +115,7 @@ class Forest:
             pool_starts=np.concatenate(pool_starts),
             notes=LeafNotes.join(notes),
             n_orders=n_orders,
+            node_notes=join_node_notes(node_notes, n_nodes),
         )
 
     @cached_property

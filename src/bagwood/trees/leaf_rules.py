@@ -12,7 +12,27 @@ from numpy.typing import NDArray
 
 from ..bagging import RowLists
 from .forest import Forest
+from .layout import strided_runs
 from .statistics import leaves_in_order
+
+
+def with_predictions(forest: Forest, leaves: NDArray[Any], outputs: NDArray[Any]) -> Forest:
+    """The forest in which these leaves, in ascending order, predict these lines of outputs."""
+    nodes, width = forest.nodes.copy(), forest.n_outputs
+    if width == 1 and not forest.n_classes:
+        nodes["value"][leaves] = outputs[:, 0]
+        return replace(forest, nodes=nodes)
+    n_before = leaves.searchsorted(forest.node_starts)  # The outputs go at the end of each pool.
+    counts, ends = np.diff(n_before), forest.pool_starts[1:]
+    starts = strided_runs(np.diff(forest.pool_starts), counts, width)
+    nodes["value"][leaves] = forest.n_classes + starts
+    pool = np.empty(len(forest.pool) + outputs.size)
+    is_new = np.zeros(len(pool), bool)
+    is_new[strided_runs(ends + width * n_before[:-1], width * counts)] = True
+    pool[is_new], pool[~is_new] = outputs.ravel(), forest.pool
+    return replace(
+        forest, nodes=nodes, pool=pool, pool_starts=forest.pool_starts + width * n_before
+    )
 
 
 def with_median_leaves(

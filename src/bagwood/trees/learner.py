@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..bagging import Draws, Outputs, RowLists, stop_flag
 from ..data.sparse import take_rows
-from .criteria import CRITERIA, ENTROPY
+from .criteria import ABSOLUTE, CRITERIA, ENTROPY
 from .forest import Forest
 from .growing.grower import grow_trees
 from .growing.sparse_keys import with_sparse_room
@@ -17,6 +17,7 @@ from .growing.workspace import Output, Params, Scratch, allocate_output, allocat
 from .layout import NODE
 from .leaf_notes import LeafNotes
 from .leaf_rules import with_median_leaves
+from .monotony import with_monotone_leaves
 from .preparing.training_set import RankedData, TrainingSet
 from .pruning import prune
 from .transforms import TERM_SIZE, TRANSFORM_SIZE
@@ -45,6 +46,9 @@ class Growth:
         or redraw this share of the class labels from the classes' frequencies.
     median_leaves : bool
         Leaves predict the weighted median of their rows.
+    monotonic_cst : tuple of int, optional
+        For each feature 1, -1 or 0, as one target or the second of two classes must rise with it,
+        must fall, or is free. Constrained features must be numeric, and not be combined.
     """
 
     max_features: int
@@ -61,6 +65,7 @@ class Growth:
     n_combined: int = 1
     output_noise: float = 0.0
     median_leaves: bool = False
+    monotonic_cst: Any = None
 
 
 class TreeLearner:
@@ -75,7 +80,11 @@ class TreeLearner:
         self.batch_size = 1 if growth.output_noise else max(1, _ROWS_PER_BATCH // len(training.y))
         training.ranks(stretched=growth.random_cuts)  # Now, before threads or workers need them.
         self._scales = training.scales(needed=growth.n_combined > 1)
-        self._dtype = np.float64 if growth.exact else np.float32
+        self._absolute = CRITERIA[growth.criterion].formula == ABSOLUTE
+        # In float32, one wild target would drown all gains in absolute error.
+        self._dtype = np.float64 if growth.exact or self._absolute else np.float32
+        constrained = any(growth.monotonic_cst or ())
+        self._directions = np.array(growth.monotonic_cst, np.int8) if constrained else None
         self._idle: list[tuple[Scratch, Output]] = []  # Reused: fresh memory is slow to touch.
 
     def __getstate__(self) -> dict[str, Any]:
@@ -93,8 +102,10 @@ class TreeLearner:
         forest = self._grow(data, weights, draws.seeds, exponents)
         if growth.ccp_alpha:
             forest = prune(forest, growth.ccp_alpha)
-        if growth.median_leaves:
+        if growth.median_leaves and not self._absolute:
             forest = with_median_leaves(forest, training.X, training.y, scaled)
+        if self._directions is not None:
+            forest = with_monotone_leaves(forest, self._directions)
         return forest
 
     def grow(self, y: NDArray[Any], weights: NDArray[Any], seeds: NDArray[np.uint64]) -> Forest:
@@ -123,8 +134,14 @@ class TreeLearner:
         try:
             work, out = self._idle.pop()
         except IndexError:
-            work, out = allocate_scratch(data, params, self._dtype), self._output()
+            out = self._output()
+            n_noted = len(out.nodes) * self._absolute
+            work = allocate_scratch(data, params, self._dtype, self._directions, n_noted)
             work = with_sparse_room(work, data) if self.training.is_sparse else work
+        if work.medians is not None:
+            ranks = work.medians.ranks.reshape(data.n_targets, -1)
+            order = data.targets.reshape(ranks.shape).argsort(kind="stable")
+            np.put_along_axis(ranks, order, np.arange(ranks.shape[1]), axis=1)
         starts = np.zeros((len(seeds) + 1, 2), np.int64)
         while not grow_trees(data, params, work, weights, seeds, stop, out, starts):
             if stop[0]:
@@ -152,6 +169,7 @@ class TreeLearner:
             n_outputs=self.training.n_classes or data.n_targets,
             n_orders=self._count_orders(),
             criterion=CRITERIA[self.growth.criterion].name,
+            node_notes=work.medians and work.medians.notes[: len(nodes)].copy(),
         )
         self._idle.append((work, self._output()._replace(pool=out.pool) if large else out))
         return forest

@@ -8,10 +8,12 @@ from numpy.typing import NDArray
 
 from .._compiled.jit import kernel, subroutine
 from .._compiled.spans import Span
-from .criteria import CRITERIA
+from .criteria import ABSOLUTE, CRITERIA
 from .decoding import Nodes
 from .forest import Forest
 from .leaf_notes import LeafNotes
+from .leaf_rules import with_predictions
+from .node_notes import count_values
 from .statistics import leaves_in_order
 
 Floats = NDArray[np.float64]
@@ -24,15 +26,20 @@ def node_risks(tree: Nodes, loss: str) -> Floats:
     ``loss`` is ``"impurity"``, the name of a regression criterion's own loss, or for classes
     ``"misclassification"`` or ``"deviance"``.
     """
-    weight, shares = tree.statistics.weight, tree.statistics.value
+    nodes, criterion = tree.statistics, CRITERIA[tree.forest.criterion]
+    weight, observed, predicted = nodes.weight, nodes.observed, nodes.value
     if loss == "impurity":
-        return weight * tree.statistics.impurity
-    if own := CRITERIA[tree.forest.criterion].loss:
-        return own.per_impurity * weight * tree.statistics.impurity
+        return weight * nodes.impurity
+    if criterion.formula == ABSOLUTE and tree.forest.node_notes is not None:
+        return np.asarray(weight * np.fmax(nodes.impurity, tree.forest.node_notes[:, -1]))
+    if own := criterion.loss:
+        # What is lost by not predicting the mean is the loss at the mean.
+        excess = 0 if observed is predicted else own.of_rows(observed, predicted).mean(axis=1)
+        return np.asarray(weight * (own.per_impurity * nodes.impurity + excess))
     if loss == "misclassification":
-        return np.asarray(weight * (1 - shares.max(axis=1)))
-    logs = np.log(shares, where=shares > 0, out=np.zeros_like(shares))
-    return np.asarray(-2 * weight * (shares * logs).sum(axis=1))
+        return np.asarray(weight * (1 - observed[np.arange(len(tree)), predicted.argmax(axis=1)]))
+    logs = np.log(predicted, where=predicted > 0, out=np.zeros_like(predicted))
+    return np.asarray(-2 * weight * (observed * logs).sum(axis=1))
 
 
 class WeakestLinks(NamedTuple):
@@ -72,20 +79,12 @@ def collapse(whole: Nodes, splits: NDArray[np.bool_]) -> Forest:
     nodes["skip"][splits] = renumbered[whole.left[splits]] - renumbered[splits]
     new_leaves = np.flatnonzero(kept & ~splits & ~whole.is_leaf)
     nodes["skip"][new_leaves] = nodes["input"][new_leaves] = 0
-    pool, outputs = tree.pool, statistics.value[new_leaves]
-    if tree.n_outputs == 1 and not tree.n_classes:
-        nodes["value"][new_leaves] = outputs[:, 0]
-    else:
-        starts = len(pool) + tree.n_outputs * np.arange(len(new_leaves))
-        nodes["value"][new_leaves], pool = tree.n_classes + starts, np.append(pool, outputs)
-    n_nodes = int(kept.sum())
-    pruned = replace(
-        tree,
-        nodes=nodes[kept],
-        node_starts=np.array([0, n_nodes]),
-        pool=pool,
-        pool_starts=np.array([0, len(pool)]),
-    )
+    if (node_notes := tree.node_notes) is not None:
+        node_notes, n_values = node_notes[kept], count_values(tree.n_classes, tree.n_outputs)
+        node_notes[renumbered[new_leaves], :n_values] = statistics.observed[new_leaves, -n_values:]
+    starts = np.array([0, kept.sum()])
+    pruned = replace(tree, nodes=nodes[kept], node_starts=starts, node_notes=node_notes)
+    pruned = with_predictions(pruned, renumbered[new_leaves], statistics.value[new_leaves])
     leaves = np.flatnonzero(kept)[leaves_in_order(pruned)]
     deviations = None if tree.n_classes else np.sqrt(statistics.impurity[leaves])
     notes = LeafNotes.compact(statistics.rows[leaves], statistics.weight[leaves], deviations)

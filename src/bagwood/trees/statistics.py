@@ -1,6 +1,6 @@
 """Every node's rows, weight, prediction and impurity, worked out from the leaves on demand."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from .._compiled.spans import Span, spans
 from .criteria import CRITERIA, class_impurity, target_gain
 from .forest import Forest
 from .layout import RawTrees
+from .node_notes import as_outputs, count_values
 from .predicting.traversal import add_leaf
 
 
@@ -19,7 +20,8 @@ class NodeStatistics(NamedTuple):
     depth: NDArray[np.int64]
     rows: NDArray[np.int64]  # Distinct training rows.
     weight: NDArray[np.float64]
-    value: NDArray[np.float64]  # Nodes by outputs: a leaf's prediction, a split's shares or means.
+    value: NDArray[np.float64]  # Nodes by outputs: what each predicts, or would as a leaf.
+    observed: NDArray[np.float64]  # Its rows' own shares or means; for absolute error, the value.
     impurity: NDArray[np.float64]  # As scikit-learn has it: entropy in bits, targets averaged.
     gain: NDArray[np.float64]  # The fall in weight times impurity; 0 in a leaf.
 
@@ -29,20 +31,54 @@ def node_statistics(forest: Forest) -> NodeStatistics:
     n_nodes, notes, leaves = forest.n_nodes, forest.notes, leaves_in_order(forest)
     depth, rows = np.zeros((2, n_nodes), np.int64)
     weight, impurity, gain = np.zeros((3, n_nodes))
-    value = np.zeros((n_nodes, forest.n_outputs))
-    _write_predictions(forest.trees, value)
+    value = leaf_predictions(forest)
     rows[leaves], weight[leaves] = notes.rows, notes.weights
     several = leaves[notes.rows > 1]
     if not forest.n_classes:
         impurity[several] = notes.deviations.astype(np.float64) ** 2
-    if notes.offsets.size:  # Impurities and gains come from the rows' means, whatever is predicted.
-        predictions = value[several]
-        value[several] += notes.offsets
-    statistics = NodeStatistics(depth, rows, weight, value, impurity, gain)
-    _sum_upward(forest.trees, CRITERIA[forest.criterion].formula, statistics)
+    # Impurities and gains come from the rows' means, whatever is predicted.
+    differ = notes.offsets.size or forest.node_notes is not None
+    observed = value.copy() if differ else value
     if notes.offsets.size:
-        value[several] = predictions
+        observed[several] += notes.offsets
+    is_leaf = (forest.nodes["skip"] == 0)[:, None]
+    noted, noted_impurity = _read_node_notes(forest)
+    if noted is not None:
+        np.copyto(observed, noted, where=is_leaf & ~np.isnan(noted))
+    statistics = NodeStatistics(depth, rows, weight, value, observed, impurity, gain)
+    _sum_upward(forest.trees, CRITERIA[forest.criterion].formula, statistics)
+    if differ:
+        np.copyto(value, observed, where=~is_leaf)
+    if noted is not None:
+        np.copyto(value, noted, where=~is_leaf & ~np.isnan(noted))
+    if noted_impurity is not None:
+        _take_impurities(forest, noted_impurity, statistics)
     return statistics
+
+
+def _read_node_notes(forest: Forest) -> tuple[NDArray[Any] | None, NDArray[Any] | None]:
+    """The noted values as outputs, and the noted impurities."""
+    notes, n_values = forest.node_notes, count_values(forest.n_classes, forest.n_outputs)
+    if notes is None:
+        return None, None
+    impurities = notes[:, n_values] if notes.shape[1] > n_values else None
+    return as_outputs(notes[:, :n_values], forest.n_classes), impurities
+
+
+def _take_impurities(forest: Forest, noted: NDArray[Any], nodes: NodeStatistics) -> None:
+    """Put absolute errors in place of the impurities that were summed up."""
+    known = np.flatnonzero(~np.isnan(noted))
+    nodes.impurity[known], nodes.observed[known] = noted[known], nodes.value[known]
+    splits, risks = known[forest.nodes["skip"][known] > 0], nodes.weight * nodes.impurity
+    left = splits + forest.nodes["skip"][splits]
+    nodes.gain[splits] = np.maximum(risks[splits] - risks[left] - risks[left + 1], 0)
+
+
+def leaf_predictions(forest: Forest) -> NDArray[np.float64]:
+    """Nodes by outputs; 0 in a split."""
+    values = np.zeros((forest.n_nodes, forest.n_outputs))
+    _write_predictions(forest.trees, values)
+    return values
 
 
 def leaves_in_order(forest: Forest) -> NDArray[np.int64]:
@@ -78,7 +114,7 @@ def _write_predictions(trees: RawTrees, values: Span) -> None:
 
 @kernel
 def _sum_upward(trees: RawTrees, formula: int, nodes: NodeStatistics) -> None:
-    value, weight, impurity = nodes.value, nodes.weight, nodes.impurity
+    value, weight, impurity = nodes.observed, nodes.weight, nodes.impurity
     for at in range(len(weight)):
         left = at + trees.nodes[at].skip
         if left != at:

@@ -4,7 +4,8 @@ For each node, ``grower`` has ``channels`` sum up its rows. ``splitting`` then d
 for each has ``keys`` read a whole number for every row, ``search`` total the channels left of
 candidate cuts and ``gains`` rate them. ``partition`` divides the rows at the best cut, and
 ``thresholds`` records it. A node that is not split goes to ``leaves``. What they share is in
-``workspace``, and nodes of one or two rows take ``shortcuts``.
+``workspace``, and nodes of one or two rows take ``shortcuts``. ``constraints``, ``poisson`` and
+``absolute`` hold what only some trees need.
 
 For a sparse table, ``sparse_keys`` takes the place of ``keys``, and reads from ``sparse_index``.
 """

@@ -5,6 +5,7 @@ A channel is a run of the node's rows and a value for each; a search totals it l
 - Classes: rows stay grouped by class, so each class present is a run, valued by weight.
 - Regression: one channel of weights, then for each target one of moments: the weight times the
   deviation from the node's mean, as a share of the node's range. So float32 is enough.
+  For absolute error they are moments of ranks: see ``absolute``.
 - After those comes a channel of ones, which is searched only to enforce a leaf size.
 """
 
@@ -27,10 +28,18 @@ from ..._compiled.lanes import (
     total,
     where,
 )
-from ..criteria import POISSON, class_impurity
+from ..criteria import POISSON, class_impurity, deviance_unit
 from ..preparing.training_set import RankedData
+from .absolute import sum_up_medians
 from .poisson import sum_up_counts
-from .workspace import MOMENTS, ONES, Node, Params, Scratch, within
+from .workspace import MOMENTS, ONES, Medians, Node, Params, Scratch, within
+
+
+@inline
+def target_at(data: RankedData, work: Scratch, at: int) -> Any:
+    """The first target, or the class, of the row ``work.rows[at]``."""
+    row = work.rows[at]
+    return data.targets[row] if data.n_targets else np.float64(data.labels[row])
 
 
 @inline
@@ -46,9 +55,21 @@ def _set_channel(work: Scratch, channel: int, start: int, stop: int, values: int
 
 
 @inline
-def sum_up_node(data: RankedData, params: Params, work: Scratch, start: int, n_rows: int) -> Node:
+def sum_up_node(
+    data: RankedData,
+    params: Params,
+    work: Scratch,
+    start: int,
+    n_rows: int,
+    medians: Medians | None,
+) -> Node:
     """Set up the channels of the node with these rows."""
-    if data.n_targets:
+    if medians is not None:
+        _set_channel(work, 0, 0, n_rows, start)
+        for target in range(data.n_targets):
+            _set_channel(work, 1 + target, 0, n_rows, (MOMENTS + target) * work.capacity)
+        node = sum_up_medians(medians, data, work, start, n_rows)
+    elif data.n_targets:
         node = _sum_up_targets(data, params, work, start, n_rows)
     else:
         node = _sum_up_classes(data, params, work, start, n_rows)
@@ -110,8 +131,9 @@ def _sum_up_targets(
             store(work.values, channel.values + at, convert(moments, work.values))
             squares += moments * deviation
         channel.mean += data.targets[target * len(data.ranks.source_rows) + rows[0]]
+        channel.scale = scale
     impurity, unit = total(squares), reach * reach / data.n_targets
-    if params.formula == POISSON:
+    if params.formula >= POISSON:
         impurity = sum_up_counts(work, start, n_rows, data.n_targets, scale, impurity)
-        unit = reach / data.n_targets
+        unit = reach / data.n_targets * deviance_unit(params.formula)
     return Node(start, n_rows, weight, 1, 1 + data.n_targets, 1, impurity / weight, unit)

@@ -8,8 +8,10 @@ from ..._compiled.spans import Span, spans
 from ..criteria import POISSON
 from ..preparing.training_set import RankedData
 from ..transforms import TRANSFORM_SIZE
+from .absolute import note_node
 from .categories import order_for_tree
 from .channels import sum_up_node
+from .constraints import bound_children, free_root, handicap
 from .keys import read_ranks
 from .leaves import compact_notes, make_leaf
 from .partition import measure_sides, other_half, partition
@@ -18,7 +20,17 @@ from .queue import drop_first, enqueue
 from .shortcuts import grow_tiny_node
 from .splitting import choose_split
 from .thresholds import look_up_thresholds, record_split, threshold_share
-from .workspace import N_NODES, N_PENDING, POOL_END, Node, Output, Params, Scratch
+from .workspace import (
+    N_NODES,
+    N_PENDING,
+    POOL_END,
+    Medians,
+    Monotony,
+    Node,
+    Output,
+    Params,
+    Scratch,
+)
 
 
 @kernel
@@ -47,7 +59,18 @@ def grow_trees(
             out.ends,
         )
         n_rows = _list_bag(data, work, spans(counts[t]))
-        if not _grow(data, params, work, tree, n_rows, seeds[t], spans(stop)):
+        if not _grow(
+            data,
+            params,
+            work,
+            tree,
+            n_rows,
+            seeds[t],
+            spans(stop),
+            starts[t, 0],
+            work.monotony,
+            work.medians,
+        ):
             return False
         n_leaves += compact_notes(tree, n_rows)
         starts[t + 1, 0] = starts[t, 0] + tree.ends[N_NODES]
@@ -77,7 +100,12 @@ def _grow(
     n_rows: int,
     seed: Any,
     stop: Span,
+    first_node: int,
+    monotony: Monotony | None,
+    medians: Medians | None,
 ) -> bool:
+    if monotony is not None:
+        free_root(monotony)
     tree.ends[N_NODES], tree.ends[POOL_END], tree.ends[N_PENDING] = 1, 0, 0
     _set_entry(work.stack[0], 0, 0, n_rows, 0, 0)
     n_stacked, n_queued, root_weight = 1, 0, 0.0
@@ -93,23 +121,39 @@ def _grow(
         entry = work.stack[n_stacked]
         node_seed = random_bits(seed, entry.node)
         tiny = entry.n_rows <= (2 if work.sparse is None else 1)  # Two rows take a dense feature.
-        if tiny and grow_tiny_node(data, params, work, tree, entry, node_seed):
+        tiny &= medians is None  # Shortcuts write no notes.
+        if tiny and grow_tiny_node(data, params, work, tree, entry, node_seed, monotony):
             continue
-        node = sum_up_node(data, params, work, entry.start, entry.n_rows)
+        node = sum_up_node(data, params, work, entry.start, entry.n_rows, medians)
+        if medians is not None:
+            note_node(medians, monotony, node, work, first_node + entry.node)
         if entry.depth == 0:
             root_weight = node.weight
             _order_categories(data, params, node, work, tree, seed)
         least_weight = params.min_weight_share * root_weight
         if _may_split(params, node, work, entry.depth, least_weight):
             split, keys, n_constant = choose_split(
-                data, params, node, work, tree, entry, node_seed, least_weight, work.sparse
+                data,
+                params,
+                node,
+                work,
+                tree,
+                entry,
+                node_seed,
+                least_weight,
+                work.sparse,
+                monotony,
             )
             entry.gain = max(split.gain, 0.0) * node.unit * node.weight
+            if monotony is not None and monotony.directions[split.feature]:
+                entry.gain /= handicap(params)
             if split.gain > -1 and not entry.gain < params.min_impurity_decrease * root_weight:
                 sides = measure_sides(node, work, keys, split)
                 partition(node, work, keys, split, sides.n_left)
                 share = threshold_share(params, node_seed)
                 record_split(data, params, node, work, tree, split, keys, sides, entry.node, share)
+                if monotony is not None:
+                    bound_children(monotony, data, params, node, work, split.feature, sides.n_left)
                 entry.n_left = sides.n_left
                 if params.max_leaves:
                     enqueue(work.queue, n_queued, entry)

@@ -31,10 +31,12 @@ from ..._compiled.lanes import (
 from ..._compiled.random import random_below
 from ..._compiled.spans import Span
 from ..criteria import POISSON
+from .absolute import FEW_CUTS, rate_few_cuts, sweep
+from .constraints import is_constrained
 from .gains import score_cuts
 from .poisson import cuts_between_positives
 from .sorting import INDEX_BITS, INDEX_MASK, sort_by_key
-from .workspace import COPIES, MAX_CUTS, NO_KEY, SORTED_ROWS, Node, Params, Scratch, within
+from .workspace import COPIES, MAX_CUTS, NO_KEY, SORTED_ROWS, Medians, Node, Params, Scratch, within
 
 FEW_ROWS = 64
 _STRIP = 2**14  # Rows summed on their own, so that a float32 sum never dwarfs its terms.
@@ -51,11 +53,12 @@ def search(
     least_weight: float,
     to_beat: float,
     seed: int,
+    feature: int,
 ) -> tuple[Lanes, Lanes]:
     """In each lane, a gain and its cut; the best of all cuts, or one random cut, is among them."""
     n_rows, n_channels = node.n_rows, node.n_channels + (params.min_rows_in_leaf > 1)
     narrow = highest - lowest <= LANES and n_rows <= _STRIP
-    allowed = lowest, highest
+    allowed, shift = (lowest, highest), 0
     if params.formula == POISSON:
         allowed = cuts_between_positives(node, work, keys, lowest, highest)
     if params.random_cuts:
@@ -76,7 +79,17 @@ def search(
                 store(work.left, i * MAX_CUTS + at, sums)
     elif params.exact and highest - lowest >= MAX_CUTS:
         return _search_sorted(
-            params, node, work, keys, lowest, highest, allowed, least_weight, to_beat
+            params,
+            node,
+            work,
+            keys,
+            lowest,
+            highest,
+            allowed,
+            least_weight,
+            to_beat,
+            feature,
+            work.medians,
         )
     else:
         bin_bits = 8 if params.exact or n_rows >= 1000 else 6 if n_rows >= 128 else 5
@@ -90,7 +103,41 @@ def search(
             _sum_bins(
                 keys, work.values[channel.values :], channel, lowest, shift, n_cuts, work.bins, left
             )
-    return score_cuts(params, node, work, n_cuts, allowed, least_weight, to_beat)
+    _rate_medians(work.medians, node, work, keys, n_cuts, lowest, highest, shift, feature)
+    return score_cuts(
+        params,
+        node,
+        work,
+        n_cuts,
+        allowed,
+        least_weight,
+        to_beat,
+        feature,
+        work.monotony,
+        work.medians,
+    )
+
+
+@inline
+def _rate_medians(
+    medians: Medians | None,
+    node: Node,
+    work: Scratch,
+    keys: Span,
+    n_cuts: int,
+    lowest: int,
+    highest: int,
+    shift: int,
+    feature: int,
+) -> None:
+    """For absolute error, the gains at ``work.cuts``. If they are many, they are between bins."""
+    if medians is not None:
+        with_sides = is_constrained(work.monotony, feature)
+        if n_cuts <= FEW_CUTS:
+            rate_few_cuts(medians, node, work, keys, n_cuts, with_sides)
+        else:
+            items = _sort_rows(work, keys, node.n_rows, lowest, highest, shift)
+            sweep(medians, node, work, items, 0, node.n_rows, True, with_sides, -1.0)
 
 
 @inline
@@ -152,6 +199,16 @@ def _sum_bins(
             before = last(sums)
 
 
+@inline
+def _sort_rows(
+    work: Scratch, keys: Span, n_rows: int, lowest: int, highest: int, shift: int
+) -> Span:
+    """The node's rows as items, sorted by their bins of ``2**shift`` keys."""
+    for i in range(n_rows):
+        work.sortable[i] = (keys[i] - lowest) >> shift << INDEX_BITS | i
+    return sort_by_key(work.sortable, n_rows, bit_length((highest - lowest) >> shift))
+
+
 @subroutine
 def _search_sorted(
     params: Params,
@@ -163,12 +220,12 @@ def _search_sorted(
     allowed: tuple[int, int],
     least_weight: float,
     to_beat: float,
+    feature: int,
+    medians: Medians | None,
 ) -> tuple[Lanes, Lanes]:
     """``search`` by running sums over the rows in the order of their keys."""
     n_rows, order = node.n_rows, work.keys[SORTED_ROWS * work.capacity :]
-    for i in range(n_rows):
-        work.sortable[i] = (keys[i] - lowest) << INDEX_BITS | i
-    items = sort_by_key(work.sortable, n_rows, bit_length(highest - lowest))
+    items = _sort_rows(work, keys, n_rows, lowest, highest, 0)
     for i in range(n_rows + LANES):
         items[i] = items[min(i, n_rows - 1)]
     best_gain, best_cut = fill(-1, work.left), fill(NO_KEY, np.int32)
@@ -188,7 +245,21 @@ def _search_sorted(
                 sums = running_sum(where(inside, values, 0)) + before
                 store(left, at, sums)
                 before = last(sums)
-        gain, cut = score_cuts(params, node, work, n_cuts, allowed, least_weight, to_beat)
+        if medians is not None:
+            with_sides = is_constrained(work.monotony, feature)
+            sweep(medians, node, work, items, start, start + n_cuts, False, with_sides, to_beat)
+        gain, cut = score_cuts(
+            params,
+            node,
+            work,
+            n_cuts,
+            allowed,
+            least_weight,
+            to_beat,
+            feature,
+            work.monotony,
+            medians,
+        )
         better = gain > best_gain
         best_gain, best_cut = where(better, gain, best_gain), where(better, cut, best_cut)
         to_beat = max(to_beat, largest(best_gain))

@@ -1,61 +1,65 @@
 """Nodes of one or two rows, which are most of a full tree and need no search.
 
-Whatever is unusual is left to the general code, and the trees are the same either way.
+Whatever is unusual is left to the general code, and free trees are the same either way.
 """
 
 from typing import Any
-
-import numpy as np
 
 from ..._compiled.jit import inline, int64
 from ..criteria import POISSON
 from ..layout import input_of
 from ..preparing.training_set import RankedData
+from .channels import target_at
+from .constraints import allows_pair
 from .keys import read_ranks
 from .leaves import write_leaf
 from .partition import Sides
 from .splitting import draw_feature
 from .thresholds import defer_threshold, threshold_share
-from .workspace import N_NODES, Output, Params, Scratch
+from .workspace import N_NODES, Monotony, Output, Params, Scratch
 
 
 @inline
 def grow_tiny_node(
-    data: RankedData, params: Params, work: Scratch, tree: Output, entry: Any, seed: int
+    data: RankedData,
+    params: Params,
+    work: Scratch,
+    tree: Output,
+    entry: Any,
+    seed: int,
+    monotony: Monotony | None,
 ) -> bool:
     """Make the node a leaf, or a split with two; False if that is not straightforward."""
     if data.n_targets > 1 or entry.depth == 0:
         return False
     start, weights = entry.start, work.values[entry.start :]
     if entry.n_rows == 1:
-        write_leaf(work, tree, entry.node, _target(data, work, start), start, 1, weights[0], 0.0)
+        write_leaf(work, tree, entry.node, target_at(data, work, start), start, 1, weights[0], 0.0)
         return True
     features, drawn = work.features, draw_feature(data, seed, entry.n_constant, 0)
     feature, last = int64(features[drawn]), data.n_features - 1
     usual = _has_no_limits(params, entry.depth) and not data.ranks.columns[feature].n_levels
-    first, second = _target(data, work, start), _target(data, work, start + 1)
+    first, second = target_at(data, work, start), target_at(data, work, start + 1)
     if not usual or first == second or (params.formula == POISSON and min(first, second) == 0):
         return False
     lowest, highest = read_ranks(data, work.rows[start:], 2, feature, work.keys)
     if lowest == 0 or lowest == highest:
         return False
-    features[drawn], features[last] = features[last], feature
     low = int(work.keys[0] != lowest)
+    if monotony is not None:
+        left_value, right_value = (second, first) if low else (first, second)
+        if not allows_pair(monotony, start, feature, left_value, right_value):
+            return False
+    features[drawn], features[last] = features[last], feature
     sides, left = Sides(1, low, 1 - low, weights[low] > weights[1 - low]), tree.ends[N_NODES]
     tree.ends[N_NODES] += 2
     record = tree.nodes[entry.node]
     record.input, record.skip = input_of(feature, sides.missing_left), left - entry.node
     defer_threshold(work, tree, entry.node, start, sides, threshold_share(params, seed))
     for side in range(2):
-        value = _target(data, work, start + (side ^ low))
+        value = target_at(data, work, start + (side ^ low))
         write_leaf(work, tree, left + side, value, start + side, 1, weights[side ^ low], 0.0)
     return True
-
-
-@inline
-def _target(data: RankedData, work: Scratch, at: int) -> Any:
-    row = work.rows[at]
-    return data.targets[row] if data.n_targets else np.float64(data.labels[row])
 
 
 @inline

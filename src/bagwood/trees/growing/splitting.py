@@ -9,12 +9,13 @@ from ..._compiled.lanes import LANES, count, fill, largest, smallest, where
 from ..._compiled.random import random_bits, random_index
 from ..._compiled.spans import Span
 from ..preparing.training_set import RankedData
+from .constraints import count_trials
 from .keys import move_missing, read_keys, read_keys_apart
 from .search import search
 from .sparse_index import feature_in
 from .sparse_keys import enter_node, read_entries, read_whole, restore_channels
 from .thresholds import has_own_transform
-from .workspace import MOVED_KEYS, NO_KEY, Node, Output, Params, Scratch, Split, precision
+from .workspace import MOVED_KEYS, NO_KEY, Monotony, Node, Output, Params, Scratch, Split, precision
 
 _KEPT_KEYS = 2**16  # More would leave the cache.
 
@@ -37,6 +38,7 @@ def choose_split(
     seed: int,
     least_weight: float,
     sparse: Any,
+    monotony: Monotony | None,
 ) -> tuple[Split, Span, int]:
     """The best split, its keys, and how many features are now known to be constant.
 
@@ -60,8 +62,10 @@ def choose_split(
     # The first features' keys are kept, and the others share the last slot.
     last_slot = min(max(size, _KEPT_KEYS), MOVED_KEYS * work.capacity - size)
     last_slot *= sparse is None
-    n_tried = 0
-    while n_tried < params.max_features and n_constant + n_tried <= last:
+    n_tried, n_trials = 0, params.max_features
+    if monotony is not None:
+        n_trials = count_trials(monotony, params, node, -1)
+    while n_tried < n_trials and n_constant + n_tried <= last:
         attempt, untried = n_constant + n_tried, last - n_tried
         drawn = n_constant + random_index(seed, attempt, last + 1 - attempt)
         column = feature = int64(features[drawn])
@@ -91,11 +95,13 @@ def choose_split(
                 low, high = move_missing(keys, searched.n_rows, highest, missing_left == 1, moved)
             to_beat = largest(best_gains)
             gains, cuts = search(
-                params, searched, work, trial, low, high, least_weight, to_beat, own_seed
+                params, searched, work, trial, low, high, least_weight, to_beat, own_seed, feature
             )
             better = gains > best_gains + rounding
             best_gains, best_cuts = where(better, gains, best_gains), where(better, cuts, best_cuts)
             best_trials = where(better, 2 * n_tried + missing_left, best_trials)
+            if monotony is not None and largest(best_gains) > to_beat:
+                n_trials = count_trials(monotony, params, node, feature)
         n_tried += 1
         if count(best_gains >= node.impurity - rounding):  # Nothing can beat pure children.
             break
@@ -107,7 +113,7 @@ def choose_split(
     keys = work.keys[min(turn * size, last_slot) :]
     column = feature = int64(features[last - turn]) if gain > -1 else 0
     own_seed = _seed_for(column, seed)
-    overwritten = turn < params.max_features - 1 and (turn + 1) * size > last_slot
+    overwritten = turn < max(n_trials, n_tried) - 1 and (turn + 1) * size > last_slot
     if sparse is not None:
         restore_channels(node, work)
         if gain > -1:

@@ -12,8 +12,10 @@ from ..._compiled.lanes import LANES, Lanes, lane_numbers
 from ..._compiled.spans import Span
 from ..criteria import POISSON
 from ..layout import NODE
+from ..monotony import BOUNDS
 from ..preparing.training_set import RankedData
 from .sorting import DIGIT_BITS
+from .sum_trees import tree_room
 
 MAX_CUTS = 256  # Candidate cuts that are scored at a time.
 NO_KEY = 2**31 - 1  # Above every key.
@@ -51,7 +53,11 @@ CHANNEL = np.dtype(
         ("stop", np.int64),
         ("values", np.int64),  # and where in Scratch.values the node's first row has its value.
         ("label", np.int64),
-        ("mean", np.float64),  # A class's share, or a target's mean.
+        (
+            "mean",
+            np.float64,
+        ),  # A class's share, or a target's mean; for absolute error, its median.
+        ("scale", np.float64),  # What deviations from it are multiplied by, in the moments.
         ("centre", np.float64),  # Only for Poisson: that mean in the unit of the moments,
         ("n_positive", np.int64),  # and the rows whose target is above 0.
     ],
@@ -77,6 +83,31 @@ LEVEL = np.dtype(  # A category's level, within a node.
     [("n_rows", np.int32), ("place", np.int32), ("weight", np.float64), ("score", np.float64)],
     align=True,
 )
+ORDERED_ROW = np.dtype(  # One of a node's rows, in the order of a target.
+    [("position", np.int64), ("value", np.float64), ("weight", np.float64)], align=True
+)
+
+
+# Only some trees need the next two. Functions take them as arguments of their own, because Numba
+# compiles no code that is under ``if argument is not None`` where the argument is None.
+class Monotony(NamedTuple):
+    """The working space for monotonic constraints."""
+
+    directions: Span  # By feature: 1 if predictions rise with it, -1 if they fall, and else 0.
+    bounds: Span  # Of each node that is yet to be grown, by where its rows start.
+
+
+class Medians(NamedTuple):
+    """The working space for absolute error. The first four hold one target after another."""
+
+    ranks: Span  # Of all rows' targets.
+    ordered: Span  # The node's rows,
+    places: Span  # and where each is among those.
+    trees: Span  # Of sums: one of all the node's rows, and one of those left of a cut.
+    has_trees: Span  # Whether the first of those is made yet.
+    gains: Span  # By cut, times the node's weight.
+    sides: Span  # Only with constraints: the medians left of each cut, and then those right of it.
+    notes: Span  # Where the trees' ``node_notes`` go.
 
 
 class Scratch(NamedTuple):
@@ -97,7 +128,9 @@ class Scratch(NamedTuple):
     queue: Span  # Only to grow the best leaf first.
     sortable: Span  # Only to sort: two halves, and then counters.
     levels: Span  # Only for categories, by key.
-    zeros: Span  # Only for Poisson: by target, NO_KEY for a row where it is 0, and else 0.
+    zeros: Span  # Only for deviances: by target, NO_KEY for a row where it is 0, and else 0.
+    monotony: Monotony | None
+    medians: Medians | None
     sparse: Any = None  # Only for a sparse table: see ``sparse_keys``.
 
 
@@ -149,8 +182,13 @@ def precision(work: Scratch) -> Any:
     return np.finfo(type(work.left[0])).eps
 
 
-def allocate_scratch(data: RankedData, params: Params, dtype: Any) -> Scratch:
-    """One thread's working space, for a search in this float type."""
+def allocate_scratch(
+    data: RankedData, params: Params, dtype: Any, directions: Any, n_noted: int
+) -> Scratch:
+    """One thread's working space, for a search in this float type.
+
+    ``directions`` are None without constraints. Absolute error needs notes on ``n_noted`` nodes.
+    """
     capacity = len(data.ranks.source_rows) + 2 * LANES
     n_levels = int(data.ranks.columns["n_levels"].max())
     n_channels = len(data.class_ends) + data.n_targets + 2
@@ -160,6 +198,7 @@ def allocate_scratch(data: RankedData, params: Params, dtype: Any) -> Scratch:
     keys = np.zeros((SORTED_ROWS + 1) * capacity + MAX_CUTS, np.int32)
     # Moments are made before any key is read, so one target's numbers can borrow the room.
     apart = data.n_targets > 1 or params.n_combined > 1
+    constrained, sorts = directions is not None, params.exact or n_noted > 0
     return Scratch(
         capacity=capacity,
         rows=np.zeros(2 * capacity, np.int32),
@@ -174,9 +213,24 @@ def allocate_scratch(data: RankedData, params: Params, dtype: Any) -> Scratch:
         stack=np.zeros(params.max_depth + 2, FRONTIER),
         pending=np.zeros(_PENDING_THRESHOLDS, PENDING),
         queue=np.zeros(params.max_leaves, FRONTIER),
-        sortable=np.zeros(2 * max(capacity * params.exact, n_levels) + 2**DIGIT_BITS, np.int64),
+        sortable=np.zeros(2 * max(capacity * sorts, n_levels) + 2**DIGIT_BITS, np.int64),
         levels=np.zeros(n_levels + 1, LEVEL),
-        zeros=np.zeros(data.n_targets * capacity * (params.formula == POISSON), np.int32),
+        zeros=np.zeros(data.n_targets * capacity * (params.formula >= POISSON), np.int32),
+        monotony=Monotony(directions, np.zeros(2 * capacity, BOUNDS)) if constrained else None,
+        medians=_allocate_medians(data, capacity, n_noted, constrained) if n_noted else None,
+    )
+
+
+def _allocate_medians(data: RankedData, capacity: int, n_nodes: int, constrained: bool) -> Medians:
+    return Medians(
+        ranks=np.zeros(len(data.targets), np.int32),
+        ordered=np.zeros(data.n_targets * capacity, ORDERED_ROW),
+        places=np.zeros(data.n_targets * capacity, np.int32),
+        trees=np.zeros(2 * data.n_targets * tree_room.py_func(capacity)),  # type: ignore[attr-defined]
+        has_trees=np.zeros(1, np.uint8),
+        gains=np.zeros(MAX_CUTS),
+        sides=np.zeros(2 * MAX_CUTS),
+        notes=np.empty((n_nodes, data.n_targets + 1 + constrained)),
     )
 
 

@@ -15,6 +15,7 @@ from ..criteria import criterion_names
 from ..forest import Forest
 from ..layout import NODE, input_of, source_of
 from ..leaf_notes import LeafNotes
+from ..node_notes import count_values
 from .pools import pack_pools, unpack_pools
 
 _MOST = 2**31 - 1  # Of rows, of one tree's nodes, and of sources.
@@ -55,6 +56,7 @@ def pack(forest: Forest) -> dict[str, Any]:
         "leaf_weights": forest.notes.weights,
         "leaf_deviations": forest.notes.deviations,
         "leaf_offsets": forest.notes.offsets if forest.notes.offsets.size else None,
+        "node_notes": forest.node_notes,
     } | pack_pools(forest, n_leaves, listing.sources, listing.leaf_values)
 
 
@@ -88,7 +90,7 @@ def unpack(stored: Record, n_levels: Any, n_classes: int, n_outputs: int) -> For
     nodes, (waiting, owners) = np.empty(node_starts[-1], NODE), np.full((2, n_leaves.max()), -1)
     whole = _build_nodes(listing, node_starts, waiting, owners, nodes)
     stored.check(whole, "is_split", "does not make trees")
-    criterion = stored.choice("criterion", criterion_names(for_classes=n_classes > 0))
+    names = criterion_names(for_classes=n_classes > 0, only_public=False)
     return Forest(
         nodes=nodes,
         node_starts=node_starts,
@@ -99,8 +101,19 @@ def unpack(stored: Record, n_levels: Any, n_classes: int, n_outputs: int) -> For
         n_classes=n_classes,
         n_outputs=n_outputs,
         n_orders=pools.n_orders,
-        criterion=criterion,
+        criterion=stored.choice("criterion", names),
+        node_notes=_read_node_notes(stored, len(nodes), n_classes, n_outputs),
     )
+
+
+def _read_node_notes(stored: Record, n_nodes: int, n_classes: int, n_outputs: int) -> Any:
+    if stored.fields.get("node_notes") is None:  # Versions 1 and 2 have no such field.
+        return None
+    notes = stored.floats("node_notes", (n_nodes, None))
+    n_more = notes.shape[1] - count_values(n_classes, n_outputs)
+    fits = n_more == 0 and n_classes == 2 if n_classes else 0 <= n_more <= 2
+    stored.check(fits, "node_notes", "does not match the outputs")
+    return notes
 
 
 @kernel
