@@ -110,15 +110,16 @@ def row_terms(loss: SquaredLoss, oob: OutOfBag, line: Line, bins: Bins, seed: in
 
 
 def add_changes(
-    terms: RowTerms, rows: NDArray[Any], errors: Floats, changes: Floats, sums: Floats
+    terms: RowTerms, rows: NDArray[Any], groups: Any, errors: Floats, changes: Floats, sums: Floats
 ) -> None:
-    """Add one member's changes of prediction to a feature group's sums, as the kernel does."""
+    """Add one member's changes of prediction to their feature groups' sums, as the kernel does."""
     signs = terms.signs[terms.first_sign[rows, None] + np.arange(changes.shape[1])]
     linear = terms.linear_scale[rows] * np.einsum("ij,ij->i", changes, errors)
     shift = terms.shift_scale[rows] * np.einsum("ij,ij->i", changes, signs)
     parts = linear - terms.slope * shift**2, shift, terms.counts[rows] * shift**2
-    for column, part in zip(sums.T, parts, strict=True):
-        np.add.at(column, terms.bins[rows], part)
+    cells = terms.bins[rows] * sums.shape[1] + groups
+    for column, part in zip(sums.reshape(-1, len(parts)).T, parts, strict=True):
+        np.add.at(column, cells, part)
 
 
 def forest_rise(

@@ -14,13 +14,18 @@ from scipy.sparse import issparse
 from ..bagging import Draws, Labels, Outputs, RowLists, Threads, aggregators, count_threads
 from ..bagging.ensemble import run_batches
 from ..bagging.out_of_bag import RunningTally
+from ..blending import Blend
+from ..blending.contributions import features_read
+from ..blending.shuffling import HeldOutBlend
 from ..data.sparse import densify
+from ..estimators.auto_forests import AutoForestModel
 from ..estimators.ensemble import Ensemble
 from ..fitting import as_seed, reread_training, reread_weights, supervised_state
 from ..members import Members
 from ..members.configuration import Configured
-from ..trees import Forest, combines_inputs, features_split_on
+from ..trees import combines_inputs, features_split_on
 from ..trees.explaining.permutation import N_SUMS
+from .blend_rise import blend_rise
 from .forest_rise import Bins, fit_line, forest_rise, row_terms
 from .importance_result import Importance
 from .losses import SQUARED_LOSS, squared_loss
@@ -56,7 +61,7 @@ def oob_importance(
 
     Parameters
     ----------
-    model : fitted forest or bagged learner
+    model : fitted forest, blended forest or bagged learner
         Or a Pipeline that ends in one. The inputs are then what its other steps put out.
     X, y
         The rows that it was fitted on, in the same order. That is checked.
@@ -85,7 +90,7 @@ def oob_importance(
     """
     model, X = last_step(model, X, y, must_be_training=True)
     state = supervised_state(model)
-    if not isinstance(model, Ensemble):
+    if not isinstance(model, Ensemble | AutoForestModel):
         raise ValueError(
             "A single tree has no out-of-bag rows. Read its feature_importances_, or use a forest."
         )
@@ -96,16 +101,26 @@ def oob_importance(
     members, seed = state.members, 0 if random_state is None else as_seed(random_state)
     loss = squared_loss(model, data, reread_weights(model, data, resampling))
     loss = loss.winsorized() if state.aggregator.breakdown else loss
+    threads = Threads(count_threads(model.n_jobs if n_jobs is None else n_jobs))
     table, tried_as = data.X, np.arange(len(names))
+    if isinstance(members, Blend):
+        if issparse(table):
+            tried_as = _merge_unread(features_read(members), group_of_feature)
+        blend, tried = HeldOutBlend(members, data, resampling), tried_as[group_of_feature]
+        rise = blend_rise(blend, resampling, loss, tried, seed, threads)
+        mean, std_error = rise.mean[tried_as], rise.std_error[tried_as]
+        p_value = p_values(rise, table, tried)[tried_as]
+        return Importance(
+            names, mean, std_error, p_value, loss.name, loss.name, mean, std_error, blended=True
+        )
     if issparse(table) and members.forest:
         if combines_inputs(members.forest):
             table = densify(table)
         else:
-            tried_as = _merge_unread(members.forest, group_of_feature)
+            tried_as = _merge_unread(features_split_on(members.forest), group_of_feature)
     group_of_feature, n_tried = tried_as[group_of_feature], int(tried_as.max()) + 1
     bins = Bins.of(resampling, n_tried)
     bin_sums = np.zeros((len(bins.units), n_tried, N_SUMS))
-    threads = Threads(count_threads(model.n_jobs if n_jobs is None else n_jobs))
 
     def run(task: Callable[[Draws], T], least_size: int = 1) -> Iterator[T]:
         batches = _batches(members, data.n_rows, least_size)
@@ -154,10 +169,10 @@ def oob_importance(
     )
 
 
-def _merge_unread(forest: Forest, group_of_feature: NDArray[np.intp]) -> NDArray[np.intp]:
-    """New numbers for the groups. Those that no split reads share 0, as all have no effect."""
+def _merge_unread(read: NDArray[Any], group_of_feature: NDArray[np.intp]) -> NDArray[np.intp]:
+    """New numbers for the groups. Those that nothing reads share 0, as all have no effect."""
     is_read = np.zeros(group_of_feature.max() + 1, np.bool_)
-    is_read[group_of_feature[features_split_on(forest)]] = True
+    is_read[group_of_feature[read]] = True
     return np.asarray(is_read.cumsum() * is_read)
 
 

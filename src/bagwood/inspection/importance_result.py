@@ -53,6 +53,9 @@ class Importance(Result):
     criterion : str or None
     n_members : int
         How many members had out-of-bag rows.
+    blended : bool
+        Whether the model is a blend. It then counts as its own only member, so ``loss``, ``mean``
+        and ``std_error`` repeat the forest's figures.
     """
 
     features: tuple[str, ...]
@@ -63,12 +66,13 @@ class Importance(Result):
     loss: str
     mean: Floats
     std_error: Floats
-    classes: NDArray[Any] | None
-    class_mean: Floats | None
-    class_std_error: Floats | None
-    impurity: Floats | None
-    criterion: str | None
-    n_members: int
+    classes: NDArray[Any] | None = None
+    class_mean: Floats | None = None
+    class_std_error: Floats | None = None
+    impurity: Floats | None = None
+    criterion: str | None = None
+    n_members: int = 1
+    blended: bool = False
 
     @property
     def significant(self) -> NDArray[np.bool_]:
@@ -99,10 +103,11 @@ class Importance(Result):
             "forest_std_error": self.forest_std_error,
             "p_value": self.p_value,
             "significant": self.significant,
-            "permutation_mean": self.mean,
-            "permutation_std_error": self.std_error,
-            "permutation_scaled": self.scaled,
         }
+        if not self.blended:
+            columns["permutation_mean"] = self.mean
+            columns["permutation_std_error"] = self.std_error
+            columns["permutation_scaled"] = self.scaled
         columns |= {f"permutation_class_{name}": line for name, line in self._by_class().items()}
         if self.impurity is not None:
             columns["impurity_decrease"] = self.impurity
@@ -117,16 +122,17 @@ class Importance(Result):
                 "chance would.\nAll figures are in to_frame()."
             ]
         shown = self._order()[: min(n_passed, _ROWS_SHOWN)]
-        legend = (
-            f"Importance: the rise in {measure} when the input is shuffled.\n"
-            f"Per member: the mean rise in one member's {self.loss} (Breiman's measure)."
-        )
+        legend = f"Importance: the rise in {measure} when the input is shuffled."
         columns = {
             "importance": _formatted(self.forest_mean[shown]),
             "std error": _formatted(self.forest_std_error[shown]),
             "p-value": ["<0.0001" if p < 1e-4 else f"{p:.4f}" for p in self.p_value[shown]],
-            "per member": _formatted(self.mean[shown]),
         }
+        if not self.blended:
+            columns["per member"] = _formatted(self.mean[shown])
+            legend += (
+                f"\nPer member: the mean rise in one member's {self.loss} (Breiman's measure)."
+            )
         if self.impurity is not None:
             columns["impurity"] = _formatted(self.impurity[shown])
             legend += f"\nImpurity: a tree's mean decrease in {self.criterion}, on its own rows."

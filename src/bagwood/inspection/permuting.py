@@ -92,7 +92,7 @@ class Permuter:
             if stop_flag()[0]:
                 return
             losses, outputs = judge(_mix(own, borrowed, groups == group))
-            add_changes(terms, rows, errors, outputs - own_outputs, bin_sums[:, group])
+            add_changes(terms, rows, group, errors, outputs - own_outputs, bin_sums)
             yield group, losses - own_losses
 
     def _sum_by_class(self, lists: RowLists, values: Floats | float) -> Floats:

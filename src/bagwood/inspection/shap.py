@@ -15,9 +15,11 @@ from .._messages import Parameter, PythonOnly, message
 from .._results import Result, Table
 from ..bagging import Threads, count_threads
 from ..bagging.aggregators import Mean, Vote
+from ..blending import Blend
+from ..blending.contributions import contributions, features_read
 from ..data import Schema
 from ..data.sparse import as_dense, densify
-from ..fitting import fitted_state
+from ..fitting import Fitted, fitted_state
 from ..tasks import Task
 from ..tasks.task import Floats
 from ..trees import combines_inputs, features_split_on
@@ -49,7 +51,8 @@ class ShapValues(Result):
         Rows by inputs, and then by classes, or by targets if there are several. For a sparse
         matrix of over 65,536 columns it is a ``coo_array`` of that shape, and ``data`` is sparse.
     base_values : array
-        For each row (by classes or targets), the trees' mean prediction for their own bags.
+        For each row (by classes or targets), the trees' mean prediction for their own bags. A
+        blend's is what it predicts when each part gives its mean.
     data : array
         The rows as numbers: a category is its level's position, and a date is in seconds.
     output_names : list of str or None
@@ -146,10 +149,15 @@ def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> ShapValues:
     These are Shapley values of the game in which an absent input follows both branches of a
     split, in proportion to their training weight: the "tree_path_dependent" kind.
 
+    A blended forest's values are on the same scale, that of ``predict`` or ``predict_proba``, and
+    add up as exactly. They are its parts' values, weighted, and rescaled through the softmax or
+    the limits of the range. That, and splits on several inputs, make them approximate Shapley
+    values.
+
     Parameters
     ----------
-    model : fitted forest, bagged trees or single tree
-        Its aggregator must be the mean or the vote, and each split must read one input.
+    model : fitted forest, blended forest, bagged trees or single tree
+        A forest's aggregator must be the mean or the vote, and each split must read one input.
         Of a Pipeline that ends in one, the inputs are what its other steps put out.
     X : table
         Any rows.
@@ -171,6 +179,35 @@ def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> ShapValues:
     """
     model, X = last_step(model, X)
     state = fitted_state(model)
+    blend = state.members if isinstance(state.members, Blend) else None
+    if blend is None:
+        _check_forest(model, state)
+    matrix = state.schema.encode(X)
+    threads = Threads(count_threads(getattr(model, "n_jobs", None) if n_jobs is None else n_jobs))
+    features = np.arange(matrix.shape[1])
+    if wide := issparse(X) and len(features) > _MOST_DENSE_INPUTS:
+        features = features_read(blend) if blend else features_split_on(state.forest)
+    n_copies = 8 if wide else 3 if blend else 1
+    _check_memory(matrix.shape[0], 8 * n_copies * len(features) * state.task.n_outputs)
+    if blend:
+        values, base = contributions(blend, matrix, threads, features)
+    else:
+        votes = type(state.aggregator) is Vote
+        values, base = shapley_values(state.forest, matrix, votes, threads, features)
+    bases = np.tile(base, (len(values), 1))
+    if (names := _output_names(state.task)) is None:
+        values, bases = values[..., 0], bases[:, 0]
+    if not wide:
+        return ShapValues(values, bases, densify(matrix), names, state.schema)
+    found = coo_array(values)
+    rows, places, *outputs = found.coords
+    coords = rows, features.astype(places.dtype)[places], *outputs
+    spread = coo_array((found.data, coords), (*matrix.shape, *values.shape[2:]))
+    return ShapValues(spread, bases, csr_array(matrix), names, state.schema)
+
+
+def _check_forest(model: Any, state: Fitted) -> None:
+    """Refuse members whose SHAP values are unknown, or would not add up to the prediction."""
     if (forest := state.members.forest) is None:
         raise ValueError(
             "Exact SHAP values need bagwood's own trees, each grown on all the inputs. For other "
@@ -198,23 +235,6 @@ def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> ShapValues:
             "These trees split on combinations of inputs (n_combined above 1), so a split cannot "
             "be credited to one input. Fit with n_combined=1, or use bw.oob_importance."
         )
-    matrix = state.schema.encode(X)
-    threads = Threads(count_threads(getattr(model, "n_jobs", None) if n_jobs is None else n_jobs))
-    wide = issparse(X) and forest.n_features > _MOST_DENSE_INPUTS
-    features = features_split_on(forest) if wide else np.arange(forest.n_features)
-    _check_memory(matrix.shape[0], len(features) * forest.n_outputs * (64 if wide else 8))
-    votes = type(state.aggregator) is Vote
-    values, base = shapley_values(forest, matrix, votes, threads, features)
-    bases = np.tile(base, (len(values), 1))
-    if (names := _output_names(state.task)) is None:
-        values, bases = values[..., 0], bases[:, 0]
-    if not wide:
-        return ShapValues(values, bases, densify(matrix), names, state.schema)
-    found = coo_array(values)
-    rows, places, *outputs = found.coords
-    coords = rows, features.astype(places.dtype)[places], *outputs
-    spread = coo_array((found.data, coords), (*matrix.shape, *values.shape[2:]))
-    return ShapValues(spread, bases, csr_array(matrix), names, state.schema)
 
 
 def _check_memory(n_rows: int, bytes_each: int) -> None:

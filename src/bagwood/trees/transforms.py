@@ -88,7 +88,12 @@ def _combine(terms: Span, size: int, matrix: Matrix, row: int) -> Any:
     combination = 0.0
     for i in range(size):
         term = terms[TERM_SIZE * i :]
-        deviation = cell(matrix, row, int(term[TERM_FEATURE])) - term[TERM_CENTRE]
-        product = deviation * term[TERM_COEFFICIENT]
-        combination += 0.0 if math.isnan(product) else product  # A gap counts as the centre.
+        combination += term_value(term, cell(matrix, row, int(term[TERM_FEATURE])))
     return combination
+
+
+@inline
+def term_value(term: Span, value: float) -> Any:
+    """What a term adds to its combination. A gap counts as the centre."""
+    product = (value - term[TERM_CENTRE]) * term[TERM_COEFFICIENT]
+    return 0.0 if math.isnan(product) else product
