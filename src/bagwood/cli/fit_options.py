@@ -21,6 +21,7 @@ PositiveOption = Annotated[
     option("The class whose recall and precision to give; else the rarest.", metavar="CLASS"),
 ]
 Sampler = Literal["bootstrap", "subsample", "stratified", "balanced", "bayesian"]
+Criterion = Literal["gini", "entropy", "log_loss", "squared_error", "absolute_error", "poisson"]
 _FAMILIES: dict[str, tuple[str, dict[str, Any]]] = {
     "forest": ("RandomForest", {}),
     "bagging": ("RandomForest", {"max_features": None}),
@@ -44,6 +45,8 @@ class Columns:
     ] = None
     ignore: Annotated[list[str] | None, _column("Leave out of the inputs. Can be repeated.")] = None
     use: Annotated[list[str] | None, _column("Keep, though it looks like an identifier.")] = None
+    increasing: Annotated[list[str] | None, _column("Predictions may only rise with it.")] = None
+    decreasing: Annotated[list[str] | None, _column("Predictions may only fall with it.")] = None
     weights: Annotated[str | None, _column("How much each row matters.")] = None
     counts: Annotated[str | None, _column("How many cases each row stands for.")] = None
     groups: Annotated[str | None, _column("Draw and hold out whole groups, such as patients.")] = (
@@ -96,6 +99,10 @@ class ModelOptions:
         Literal["mean", "vote", "median", "trimmed"] | None,
         _model("Combine trees by mean, vote, median or trimmed (mean).", metavar="NAME"),
     ] = None
+    criterion: Annotated[
+        Criterion | None,
+        _model("gini or entropy; squared_error, absolute_error or poisson.", metavar="NAME"),
+    ] = None
     max_features: Annotated[
         str | None, _model("Inputs tried per split: a count or a share.", metavar="N")
     ] = None
@@ -118,8 +125,20 @@ class ModelOptions:
             if self.model == "tree" and getattr(self, name) not in (None, False):
                 raise ValueError(f"--{name} is for many trees, and --model tree fits one.")
 
-    def estimator(self, task: str, seed: int, categories: list[str]) -> Any:
+    def estimator(
+        self, task: str, seed: int, categories: list[str], directions: dict[str, int]
+    ) -> Any:
         """The estimator, not yet fitted. The user vouches for the text columns in `categories`."""
+        from ..trees import criterion_names
+
+        if task == "survival" and (self.criterion or directions):
+            raise ValueError("--criterion, --increasing and --decreasing are not for survival.")
+        suited = criterion_names(for_classes=task == "classification")
+        if self.criterion and self.criterion not in suited:
+            raise ValueError(
+                f"--criterion {self.criterion} is not for {task}. Choose from {', '.join(suited)}; "
+                "or give another --task."
+            )
         if self.quantiles and task == "classification":
             raise ValueError(
                 "--quantiles is for numbers. If the target is one, add --task regression."
@@ -130,6 +149,8 @@ class ModelOptions:
             "sampler": bw.samplers.Block(self.block) if self.block else self.sampler,
             "aggregate": self.aggregate,
             "max_features": _count_or_share(self.max_features, "--max-features", 1),
+            "criterion": self.criterion,
+            "monotonic_cst": directions or None,
             "max_depth": self.max_depth,
             "min_samples_leaf": self.min_leaf,
             "prune": "cv" if self.prune else None,

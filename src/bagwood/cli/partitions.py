@@ -28,12 +28,12 @@ def lazy_training(source: str, reading: Reading, columns: Columns) -> FitArgumen
         raise ValueError("A cluster reads Parquet files as they are, with no reading options.")
     paths = [path.absolute() for path in matching_files(source)]
     with open_table(source, table_options(reading)) as reader:
-        target, _, extras, used, candidates, _ = find_roles(reader, columns)
+        target, _, extras, used, candidates, _, directions = find_roles(reader, columns)
         wanted = list(dict.fromkeys([*candidates, target, *extras.values()]))
         schemas = [pa.schema(map(pq.read_schema(path).field, wanted)) for path in paths]
         stored = pa.unify_schemas(schemas, promote_options="permissive")
         first_rows = _plain(next(reader.blocks()).table, stored)
-    inputs = choose_inputs(first_rows.select(candidates), used, whole=False)
+    inputs = choose_inputs(first_rows.select(candidates), used | directions.keys(), whole=False)
     needed = list(dict.fromkeys([*inputs, target, *extras.values()]))
     meta = dd.utils.clear_known_categories(to_frame(first_rows.select(needed)[:0]))
     with dask.config.set({"dataframe.convert-string": False}):  # or times of day become text
@@ -53,7 +53,8 @@ def lazy_training(source: str, reading: Reading, columns: Columns) -> FitArgumen
     task = choose_task(target, pa.chunked_array([pa.array(examples)]), columns.task, rows)
     if task == "classification" and y.dtype.kind == "f":
         y = y.astype("int64")
-    return FitArguments(frame[inputs], y, {k: frame[name] for k, name in extras.items()}, task, {})
+    beside = {keyword: frame[name] for keyword, name in extras.items()}
+    return FitArguments(frame[inputs], y, beside, task, {}, directions=tuple(directions.items()))
 
 
 def _partitions(path: Path) -> Iterator[tuple[Path, list[int]]]:

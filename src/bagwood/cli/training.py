@@ -27,6 +27,7 @@ class FitArguments(NamedTuple):
     with_identifiers: Any = None  # X, and other columns that may show rows to belong together.
     categories: tuple[str, ...] = ()  # Inputs that the user says are labels, however they look.
     event: str | None = None  # What ``--event`` named, as the table spells it.
+    directions: tuple[tuple[str, int], ...] = ()
 
 
 class Roles(NamedTuple):
@@ -38,6 +39,7 @@ class Roles(NamedTuple):
     used: set[str]
     candidates: list[str]  # Those that are left to be inputs.
     event: Event | None
+    directions: dict[str, int]  # 1 for an input that predictions rise with, -1 if they fall.
 
 
 def find_roles(reader: Reader, columns: Columns) -> Roles:
@@ -56,14 +58,26 @@ def find_roles(reader: Reader, columns: Columns) -> Roles:
     if columns.event is not None:
         event = find_event(reader, columns.event, target, *amounts.values(), *extras.values())
         aside.add(event.column)
-    return Roles(target, amounts, extras, used, [n for n in reader.names if n not in aside], event)
+    candidates = [name for name in reader.names if name not in aside]
+    directions = _find_directions(reader, columns, candidates)
+    return Roles(target, amounts, extras, used, candidates, event, directions)
+
+
+def _find_directions(reader: Reader, columns: Columns, candidates: list[str]) -> dict[str, int]:
+    rising, falling = (find_columns(reader, n) for n in (columns.increasing, columns.decreasing))
+    for name in [*rising, *falling]:
+        if name in rising and name in falling:
+            raise TableError(f"{name!r} is named in both --increasing and --decreasing.")
+        if name not in candidates:
+            raise TableError(f"{name!r} is no input, so predictions cannot rise or fall with it.")
+    return dict.fromkeys(rising, 1) | dict.fromkeys(falling, -1)
 
 
 def read_fit_arguments(source: str, reading: Reading, columns: Columns) -> FitArguments:
     """Read a whole table into memory."""
     options = table_options(reading)
     with open_table(source, options) as reader:
-        target, amounts, extras, used, candidates, event = find_roles(reader, columns)
+        target, amounts, extras, used, candidates, event, directions = find_roles(reader, columns)
         kinds: dict[str, Kind | None] = dict.fromkeys([*candidates, *extras.values()])
         kinds[target] = "number" if event or columns.task == "regression" else None
         kinds |= {event.column: None} if event else {}
@@ -83,7 +97,7 @@ def read_fit_arguments(source: str, reading: Reading, columns: Columns) -> FitAr
         task, y = "survival", survival_target(cases, target, event)
     else:
         task, y = _task_and_target(target, cases[target], columns.task)
-    inputs = choose_inputs(table.select(candidates), used)
+    inputs = choose_inputs(table.select(candidates), used | directions.keys())
     return FitArguments(
         cases.select(inputs),
         y,
@@ -93,6 +107,7 @@ def read_fit_arguments(source: str, reading: Reading, columns: Columns) -> FitAr
         cases.select(list(dict.fromkeys([*inputs, *identifiers]))),
         tuple(name for name in inputs if name in vouched and kind_of(table[name].type) == "text"),
         str(event) if event else None,
+        tuple(directions.items()),
     )
 
 

@@ -171,8 +171,9 @@ class RandomForestClassifier(Classifier, ForestModel):
     random_state : int, RandomState or Generator, optional
     verbose : int, default 0
         If not 0, ``fit`` reports its time and out-of-bag score on standard error.
-    monotonic_cst : None
-        Not supported.
+    monotonic_cst : dict or list, optional
+        By column name, or for every column in turn: 1 if predictions may only rise with it, -1 if
+        they may only fall, 0 if they are free. For one number, or the second of two classes.
 
     Attributes
     ----------
@@ -205,8 +206,9 @@ class RandomForestRegressor(Regressor, RecursionOnRequest, ForestModel):
 
     Parameters
     ----------
-    criterion : {"squared_error", "poisson"}, default "squared_error"
-        The Poisson deviance suits counts and rates, and takes no negative target.
+    criterion : {"squared_error", "absolute_error", "poisson"}, default "squared_error"
+        With absolute error, leaves predict medians. The Poisson deviance suits counts and rates,
+        and takes no negative target.
     max_features : {"third", "sqrt", "log2"}, int, float or None, default "third"
     aggregate : {"mean", "median", "trimmed"}, Aggregator or callable, default "mean"
         How the trees' predictions are combined. The median and the trimmed mean resist wild

@@ -3,7 +3,7 @@
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import bagwood as bw
 
@@ -78,11 +78,12 @@ def fit(
 
     with bw.distributed(scheduler) if scheduler else nullcontext():
         data = (lazy_training if lazy else read_fit_arguments)(source, reading, columns)
-        model = settings.estimator(data.task, seed, list(data.categories))
-        label = None
-        if positive is not None:  # Found now, so that a mistyped class does not cost the fit.
-            has_classes = data.task == "classification"
-            label = find_class(positive, sorted(data.y.drop_duplicates()) if has_classes else [])
+        needs_classes = data.task == "classification" and (positive is not None or data.directions)
+        classes = sorted(data.y.drop_duplicates()) if needs_classes else []
+        # Found now, so that a mistyped class does not cost the fit.
+        label = None if positive is None else find_class(positive, classes)
+        directions = _directions_for(dict(data.directions), classes, label)
+        model = settings.estimator(data.task, seed, list(data.categories), directions)
         model.fit(data.X, data.y, **data.extras)
     facts = reading_facts(reading, data.conventions)
     remember(
@@ -113,3 +114,11 @@ def fit(
             tested = {"X_test": X_test, "y_test": y_test, "sample_weight_test": w_test}
             bw.report(model, X, y, report, positive=label, **tested, **data.extras)
             console.say(f"Wrote the report to {report}.")
+
+
+def _directions_for(directions: dict[str, int], classes: list[Any], label: Any) -> dict[str, int]:
+    """Constraints on the probability of the class `label`, as constraints on the last class's."""
+    if directions and len(classes) == 2 and label is None:
+        console.note(f"The constraints are on the probability of {classes[1]!r}. See --positive.")
+    sign = -1 if classes and label == classes[0] else 1
+    return {name: sign * direction for name, direction in directions.items()}
