@@ -70,7 +70,8 @@ def _for_no_rows(
     outputs = np.empty((0, state.task.n_outputs))
     if method == "predict_interval":
         return np.empty((*state.task.decode(outputs).shape, 2))
-    return (state.task.decode if method == "predict" else state.task.by_column)(outputs)
+    shaped = state.task.decode if method == "predict" else state.task.by_column
+    return np.asarray(shaped(outputs))
 
 
 @dataclass(frozen=True, eq=False)

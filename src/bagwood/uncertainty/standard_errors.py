@@ -46,9 +46,9 @@ def check_method(sampler: Sampler, aggregator: Aggregator) -> None:
     if type(sampler) not in _SAMPLERS:
         raise ValueError(
             message(
-                "Standard errors need rows that are drawn one by one, which a block sampler or "
-                "your own does not promise. Fit with {sampler='bootstrap'}, and tie related rows "
-                "together with {groups}."
+                "Standard errors need rows that are drawn one by one, and that vary between "
+                "bags. This sampler does not promise that. Fit with "
+                "{sampler='bootstrap'}, and tie related rows together with {groups}."
             )
         )
 
@@ -140,4 +140,4 @@ def _check_draws(resampling: Resampling, n_members: int) -> None:
 
 def _typical_share(resampling: Resampling, presence: float) -> float:
     """What simulations show for a forest on ten inputs. It falls slowly as the bags grow."""
-    return 0.2 * min(presence, 1) / float(min(resampling.m, resampling.population.size)) ** 0.25
+    return 0.2 * min(presence, 1) / math.pow(min(resampling.m, resampling.population.size), 0.25)
