@@ -1,9 +1,10 @@
 """Test error beside the peers' on every public set, and what categories cost.
 
-python -m benchmarks.accuracy [peers] [categories]
+python -m benchmarks.accuracy [peers] [categories] [boosters] [race]
 
 The peers and settings are those of ``forests``, with 100 trees (20 for nyc_flights) on one thread.
 All libraries get the same splits. banana keeps its published halves, so only its seeds vary.
+The last two parts are described in ``boosters``.
 """
 
 import math
@@ -16,7 +17,7 @@ from sklearn.metrics import roc_auc_score, root_mean_squared_error
 
 import bagwood as bw
 
-from . import datasets, peers
+from . import boosters, datasets, peers
 from .peers import OURS
 from .timing import print_table
 
@@ -113,5 +114,6 @@ def categories():
 
 if __name__ == "__main__":
     parts = {"peers": beside_peers, "categories": categories}
+    parts |= {"boosters": boosters.beside_boosters, "race": boosters.race}
     for part in sys.argv[1:] or parts:
         parts[part]()

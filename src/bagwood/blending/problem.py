@@ -8,6 +8,7 @@ import numpy as np
 
 from ..bagging import Resampling
 from ..tasks import TrainingData
+from ..uncertainty.validation import effective_rows
 from .scales import Array, Logits, Scale, Standardised
 
 N_FOLDS = 80  # The additive model joins them into 16, and the boosted trees into 5.
@@ -27,7 +28,7 @@ class Problem:
     goal : array
         Rows by scores, in the order in which NumPy sums over few scores fastest.
     weights : array
-        They add up to the number of equally weighted rows that would tell as much.
+        They add up to the number of independent rows of equal weight that would tell as much.
     prior : array
         The best constant scores. Parts predict departures from them.
     folds : array of int
@@ -49,11 +50,15 @@ class Problem:
         """For this data, with the weights, groups and seed of these draws."""
         weights = np.ones(data.n_rows) if resampling.weights is None else resampling.weights
         weights = weights / weights.max()
-        weights *= weights.sum() / np.square(weights).sum()
+        units = (
+            np.arange(data.n_rows) if resampling.group_of_row is None else resampling.group_of_row
+        )
+        values = data.target[:, 0] / (np.abs(data.target[:, 0]).max() or 1)
+        weights *= effective_rows(values, weights, units) / weights.sum()
         n_classes = data.truth.n_classes
         scale = Logits(n_classes) if n_classes else Standardised.of(data.target, weights)
         goal, seed = np.asfortranarray(scale.goal(data.target)), resampling.seed
-        folds = _deal_folds(data.target[:, 0], weights, resampling.group_of_row, seed)
+        folds = _deal_folds(values, weights, units, seed)
         levels = np.array(data.schema.n_levels)
         return cls(data.X, levels, scale, goal, weights, scale.constant(goal, weights), folds, seed)
 
@@ -81,13 +86,9 @@ class Problem:
         return np.sort(np.random.default_rng(self.seed).choice(rows, most_rows, replace=False))
 
 
-def _deal_folds(target: Array, weights: Array, groups: Array | None, seed: int) -> Array:
+def _deal_folds(target: Array, weights: Array, units: Array, seed: int) -> Array:
     """Deal rows or groups out in the order of their targets, so that folds are alike."""
-    units = np.arange(len(target)) if groups is None else groups
     means = np.bincount(units, target) / np.bincount(units)
     ties = np.random.default_rng(seed).random(len(means))
-    folds = np.empty(len(means), np.int8)
-    folds[np.lexsort((ties, means, np.bincount(units, weights) == 0))] = (
-        np.arange(len(means)) % N_FOLDS
-    )
-    return np.asarray(folds[units])
+    order = np.lexsort((ties, means, np.bincount(units, weights) == 0))
+    return np.asarray(np.argsort(order)[units] % N_FOLDS, np.int8)

@@ -9,10 +9,9 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from scipy.sparse import issparse
 
-from .._messages import message
 from ..bagging import OutOfBag, count_threads
 from ..members import Plan, TreeRecipe, Trees
-from ..tasks import MultiClassification, TrainingData
+from ..tasks import TrainingData
 from ..uncertainty.calibration import unbiased
 from .blend import ADDITIVE, BOOSTED, Blend, Part
 from .boosting import boost
@@ -48,12 +47,6 @@ class BlendRecipe:
 
     def fit(self, data: TrainingData, plan: Plan) -> tuple[Blend, OutOfBag]:
         """Try every part, grow the forests that earn weight, and weigh all out of bag."""
-        if isinstance(data.task, MultiClassification):
-            template = (
-                "A blended forest predicts one column of classes, and {y} has {}. Use "
-                "RandomForestClassifier, or scikit-learn's MultiOutputClassifier."
-            )
-            raise ValueError(message(template, data.task.n_columns))
         problem, recipes = Problem.of(data, plan.resampling), forest_recipes(data)
 
         def grow(name: str, n_trees: float, earlier: Any = None) -> _Trial:

@@ -11,22 +11,24 @@ from typing import NamedTuple
 import numpy as np
 
 from .._compiled.lanes import LANES
-from ..bagging import stop_flag
 from .additive import Additive
 from .design import BEND, PAIRS, Design
 from .knots import choose_knots
 from .problem import Problem
 from .scales import Array, Scale
 
-_MOST_GOALS = 2**20  # Rows by scores. A larger table is sampled.
-_GOALS_OF_MANY = 2**17
-_FIRST_VARIANCE = 0.02  # Of all terms together, in units of the noise.
+_MOST_ROWS = 2**20  # A larger table is sampled.
+_MOST_GOALS = 2**17  # With several scores, the limit is on rows by scores.
+_FIRST_VARIANCE = 0.04  # Of the scores, from all inputs together.
 _LOOSENING = 2.5
 _MOST_STEPS = 20
 _LEAST_GAIN = 1e-3  # The share of the loss that a step must remove.
 _ITERATIONS = 24  # Of conjugate gradients, in each step.
 _TOLERANCE = 1e-4  # They end sooner if one removes less than this share of the loss.
-_POOLING = 2.0  # Degrees of freedom by which a term's variance is pulled to that of its kind.
+_POOLING = 2.0  # Degrees of freedom by which a term's variance is pulled to that of its kind,
+_POOLING_OF_KINDS = 0.3  # and that to the variance of all.
+_DOUBT = 0.3  # The variance that bends and pairs start with, beside the others' 1.
+_INTERCEPT_PENALTY = 0.01
 
 
 class FoldModels(NamedTuple):
@@ -46,33 +48,28 @@ class FoldModels(NamedTuple):
 
 def fit_additive(problem: Problem) -> FoldModels:
     """Additive models of the departures from the prior."""
-    rows, scale = (
-        problem.sample(
-            max(_MOST_GOALS // len(problem.prior) ** 3, _GOALS_OF_MANY // len(problem.prior))
-        ),
-        problem.scale,
-    )
-    weights, goal, lanes = problem.weights[rows], problem.goal[rows], problem.folds[rows] % LANES
-    X = problem.X[rows]
-    design = Design(X, choose_knots(X, problem.n_levels, len(problem.prior)), weights)
-    in_fold = weights[:, None] * (lanes[:, None] != np.arange(LANES))
-    fits = _Fits(design, scale, goal, in_fold, problem.prior)
+    n_scores, scale = len(problem.prior), problem.scale
+    rows = problem.sample(_MOST_ROWS if n_scores == 1 else _MOST_GOALS // n_scores)
+    X, goal, weights = problem.X[rows], problem.goal[rows], problem.weights[rows]
+    design = Design(X, choose_knots(X, problem.n_levels, n_scores), weights)
+    lanes = problem.folds[rows] % LANES
+    in_lanes = weights[:, None] * (lanes[:, None] != np.arange(LANES))
+    fits = _Fits(design, scale, goal, in_lanes, problem.prior)
 
-    shares = np.where(np.isin(design.kinds[:, None], [BEND, PAIRS]), 0.3, np.ones(LANES))
-    best, loss = fits.coefficients, np.average(scale.losses(fits.scores[..., 0], goal), 0, weights)
-    noise = np.average(scale.curvature(scale.expected(fits.scores[..., 0])).mean(1), 0, weights)
-    variance = _FIRST_VARIANCE / max(noise, 0.25) / len(problem.n_levels)
+    def held_out_loss() -> float:
+        scores = fits.scores[np.arange(len(rows)), :, lanes].astype(np.float64)
+        return float(np.average(scale.losses(scores, goal), weights=weights))
+
+    best, loss = fits.coefficients, held_out_loss()
+    shares = np.where(np.isin(design.kinds[:, None], [BEND, PAIRS]), _DOUBT, np.ones(LANES))
     for step in range(_MOST_STEPS if len(shares) else 0):
-        penalties = scale.dispersion(loss) / (variance * _LOOSENING**step * shares)
-        freedom = fits.descend(
-            np.vstack([penalties, np.full(LANES, 0.01)])[design.term_of],
-            _TOLERANCE * loss * weights.sum(),
-        )
-        held_out = fits.scores[np.arange(len(rows)), :, lanes].astype(np.float64)
-        before, loss = loss, np.average(scale.losses(held_out, goal), 0, weights)
-        if loss < before:
-            best = fits.coefficients
-        if not loss < before * (1 - _LEAST_GAIN * (step > 1)) or stop_flag()[0]:
+        variances = shares * _FIRST_VARIANCE * _LOOSENING**step / X.shape[1]
+        penalties = np.vstack([scale.dispersion(loss) / variances, [_INTERCEPT_PENALTY] * LANES])
+        freedom = fits.descend(penalties[design.term_of], _TOLERANCE * loss * weights.sum())
+        before, loss = loss, held_out_loss()
+        best = fits.coefficients if loss < before else best
+        # The first steps are too small to show whether more would pay.
+        if not loss < before * (1 - _LEAST_GAIN * (step > 2)):
             break
         shares = _share_variance(design, np.square(fits.coefficients).sum(axis=1), freedom)
     of_fold = [design.model(best[..., lane]) for lane in range(LANES)]
@@ -80,16 +77,14 @@ def fit_additive(problem: Problem) -> FoldModels:
 
 
 class _Fits:
-    """Sixteen fits that differ in their rows' weights. No lane reads another."""
+    """Sixteen fits that differ in their rows' weights."""
 
     def __init__(
         self, design: Design, scale: Scale, goal: Array, weights: Array, prior: Array
     ) -> None:
         self.design, self.scale = design, scale
-        self.goal, self.weights = (
-            goal[..., None].astype(np.float32, "F"),
-            weights[:, None].astype(np.float32),
-        )
+        self.goal = goal[..., None].astype(np.float32, "F")
+        self.weights = weights[:, None].astype(np.float32)
         self.coefficients = np.zeros((len(design.masses), len(prior), LANES), np.float32)
         self.scores = design.forward(self.coefficients)
         self.scores += prior[:, None]
@@ -113,9 +108,8 @@ class _Fits:
             direction, last_gradient, last_size = carried * direction - steepest, gradient, size
             change = design.forward(direction)
             bending = _dot(weights * change, scale.hessian_times(expected, change))
-            length = _ratio(
-                -_dot(gradient, direction), bending + _dot(penalties * direction, direction)
-            )
+            bending += _dot(penalties * direction, direction)
+            length = _ratio(-_dot(gradient, direction), bending)
             self.coefficients = self.coefficients + length * direction
             self.scores += length * change
             if (length * size).mean() < tolerance:
@@ -132,7 +126,8 @@ def _share_variance(design: Design, squares: Array, freedom: Array) -> Array:
     overall, variances = squares.sum(axis=0) / freedom.sum(axis=0), np.empty_like(squares)
     for kind in np.unique(design.kinds):
         own = design.kinds == kind
-        of_kind = (squares[own].sum(axis=0) + 0.3 * overall) / (freedom[own].sum(axis=0) + 0.3)
+        of_kind = squares[own].sum(axis=0) + _POOLING_OF_KINDS * overall
+        of_kind /= freedom[own].sum(axis=0) + _POOLING_OF_KINDS
         variances[own] = (squares[own] + _POOLING * of_kind) / (freedom[own] + _POOLING)
     return np.asarray(variances / variances.mean(axis=0))
 

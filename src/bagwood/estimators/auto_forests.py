@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 import numpy as np
+from sklearn.utils import column_or_1d
 
+from .._messages import message
 from ..bagging import samplers
 from ..blending import Blend, BlendRecipe, Parts
 from ..data.sparse import take_rows
 from ..fitting import Recipe, fitted_state
+from ..tasks import TrainingData
 from ..uncertainty.intervals import Estimate, spread_of
 from .base import Classifier, Model, Regressor
 from .judged import Judged
@@ -95,6 +98,18 @@ class AutoForestClassifier(Classifier, AutoForestModel):
     >>> model.predict(X.tail(2))
     array([2, 2])
     """
+
+    def _read(self, recipe: Recipe, X: Any, *beside: Any) -> TrainingData:
+        data, y = super()._read(recipe, X, *beside), beside[0]
+        if data.task.n_columns > 1:
+            template = (
+                "A blended forest predicts one column of classes, and {y} has {}. Use "
+                "RandomForestClassifier, or scikit-learn's MultiOutputClassifier."
+            )
+            raise ValueError(message(template, data.task.n_columns))
+        if isinstance(y, np.ndarray):  # Estimators for one column are expected to warn of this.
+            column_or_1d(y, warn=True)
+        return data
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
