@@ -1,10 +1,10 @@
 """Test error beside the peers' on every public set, and what categories cost.
 
-python -m benchmarks.accuracy [peers] [categories] [boosters] [race]
+python -m benchmarks.accuracy [peers] [categories] [boosters] [race] [million]
 
 The peers and settings are those of ``forests``, with 100 trees (20 for nyc_flights) on one thread.
 All libraries get the same splits. banana keeps its published halves, so only its seeds vary.
-The last two parts are described in ``boosters``.
+The last three parts are described in ``boosters``.
 """
 
 import math
@@ -114,6 +114,10 @@ def categories():
 
 if __name__ == "__main__":
     parts = {"peers": beside_peers, "categories": categories}
-    parts |= {"boosters": boosters.beside_boosters, "race": boosters.race}
+    parts |= {
+        "boosters": boosters.beside_boosters,
+        "race": boosters.race,
+        "million": boosters.million,
+    }
     for part in sys.argv[1:] or parts:
         parts[part]()

@@ -2,21 +2,26 @@
 
 Every library gets the same splits of each table as it is. ``boosters`` gives each one thread, and
 counts processor time. CatBoost takes over an hour, so the boosters' results are kept in
-``build/boosters``: delete that to measure them again. ``race`` times two threads by the clock.
+``build/boosters``: delete that to measure them again. ``race`` and ``million`` time two threads
+by the clock.
 """
 
 import statistics
 import time
+import timeit
 from pathlib import Path
+from resource import RUSAGE_SELF, getrusage
 
 import numpy as np
 import pandas as pd
 from joblib import Memory
 from scipy.stats import gmean
+from sklearn.datasets import make_friedman1
 
 import bagwood as bw
 
 from . import datasets
+from .memory import in_fresh_process
 from .timing import print_table
 
 KEPT = Memory(Path(__file__).parents[1] / "build" / "boosters", verbose=0)
@@ -178,3 +183,21 @@ def race(names=("boston_housing", "abalone", "higgs_7500", "california_housing",
         return [name, blend, booster, blend / booster]
 
     print_table(["Seconds on two threads", "AutoForest", "CatBoost", "ratio"], map(row, names))
+
+
+def fit_million(regression):
+    """Seconds and peak GB of a fit on 1,000,000 x 20, and microseconds to predict one row."""
+    X, y = make_friedman1(1_000_000, 20, noise=1.0, random_state=0)
+    y = y if regression else y > np.median(y)
+    OURS["AutoForest"](X[:500], y[:500], regression)
+    started = time.perf_counter()
+    predict = OURS["AutoForest"](X, y, regression, threads=2)
+    seconds, peak = time.perf_counter() - started, getrusage(RUSAGE_SELF).ru_maxrss / 1e6
+    rows = iter(X[:2000, None])
+    one_row = statistics.median(timeit.repeat(lambda: predict(next(rows)), number=1, repeat=2000))
+    return ["Numbers" if regression else "Two classes", seconds, peak, 1e6 * one_row]
+
+
+def million():
+    header = ["1,000,000 x 20 on two threads", "seconds", "the process's peak, GB", "one row, µs"]
+    print_table(header, (in_fresh_process(fit_million, kind) for kind in (True, False)))
