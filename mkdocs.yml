@@ -30,6 +30,7 @@ nav:
   - Guide:
       - inputs.md
       - forests.md
+      - auto-forests.md
       - judging.md
       - tuning.md
       - explaining.md

@@ -11,7 +11,7 @@ from collections import defaultdict
 
 from .timing import print_table
 
-MODULES = ["out_of_bag", "intervals", "standard_errors", "importance", "statistics"]
+MODULES = ["out_of_bag", "intervals", "standard_errors", "importance", "blends", "statistics"]
 
 
 def main():
