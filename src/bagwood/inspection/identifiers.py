@@ -25,6 +25,7 @@ from ..data import Schema, number_labels, read_any
 from ..data.columns import as_labels
 from ..data.reading import read_column
 from ..data.sparse import as_dense, dense_column
+from ..estimators.auto_forests import AutoForestModel
 from ..fitting import Fitted, fitted_state
 from ..members.tables import aligned, take
 from ..tasks.scores import Scores
@@ -172,10 +173,7 @@ def _grouped_scores(
     model: Any, X: Any, y: Any, sample_weight: Any, column: str, groups: NDArray[np.intp]
 ) -> Scores | None:
     """The scores with a column as groups and, if the settings allow, no longer as an input."""
-    n_members = min(len(model), max(_ENOUGH_MEMBERS, _ROWS_PER_REFIT // len(groups)))
-    twin = clone(model).set_params(n_estimators=n_members, verbose=0)
-    if isinstance(twin.max_samples, Integral):  # A count of rows would become one of groups.
-        twin.max_samples /= len(groups)
+    twin = _cheaper_twin(model, len(groups))
     schema = fitted_state(model).schema
     tables = [aligned(schema, X)]  # X may hold more than the inputs.
     # Categories that are given by position would move if a column went.
@@ -186,6 +184,17 @@ def _grouped_scores(
             summary = fitted_state(twin.fit(table, y, sample_weight, groups=groups)).oob_summary
             return summary.scores if summary and summary.scores.n_rows else None
     return None
+
+
+def _cheaper_twin(model: Any, n_rows: int) -> Any:
+    """An unfitted copy that can draw groups, and has no more members than the figures need."""
+    if isinstance(model, AutoForestModel):
+        return clone(model).set_params(effort=min(model.effort, 1))
+    n_members = min(len(model), max(_ENOUGH_MEMBERS, _ROWS_PER_REFIT // n_rows))
+    twin = clone(model).set_params(n_estimators=n_members, verbose=0)
+    if isinstance(twin.max_samples, Integral):  # A count of rows would become one of groups.
+        twin.max_samples /= n_rows
+    return twin
 
 
 def _clearly_worse(new: Scores, known: Scores) -> bool:

@@ -11,6 +11,7 @@ from .._messages import PythonOnly, message
 from .._wording import format_list
 from ..bagging import samplers
 from ..estimators.ensemble import Ensemble
+from ..estimators.judged import Judged
 from ..fitting import Fitted, fitted_state
 from ..fitting.repeats import MANY_REPEATS
 from ..tasks import Classification
@@ -33,7 +34,7 @@ def model_notes(model: Any) -> Iterator[str]:
         )
     if state.oob_summary and (doubt := getattr(model, "steps_doubt_", None)):
         yield doubt
-    if isinstance(model, Ensemble):
+    if isinstance(model, Judged):
         yield from _out_of_bag_notes(model, state)
     if (path := state.members.pruning_path) and path.picked_largest and _limits_growth(model):
         yield (
@@ -81,10 +82,13 @@ def _out_of_bag_notes(model: Any, state: Fitted) -> Iterator[str]:
             facts.duplicate_share,
         )
     if dates := [schema.labels[j] for j, kind in enumerate(schema.kinds) if kind == "datetime"]:
+        blocks = message("sort the rows by time and use {bw.samplers.Block}, or fit with {groups}")
+        periods = message("fit with {groups} that each hold a period, such as a month")
         yield message(
             "The inputs hold dates ({}). If rows close in time are alike, the out-of-bag error is "
-            "too low: sort the rows by time and use {bw.samplers.Block}, or fit with {groups}.",
+            "too low: {}.",
             format_list(dates, 3),
+            blocks if isinstance(model, Ensemble) else periods,
         )
 
 

@@ -8,17 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 from .._results import Result, Table
 from .._wording import format_list, format_number
-from ..bagging import samplers
-from ..estimators.bagging import Bagging
-from ..estimators.ensemble import Ensemble
-from ..fitting import Fitted, supervised_state
-from ..members.base import count_features
+from ..blending import Parts
+from ..estimators.judged import Judged
+from ..fitting import supervised_state
 from ..tasks.scores import Scores
 from .confusion import MAX_CLASSES_PRINTED
 from .held_out import predict_test_rows
 from .identifiers import RepeatedIdentifier
 from .notes import model_notes
 from .pipelines import last_step
+from .settings import describe_ensemble
 from .tree_facts import TreeFacts
 
 if TYPE_CHECKING:
@@ -70,6 +69,8 @@ class Summary(Result):
         The class that average precision, recall and precision are for.
     identifier : RepeatedIdentifier or None
         Set by ``bagwood fit``, which has the training rows to find one in.
+    parts : Parts or None
+        Those of a blended forest.
     """
 
     model: str
@@ -85,6 +86,7 @@ class Summary(Result):
     notes: list[str]
     positive: Any = None
     identifier: RepeatedIdentifier | None = None
+    parts: Parts | None = None
 
     @property
     def oob_error(self) -> float | None:
@@ -114,13 +116,13 @@ class Summary(Result):
                 result |= {f"{prefix}_{name}": value for name, value in _figures(scores).items()}
                 if scores.confusion is not None:
                     result[f"{prefix}_confusion"] = scores.confusion.tolist()
+        if self.parts:
+            records = self.parts.to_frame().reset_index().to_dict("records")
+            result["parts"] = [*map(_with_nulls, records)]
         if self.identifier:
             result["repeated_identifier"] = self.identifier.to_dict()
         result |= (asdict(self.tree) if self.tree else {}) | {"notes": list(map(str, self.notes))}
-        return {
-            name: None if isinstance(value, float) and not math.isfinite(value) else value
-            for name, value in result.items()
-        }
+        return _with_nulls(result)
 
     def to_frame(self) -> pd.DataFrame:
         """The scores: a row for the out-of-bag rows, and one for the test rows."""
@@ -156,8 +158,8 @@ class Summary(Result):
         link = ", measured by" if self.task == "survival" else " of"
         of = f"{link} {self.target}" if self.target else ""
         blocks: list[str | Table] = [f"{self.model}: {self.task}{of}", Table([], rows)]
-        if self.tree:
-            blocks += self.tree.blocks()
+        if makeup := self.tree or self.parts:
+            blocks += makeup.blocks()
         if self.scores:
             blocks.append(self.scores_table())
         for heading, scores in self.scores.items():
@@ -230,8 +232,8 @@ def summary(
         )
     if test is not None and state.recognises(X):
         notes.append("The test rows are the training rows, so the test figures are far too good.")
-    is_tree = not isinstance(model, Ensemble)
-    kind, settings = ("Decision tree", {}) if is_tree else _describe_ensemble(model, state)
+    is_tree = not isinstance(model, Judged)
+    kind, settings = ("Decision tree", {}) if is_tree else describe_ensemble(model, state)
     return Summary(
         kind,
         state.task.name,
@@ -245,6 +247,7 @@ def summary(
         TreeFacts.of(model) if is_tree else None,
         notes,
         None if number is None else known[number],
+        parts=getattr(model, "parts_", None),
     )
 
 
@@ -263,6 +266,14 @@ def _positive_number(label: Any, classes: tuple[Any, ...], *scores: Scores | Non
     return classes.index(label)
 
 
+def _with_nulls(fields: dict[Any, Any]) -> dict[str, Any]:
+    """None in place of the numbers that JSON lacks."""
+    return {
+        name: None if isinstance(value, float) and not math.isfinite(value) else value
+        for name, value in fields.items()
+    }
+
+
 def _json_label(label: Any) -> Any:
     return label if isinstance(label, int | float | None) else str(label)
 
@@ -270,38 +281,3 @@ def _json_label(label: Any) -> Any:
 def _figures(scores: Scores) -> dict[str, Any]:
     found = {name: getattr(scores, "n_rows" if name == "rows" else name) for name in _FIGURES}
     return {name: value for name, value in found.items() if value is not None}
-
-
-def _describe_ensemble(model: Any, state: Fitted) -> tuple[str, dict[str, Any]]:
-    """The kind of ensemble, and its settings: the sampling only where it is not the usual."""
-    count, facts = len(state.members), state.training
-    settings: dict[str, Any] = {"trees": count, "inputs_per_split": state.max_features}
-    if state.members.forest is None:
-        learner = "tree" if model.estimator is None else type(model.estimator).__name__
-        kind = f"Bagged {learner}"
-        settings = {"members": count, "inputs_per_member": state.max_features}
-    elif isinstance(model, Bagging):
-        kind = "Bagged trees"
-        if model.estimator is not None:
-            settings["inputs_per_split"] = count_features(
-                model.estimator.max_features, state.max_features
-            )
-    elif model.splitter == "random":
-        kind = "Extra trees"
-    else:
-        kind = "Random forest" if state.max_features < len(state.schema.kinds) else "Bagged trees"
-    if facts.n_groups:
-        settings["groups"] = facts.n_groups
-    if facts.n_partitions:
-        settings["partitions"] = facts.n_partitions
-    if facts.n_partitions or facts.m != (facts.n_groups or facts.fingerprint.n_rows):
-        settings["resample_size"] = int(facts.m)
-    if type(state.sampler) not in (samplers.Bootstrap, samplers.Everything):
-        settings["sampler"] = _name(state.sampler)
-    if (aggregate := _name(getattr(state.aggregator, "inner", state.aggregator))) != "mean":
-        settings["aggregate"] = aggregate
-    return kind, settings
-
-
-def _name(part: object) -> str:
-    return type(part).__name__.strip("_").lower()

@@ -36,4 +36,5 @@ def _from_version_2(state: Stored) -> Stored:
         state = state | {"oob_summary": summary | dict.fromkeys(SURVIVAL_FIGURES)}
     training = state["training"]  # Weights or groups may have left fewer units than rows.
     n_units = None if training["weights_checksum"] else training["n_rows"]
-    return state | {"offset": None, "survival": None, "training": training | {"n_units": n_units}}
+    absent = dict.fromkeys(["offset", "survival", "blend"])
+    return state | absent | {"training": training | {"n_units": n_units}}

@@ -9,13 +9,14 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from .._records import Record, Stored, narrowed, store_number
 from ..bagging import Adjustments, Aggregator, OutOfBag, Resampling, Sampler
 from ..bagging.resampling import MAX_ROWS
+from ..blending import Blend
 from ..data import Fingerprint, Schema
 from ..fitting import Fitted, TrainingFacts
 from ..members import Learners, Members, SurvivalTrees, Trees
@@ -24,6 +25,7 @@ from ..members.pruning import PruningPath
 from ..tasks import Classification, NoTarget, Regression, Task
 from ..trees import CRITERIA
 from ..trees.storing.packing import pack, unpack
+from .blend import read_blend, store_blend
 from .migrations import VERSION, migrate
 from .plain import from_plain, to_plain
 from .scores import read_summary, store_summary
@@ -81,6 +83,7 @@ def store_state(
         "offset": state.offset,
         "learners": [_store_member(each, store_learner) for each in members.learners] or None,
         "trees": optional(forest, pack),
+        "blend": store_blend(members) if isinstance(members, Blend) else None,
         "oob_summary": optional(state.oob_summary, store_summary),
         "pruning_path": optional(members.pruning_path, _store_path),
         "calibration": optional(state.calibration, store_calibration),
@@ -94,7 +97,8 @@ def store_state(
 def read_state(stored: Record, version: int, read_learner: Callable[[Any], Any]) -> Fitted:
     """The inverse of `store_state`. It raises unless the parts agree with each other."""
     stored = Record(migrate(stored.fields, version), stored.place)
-    schema = stored.part("schema", _read_schema, stored["trees"] is not None)
+    blended = stored["blend"] is not None
+    schema = stored.part("schema", _read_schema, blended or stored["trees"] is not None)
     training = stored.part("training", _read_training)
     n_features, n_rows = len(schema.kinds), training.fingerprint.n_rows
     task = stored.optional_part("survival", read_survival_task) or _read_task(stored)
@@ -104,7 +108,9 @@ def read_state(stored: Record, version: int, read_learner: Callable[[Any], Any])
     stored.check(isinstance(aggregator, Aggregator), "aggregator", "is no aggregator")
     forest = stored.optional_part("trees", unpack, schema.n_levels, n_classes, task.n_learnt)
     members: Members
-    if stored["survival"] is not None:
+    if blended:
+        members = cast(Members, stored.part("blend", read_blend, schema.n_levels, task))
+    elif stored["survival"] is not None:
         stored.check(forest, "trees", "is missing")
         members = stored.part("survival", read_survival_trees, forest, task)
     elif forest is not None:
@@ -113,6 +119,7 @@ def read_state(stored: Record, version: int, read_learner: Callable[[Any], Any])
         records = (Record(each, "learner") for each in stored.typed("learners", list))
         members = Learners([_read_member(r, n_features, read_learner) for r in records], task)
         stored.check(len(members), "learners", "is empty")
+    n_judged = 1 if blended else len(members)  # A blend is judged out of bag as a whole.
     leaks = tuple(stored.typed("leaks", list))
     stored.check(all(type(j) is int for j in leaks), "leaks", "holds what is no input")
     return Fitted(
@@ -123,10 +130,8 @@ def read_state(stored: Record, version: int, read_learner: Callable[[Any], Any])
         sampler=sampler,
         aggregator=aggregator,
         training=training,
-        oob_summary=stored.optional_part("oob_summary", read_summary, len(members), n_classes),
-        oob_rows=stored.optional_part(
-            "oob_rows", _read_oob_rows, n_rows, len(members), task.n_outputs
-        ),
+        oob_summary=stored.optional_part("oob_summary", read_summary, n_judged, n_classes),
+        oob_rows=stored.optional_part("oob_rows", _read_oob_rows, n_rows, n_judged, task.n_outputs),
         resampling=stored.optional_part("draws", _read_draws, sampler, training),
         calibration=stored.optional_part("calibration", read_calibration, task.n_columns),
         leaf_targets=stored.optional_part("leaf_targets", read_leaf_targets, forest),

@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 
 import bagwood as bw
+from bagwood.blending import Additive
 from bagwood.io.models import container
 from bagwood.persistence.migrations import VERSION
 from bagwood.trees import Forest, node_statistics
@@ -62,7 +63,7 @@ def change_json(data, rng):
 
 def slots(holder):
     """Every place in a document, as its holder and its key. Long lists count by their start."""
-    for key in holder if isinstance(holder, dict) else range(min(len(holder), 4)):
+    for key in holder if isinstance(holder, dict) else range(min(len(holder), 5)):
         yield holder, key
         if isinstance(holder[key], dict | list):
             yield from slots(holder[key])
@@ -108,14 +109,17 @@ def change_array(data, rng):
 def exercise(model, X):
     """Run every kernel that reads a fitted model. Only a plain refusal may go wrong."""
     state = model.fitted_
-    if isinstance(forest := state.members, Forest):
-        rng = np.random.default_rng(0)
-        cells = rng.choice(
-            [np.nan, -np.inf, -1, 0, 0.3, 1, 2, 17, 29, 1e12], (64, forest.n_features)
-        )
-        for rows in cells, cells[:3], np.nan_to_num(cells):  # Staged, not, and without gaps.
-            forest.predict(rows)
-        node_statistics(forest)
+    cells = np.random.default_rng(0).choice(
+        [np.nan, -np.inf, -1, 0, 0.3, 1, 2, 17, 29, 1e12], (64, model.n_features_in_)
+    )
+    parts = [part.model for part in getattr(state.members, "parts", ())]
+    for each in state.members.forest, *parts:
+        if isinstance(each, Forest):
+            for rows in cells, cells[:3], np.nan_to_num(cells):  # Staged, not, and without gaps.
+                each.predict(rows)
+            node_statistics(each)
+        elif isinstance(each, Additive):
+            each.contributions(cells)
     calls = [lambda: model.predict(X), lambda: bw.shap_values(model, X[:2])]
     if hasattr(model, "trees_to_frame"):
         calls += [lambda: model.feature_importances_, model.trees_to_frame]

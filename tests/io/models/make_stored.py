@@ -22,7 +22,9 @@ def record(model, rows):
     exact["predict"] = np.array(exact["predict"].tolist())  # Text, so that no pickle is needed.
     if hasattr(model, "estimators_samples_"):
         exact["samples"] = np.concatenate(model.estimators_samples_)
-    close = {name: exact.pop(name) for name in ["predict_interval"] if name in exact}
+    # A blend's probabilities pass through exp and log, whose last bits depend on the processor.
+    rounded = ["predict_interval", *["predict_proba"] * hasattr(model, "parts_")]
+    close = {name: exact.pop(name) for name in rounded if name in exact}
     for name in "feature_importances_", "oob_score_", "oob_curve_", "oob_prediction_":
         if hasattr(model, name):
             close[name] = getattr(model, name)

@@ -86,6 +86,57 @@ def test_an_index_out_of_range_is_refused(models, path, name, field, value):
     assert_refused(path, fuzz.as_bytes(document), field)
 
 
+def put(place, value):
+    def change(array):
+        array.flat[place] = value
+        return array
+
+    return change
+
+
+@pytest.mark.parametrize(
+    ("field", "change", "words"),
+    [
+        ("additive.inputs", put(0, 7), "inputs is out of range"),
+        ("additive.inputs", put(0, -1), "inputs is out of range"),
+        ("additive.inputs", put(1, -2), "inputs is out of range"),
+        ("additive.inputs", lambda old: old[1:], "starts has the wrong size"),
+        ("additive.starts", put(1, 0), "starts does not match"),
+        ("additive.starts", put(-1, 10**6), "starts is out of range"),
+        ("additive.positions", put(-1, 1e300), "starts does not match"),
+        ("additive.positions", put(-1, np.inf), "starts does not match"),
+        ("additive.positions", put(1, np.nan), "starts does not match"),
+        ("additive.positions", lambda old: np.append(old, 0), "starts does not match"),
+        ("additive.positions", put(0, 1e300), "positions does not ascend"),
+        ("additive.values", lambda old: old[1:], "values has the wrong size"),
+        ("additive.values", lambda old: old.repeat(2, axis=1), "values has the wrong size"),
+        ("additive.values", put(0, np.nan), "values is out of range"),
+        ("additive.intercept", lambda old: old[1:], "intercept has the wrong size"),
+        ("part.name", lambda old: "boosted trees", "n_leaves is missing"),
+        ("part.weight", lambda old: -old, "weight is out of range"),
+        ("part.stretch", lambda old: "nan", "stretch is out of range"),
+        ("part.model", lambda old: None, "weight does not suit"),
+        ("blend.offset", lambda old: old.repeat(2), "offset has the wrong size"),
+        ("blend.parts", lambda old: [], "parts is empty"),
+        ("blend.parts", lambda old: old * 2, "parts repeats"),
+        ("scale.unit", lambda old: 0.0, "unit is out of range"),
+        ("scale.low", put(0, 1e9), "low is above high"),
+        ("model.kind", lambda old: "auto forest classifier", "is not that of"),
+    ],
+)
+def test_a_damaged_blend_is_refused(models, path, field, change, words):
+    bw.save(models["auto_regressor"], path)
+    document = fuzz.read_document(path.read_bytes())
+    model = document["model"]
+    blend = model["state"]["blend"]
+    part = next(each for each in blend["parts"] if each["name"] == "additive model")
+    holders = {"model": model, "blend": blend, "scale": blend["scale"], "part": part}
+    holder, key = field.split(".")
+    fields = (holders | {"additive": part["model"]})[holder]
+    fields[key] = change(fields[key])
+    assert_refused(path, fuzz.as_bytes(document), words)
+
+
 @pytest.mark.parametrize(
     "shifts", [[-1, 0, 0], [3, 0, 0], [0, 1, 0], [1, -1, 0]], ids=["back", "out", "twice", "cycle"]
 )

@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
+from scipy import sparse
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge
@@ -88,6 +89,35 @@ def test_rows_are_left_out_unless_asked(models, new_rows, path):
         assert_same(zoo.answers(model, new_rows), zoo.answers(loaded, new_rows))
         if model.fitted_.task.has_target:
             assert repr(bw.summary(loaded)) == repr(bw.summary(model))
+
+
+def test_the_zoo_keeps_every_kind_of_part_and_has_pairs(models):
+    parts = [p for m in models.values() for p in getattr(m.fitted_.members, "parts", ())]
+    assert {part.name for part in parts if part.weight} == {part.name for part in parts}
+    assert {"additive model", "boosted trees"} < {part.name for part in parts}
+    assert any(part.model is None for part in parts)
+    additive = next(part.model for part in parts if part.name == "additive model" and part.weight)
+    first, second = additive.knots.inputs.T
+    assert ((second >= 0) & (second != first)).any()
+
+
+@pytest.mark.parametrize(
+    ("model", "X", "y"),
+    [
+        (bw.AutoForestClassifier(), np.eye(8), ["only"] * 8),
+        (bw.AutoForestRegressor(), np.eye(8), [3.0] * 8),
+        (bw.AutoForestRegressor(), [[1.0]], [2.0]),
+        (bw.AutoForestRegressor(), np.c_[np.arange(30), np.full(30, np.nan)], np.arange(30) * 1e30),
+        (bw.AutoForestClassifier(), sparse.csr_array(np.eye(30)), np.arange(30) % 3),
+        (bw.BaggingRegressor(bw.AutoForestRegressor(effort=0.02), 2), np.eye(9), np.arange(9)),
+    ],
+    ids=["one class", "constant", "one row", "empty column", "sparse", "bagged"],
+)
+def test_odd_blends_come_back(model, X, y, path):
+    model.set_params(random_state=0, n_jobs=1).fit(X, y)
+    loaded = reloaded(model, path, per_row=True)
+    assert_same(model.fitted_.members, loaded.fitted_.members)
+    assert_array_equal(loaded.predict(X), model.predict(X))
 
 
 def test_a_loaded_forest_explains_itself_and_grows_on(models, path):
@@ -239,3 +269,7 @@ def test_describe_lists_what_comes_from_the_data(models, path):
         assert item in repr(describe(path))
     bw.save(models["bagging_classifier"], path)
     assert describe(path).trees == 6
+    bw.save(models["auto_regressor"], path)
+    assert describe(path).trees == models["auto_regressor"].parts_.n_trees.sum() > 0
+    for item in "pairs of levels", "greatest target":
+        assert item in repr(describe(path))

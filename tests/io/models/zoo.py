@@ -26,6 +26,20 @@ def make_table(n_rows=120, seed=0):
     return X, pd.Series(label, name="grade"), number.rename("price")
 
 
+def fit_blends():
+    """Blends that between them keep every kind of part, and have pairs of categories."""
+    X, label, number = make_table(240)
+    weights, groups = np.arange(len(X)) % 4 / 2, np.arange(len(X)) // 3
+    crossed = (X["size"] * (X["count"] - 2) + X["dry"]).fillna(0).rename("price")
+    slight = {"effort": 0.05, "random_state": 0}
+    return {
+        "auto_classifier": bw.AutoForestClassifier(**slight).fit(X, label),
+        "auto_regressor": bw.AutoForestRegressor(**slight).fit(X, number + crossed),
+        "auto_two_classes": bw.AutoForestClassifier(**slight).fit(X, crossed > 0, weights, groups),
+        "auto_several": bw.AutoForestRegressor(**slight).fit(X, np.column_stack([number, crossed])),
+    }
+
+
 def fit_models():
     """A fitted model under each name."""
     X, label, number = make_table()
@@ -72,6 +86,7 @@ def fit_models():
         ),
         "several_labels": bw.RandomForestClassifier(**few).fit(X, labels),
         "several_targets": bw.RandomForestRegressor(**few).fit(X, numbers),
+        **fit_blends(),
     }
 
 

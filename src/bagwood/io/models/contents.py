@@ -11,7 +11,9 @@ import pandas as pd
 
 from ..._results import Result, Table, Verbatim
 from ..._wording import format_list
+from ...blending import Additive, Blend
 from ...fitting import Fitted
+from ...trees import Forest
 from .storing import open_file
 
 _INPUTS_SHOWN = 50
@@ -92,7 +94,7 @@ def describe(path: str | os.PathLike[str]) -> ModelFile:
     model, version, release = open_file(path)
     state: Fitted = model.fitted_
     schema = state.schema
-    forests = [each.forest for each in _states(state) if each.members.forest]
+    forests = [each for each in _models(state) if isinstance(each, Forest)]
     inputs = [
         {"name": name, "type": kind, "levels": list(schema.levels.get(j, ()))}
         for j, (name, kind) in enumerate(zip(schema.labels, schema.kinds, strict=True))
@@ -120,6 +122,16 @@ def _states(state: Fitted) -> list[Fitted]:
     return [state, *(inner for each in learners for inner in _states(each.estimator.fitted_))]
 
 
+def _models(state: Fitted) -> list[Forest | Additive | None]:
+    """The forests and additive models of a state and its learners."""
+    found: list[Forest | Additive | None] = []
+    for members in (each.members for each in _states(state)):
+        found += (
+            [p.model for p in members.parts] if isinstance(members, Blend) else [members.forest]
+        )
+    return found
+
+
 def _holdings(model: Any, state: Fitted) -> list[str]:
     states, draws = _states(state), state.resampling  # Bagged learners have a schema each.
     per_row = draws and any(
@@ -135,6 +147,12 @@ def _holdings(model: Any, state: Fitted) -> list[str]:
         "thresholds, which lie between values of the inputs": True,
         "a few exact values of very long numbers": any(each.schema.rescalings for each in states),
         "each leaf's size" + f" and {leaves}" * state.task.has_target: True,
+        "values of the inputs and pairs of levels that occur, with their effects": any(
+            isinstance(each, Additive) for each in _models(state)
+        ),
+        "the least, mean and greatest target": any(
+            isinstance(each.members, Blend) and not each.task.classes for each in states
+        ),
         "checksums of the training data": True,
         "the numbers of the rows with wild targets": state.training.adjustments.outliers,
         "out-of-bag scores over all rows": state.oob_summary,

@@ -12,6 +12,7 @@ import numpy as np
 
 from ... import __version__, estimators
 from ..._records import Record
+from ...blending import Blend
 from ...fitting import fitted_state
 from ...persistence.migrations import VERSION
 from ...persistence.plain import OutsideCodeError, from_plain, to_plain
@@ -23,6 +24,8 @@ from .signature import SIGNATURE
 _KINDS = {  # By name, so that only the class in use is imported.
     "forest classifier": "RandomForestClassifier",
     "forest regressor": "RandomForestRegressor",
+    "auto forest classifier": "AutoForestClassifier",
+    "auto forest regressor": "AutoForestRegressor",
     "survival forest": "RandomSurvivalForest",
     "extra trees classifier": "ExtraTreesClassifier",
     "extra trees regressor": "ExtraTreesRegressor",
@@ -178,6 +181,7 @@ def _read_model(fields: Any, version: int, fitted: bool) -> Any:
         suits = (
             bool(state.task.classes) == kind.endswith("classifier")
             and (state.task.name == "survival") == kind.startswith("survival")
+            and isinstance(state.members, Blend) == kind.startswith("auto")
             and (state.offset is None) != kind.startswith("isolation")
             and not (state.task.has_target and kind == "embedding")
             and (kind.startswith("bagging") or not learners)
