@@ -84,6 +84,13 @@ def fit_models():
         "isolation": bw.IsolationForest(**few, contamination=0.1, max_features=0.8).fit(
             X, sample_weight=weights
         ),
+        "absolute": bw.RandomForestRegressor(
+            **few, criterion="absolute_error", monotonic_cst={"count": 1}
+        ).fit(X, number, weights),
+        "monotone": bw.RandomForestClassifier(**few, monotonic_cst={"count": -1}).fit(
+            X, label == "top"
+        ),
+        "several_entropies": bw.RandomForestClassifier(**few, criterion="entropy").fit(X, labels),
         "several_labels": bw.RandomForestClassifier(**few).fit(X, labels),
         "several_targets": bw.RandomForestRegressor(**few).fit(X, numbers),
         **fit_blends(),
