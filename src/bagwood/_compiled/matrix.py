@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .jit import inline
+from .jit import inline, int64
 from .spans import Span
 from .variants import inline_unless
 
@@ -35,8 +35,9 @@ def as_matrix(X: Any) -> Any:
     """A contiguous or CSR table of float32 or float64 as kernels take it, without a copy."""
     if not isinstance(X, np.ndarray):
         values, columns, starts = map(_read_only, (X.data, X.indices, X.indptr))
-        widths = (values, _NO_DOUBLES) if values.itemsize == 4 else (_NO_SINGLES, values)
-        return SparseMatrix(*widths, columns, starts)
+        if values.itemsize == 4:
+            return SparseMatrix(values, _NO_DOUBLES, columns, starts)
+        return SparseMatrix(_NO_SINGLES, values, columns, starts)
     if X.flags.c_contiguous:
         cells, row_step, column_step = X.ravel(), X.shape[1], 1
     else:
@@ -60,13 +61,16 @@ def entry(matrix: SparseMatrix, at: int) -> Any:
 
 
 def _sparse_cell(matrix: SparseMatrix, row: int, feature: int) -> Any:
-    at = np.int64(matrix.starts[row])
+    at = int64(matrix.starts[row])
     size = matrix.starts[row + 1] - at
-    while size > 1:  # A binary search with no branch to mispredict.
-        half = size >> 1
-        at += half * (matrix.columns[at + half] <= feature)
-        size -= half
-    return entry(matrix, at) if size and matrix.columns[at] == feature else 0.0
+    while size > 3:  # By quarters: LLVM would make a choice of halves a branch, and mispredict.
+        quarter, n_passed = size >> 2, 0
+        for i in range(1, 4):
+            n_passed += matrix.columns[at + i * quarter] <= feature
+        at, size = at + n_passed * quarter, size - 3 * quarter
+    while size and matrix.columns[at] != feature:
+        at, size = at + 1, size - 1
+    return entry(matrix, at) if size else 0.0
 
 
 @inline_unless(SparseMatrix, _sparse_cell)

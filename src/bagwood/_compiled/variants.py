@@ -1,7 +1,7 @@
 """Helpers that have a second form for another type of argument, compiled only when it is met."""
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 from numba import types
 from numba.extending import overload
@@ -20,7 +20,7 @@ def inline_unless(kind: type, variant: Callable[..., Any]) -> Callable[[F], F]:
         overload(function, jit_options=options, strict=False)(
             lambda *args: variant if _holds(args[0], kind) else function
         )
-        return cast(F, function)
+        return function
 
     return register
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._compiled.jit import inline, kernel
+from .._compiled.jit import inline, int64, kernel
 from .._compiled.matrix import Matrix, SparseMatrix, as_matrix, cell, entry
 
 _SAMPLED_ROWS = 100_000
@@ -69,7 +69,7 @@ def _add_sparse_hashes(matrix: SparseMatrix, n_columns: int, hashes: NDArray[np.
     for i in range(len(hashes)):
         total = of_zeros
         for at in range(matrix.starts[i], matrix.starts[i + 1]):
-            j = np.int64(matrix.columns[at])
+            j = int64(matrix.columns[at])
             total += _hash_cell(entry(matrix, at), j) - _hash_cell(0.0, j)
         hashes[i] = total
 

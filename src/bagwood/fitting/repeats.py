@@ -31,7 +31,8 @@ def repeat_by_chance(X: Any, y: NDArray[Any]) -> bool:
         rows = np.random.default_rng(0).choice(len(y), size, replace=False)
         X, y = X[rows], y[rows]
     distinct = X[np.unique(hash_rows(X), return_index=True)[1]]
-    n_distinct, varying = distinct.shape[0], np.flatnonzero((distinct[1:] != distinct[:-1]).sum(0))
+    n_distinct: int = distinct.shape[0]
+    varying = np.flatnonzero((distinct[1:] != distinct[:-1]).sum(axis=0))
     if len(varying) < 2:  # There are no near misses to go by, but copies would share a target.
         return _count_distinct(np.c_[as_dense(X[:, varying]), y]) > n_distinct
     near_misses = sorted(

@@ -134,7 +134,7 @@ class ShapValues(Result):
 
     def _with_levels(self, columns: Collection[int]) -> NDArray[Any]:
         """The rows, with these categories' levels by name."""
-        shown = self.data.astype(object) if columns else self.data
+        shown: NDArray[Any] = self.data.astype(object) if columns else self.data
         for j in columns:
             levels = self.schema.decode(j, self.data[:, j])
             shown[:, j] = np.fromiter(

@@ -71,15 +71,15 @@ def enter_node(
         sparse.stamps[rows[i]] = base + 1 + i
     for i in range(node.n_channels + 1):
         sparse.channels[i] = work.channels[i]
-    if _adds_up(params):
+    if _adds_up(params, work):
         _share_out(params, node, work, sparse.shares[2:])
     return index_for(data.ranks, sparse.indexes, rows, entry, not params.max_leaves)
 
 
 @inline
-def _adds_up(params: Params) -> bool:
+def _adds_up(params: Params, work: Scratch) -> bool:
     """Whether the search reads no more of a node than its channels' totals."""
-    return params.formula <= ENTROPY
+    return params.formula <= ENTROPY and work.medians is None
 
 
 @inline
@@ -125,10 +125,10 @@ def read_entries(
     n_zeros = node.n_rows - n_found
     if not n_found:
         return 1, 1, 0
-    hopeless = _adds_up(params) and loss < to_beat * (1 - weight)
+    hopeless = _adds_up(params, work) and loss < to_beat * (1 - weight)
     if n_zeros and (hopeless or n_found < params.min_rows_in_leaf):
         return 1, 2, 0
-    brief = _adds_up(params) and n_zeros > node.n_channels + params.min_rows_in_leaf
+    brief = _adds_up(params, work) and n_zeros > node.n_channels + params.min_rows_in_leaf
     return _read_found(data, params, node, work, tree, index, column, seed, n_found, brief, keys)
 
 

@@ -48,12 +48,8 @@ def choose_split(
     # Each lane keeps its own best, so that no branch waits for a search to end. A trial is
     # numbered 2 * (features tried before) + (missing values go left).
     best_gains, best_cuts, best_trials = fill(-1, work.left), fill(0, np.int32), fill(0, np.int32)
-    features, last, n_constant, searched = (
-        work.features,
-        data.n_features - 1,
-        entry.n_constant,
-        node,
-    )
+    features, last, n_constant = work.features, data.n_features - 1, entry.n_constant
+    searched = node  # A sparse feature's is condensed.
     if sparse is not None:  # Then columns are drawn from an index, which numbers them anew.
         index, n_constant = enter_node(data, params, node, work, entry)
         features, last = index.order, index.n_columns - 1

@@ -95,7 +95,7 @@ def _mark(matrix: SparseMatrix, work: Parties, n_rows: int, on: bool) -> None:
 
 
 @subroutine
-def _walk(trees: RawTrees, tree: int, matrix: SparseMatrix, work: Parties, n_rows: int) -> None:
+def _walk(trees: RawTrees, tree: int, matrix: Any, work: Parties, n_rows: int) -> None:
     """Fill ``work.leaves`` for the marked rows."""
     work.waiting[0], work.waiting[1] = ~(-2 << (n_rows - 1)), trees.node_starts[tree]
     n_waiting = 1
