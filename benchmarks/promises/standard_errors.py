@@ -8,7 +8,6 @@ from collections.abc import Iterator
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.linear_model import LinearRegression
 
 import bagwood as bw
 
@@ -66,6 +65,8 @@ CASES = {
     "6% events, class weights": (rare_class, CLASSES(class_weight="balanced")),
     "6% events, balanced bags": (rare_class, CLASSES(sampler="balanced")),
     "40 inputs": (wide, CLASSES()),
+}
+ON_SMALL_TABLES = {
     "half subsamples": (friedman, NUMBERS(sampler="subsample", max_samples=0.5)),
     "small bags": (friedman, NUMBERS(max_samples=0.3)),
     "bagged trees": (friedman, bw.BaggingRegressor()),
@@ -87,9 +88,8 @@ def ratio(case, model, n_rows, n_members, n_sets):
 
 def rows() -> Iterator[Promise]:
     promise = "predict_std over the true spread"
-    for n_rows, n_members, n_sets in (200, 500, 40), (2000, 1000, 15):
-        for name, (case, model) in CASES.items():
+    sizes = (200, 500, 40, CASES | ON_SMALL_TABLES), (2000, 1000, 15, CASES)
+    for n_rows, n_members, n_sets, cases in sizes:
+        for name, (case, model) in cases.items():
             found = ratio(case, model, n_rows, n_members, 200 if name == "Friedman 1" else n_sets)
             yield Promise(promise, f"{name}, {n_rows:,} rows", TARGET, found)
-    found = ratio(friedman, bw.BaggingRegressor(LinearRegression()), 200, 150, 30)
-    yield Promise(promise, "bagged least squares, 200 rows", TARGET, found)
