@@ -1,4 +1,4 @@
-"""What criteria and monotonic constraints cost, on one thread. About three minutes.
+"""What criteria and monotonic constraints cost, on one thread. About a minute.
 
 - The Poisson criterion's time over squared error's, on the same counts.
 - Absolute error beside scikit-learn's, with the same options, and its time at ten times the rows.
@@ -9,6 +9,7 @@ python -m benchmarks.criteria
 For a processor without AVX-512, put NUMBA_CPU_NAME=x86-64-v3 NUMBA_CPU_FEATURES= in front.
 """
 
+import time
 from functools import partial
 
 import numpy as np
@@ -60,7 +61,7 @@ def absolute_error(n_rows=20_000):
     ):
         options = options | {"criterion": "absolute_error", "random_state": 0}
         fits = {each: partial(getattr(each, name)(**options).fit, X, y) for each in (bw, peer)}
-        ours, theirs = race(fits).values()
+        ours, theirs = race(fits, clock=time.process_time).values()
         yield name, ours, theirs, theirs / ours
 
 
@@ -79,7 +80,7 @@ def absolute_error_growth(n_rows=10_000):
             n: partial(fit, X[:n], target[:n], None if weights is None else weights[:n])
             for n in (n_rows, 10 * n_rows)
         }
-        small, large = race(fits, 1).values()
+        small, large = race(fits, 1, clock=time.process_time).values()
         yield name, small, large, large / small, 10 * (np.log(10 * n_rows) / np.log(n_rows)) ** 2
 
 
@@ -98,7 +99,7 @@ def constraints(n_rows=20_000):
                 kind(12, monotonic_cst=c, n_jobs=1, random_state=0) for c in (None, directions)
             ]
             fits = {model: partial(model.fit, X[:n_rows], target[:n_rows]) for model in models}
-            free, constrained = race(fits, 5).values()
+            free, constrained = race(fits, 5, clock=time.process_time).values()
             predicted = (
                 model.predict_proba(X[n_rows:])[:, 1] if has_classes else model.predict(X[n_rows:])
                 for model in models
