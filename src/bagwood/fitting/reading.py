@@ -118,7 +118,7 @@ def reread_weights(model: Any, data: TrainingData, resampling: Resampling) -> Fl
 def _name_of(y: Any) -> str | None:
     """The name of a series, or of a frame's only column, or of a survival target's times."""
     if is_survival(y):
-        return next(name for name in y.dtype.names if y.dtype[name].kind != "b")
+        return next(str(name) for name in y.dtype.names if y.dtype[name].kind != "b")
     if libraries.is_into_dataframe(y):
         names = getattr(y, "column_names", y.columns)
         return str(names[0]) if len(names) == 1 else None
