@@ -166,7 +166,7 @@ def _model_size(model: Any, results: Summary) -> dict[str, Any]:
             "curve": picture(plot.pruning, model),
             "pruned": fitted_state(model).members.pruning_path is not None,
         }
-    if results.oob:
+    if results.oob and not results.parts:  # A blend chooses its own size.
         verdict = convergence(model.oob_curve_, results.oob)
         return {"convergence": verdict, "curve": picture(plot.oob_curve, model)}
     return {}
