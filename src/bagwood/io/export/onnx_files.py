@@ -11,10 +11,11 @@ from ..atomic import atomic_write
 
 
 def to_onnx(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a fitted forest, tree or bag of trees as an ONNX model that takes raw columns.
+    """Write a fitted forest, blend, tree or bag of trees as an ONNX model that takes raw columns.
 
     It computes in float64 and gives the model's own predictions. What it could not give exactly is
-    refused. An existing file is replaced only once the new one is whole. Needs the extra ``onnx``.
+    refused, except that a blend's probabilities can differ in their last bits. An existing file is
+    replaced only once the new one is whole. Needs the extra ``onnx``.
 
     A model that was fitted on a frame has an input of shape (rows, 1) for each column, under its
     name. Text is a string, and counts as missing if it is no known level. All else is a double,

@@ -45,7 +45,7 @@ def parts_of(model: Any) -> list[Part]:
         raise TypeError(
             f"{kind.__name__} (from {kind.__module__.partition('.')[0]}) cannot be exported. Only "
             "bagwood's random forests, extra trees, single trees and bagged trees can, for classes "
-            "or numbers."
+            "or numbers; and its blended forests, as ONNX."
         )
     state = fitted_state(model)
     features, outputs = np.arange(len(state.schema.kinds)), np.arange(state.task.n_outputs)

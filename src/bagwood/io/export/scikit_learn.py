@@ -12,6 +12,7 @@ from sklearn.tree._tree import NODE_DTYPE, Tree
 
 from ..._wording import format_list
 from ...bagging.aggregators import Mean, Vote
+from ...estimators.auto_forests import AutoForestModel
 from ...estimators.tree_view import TreeView
 from ...fitting import Fitted, fitted_state
 from ...trees import combines_inputs
@@ -62,6 +63,12 @@ def to_sklearn(model: Any, X: Any = None) -> Any:
     >>> type(theirs).__module__, theirs.predict([[0.2], [0.21]])
     ('sklearn.ensemble._forest', array([10., 30.]))
     """
+    if isinstance(model, AutoForestModel):
+        raise TypeError(
+            "A blended forest has no form in scikit-learn, whose forests only average trees: it "
+            "weighs forests, an additive model and boosted trees. Use bw.to_onnx to predict "
+            "elsewhere, and bw.shap_values to explain it."
+        )
     parts, state = parts_of(model), fitted_state(model)
     _refuse_what_has_no_form(state, parts)
     options = model if isinstance(model, SINGLE_TREES) else model.estimator_

@@ -13,7 +13,7 @@ from ..parts import as_votes
 from .graph import Graph, Value, check_size
 from .routing import route
 
-_CELLS_PER_BLOCK = 2**21  # Of the largest tensor that a runtime holds for a block of rows.
+CELLS_PER_BLOCK = 2**21  # Of the largest tensor that a runtime holds for a block of rows.
 _CELLS_PER_BATCH = 2**21  # Of the decoded trees that one operator gets.
 
 
@@ -26,7 +26,7 @@ def forest_outputs(graph: Graph, matrix: Value, forest: Forest, aggregator: Aggr
         return middle_mean(body, members, len(forest), cut)
 
     width = forest.n_features + len(forest) * max(forest.n_outputs, forest.n_orders)
-    most_rows = max(1, _CELLS_PER_BLOCK // width)
+    most_rows = max(1, CELLS_PER_BLOCK // width)
     return graph.in_blocks(predict, matrix, (forest.n_features, forest.n_outputs), most_rows)
 
 
@@ -68,9 +68,13 @@ def middle_mean(graph: Graph, members: Value, n_members: int, cut: int) -> Value
     if cut:
         least = graph.node("TopK", [members, [n_members - cut]], 2, axis=0, largest=0).output[0]
         members = graph.op("Slice", least, [cut], [n_members])
-    # Unlike ReduceSum, CumSum adds in the members' order, so that ties between classes stay ties.
-    total = graph.op("Gather", graph.op("CumSum", members, 0), -1)
-    return graph.op("Div", total, float(n_members - 2 * cut))
+    return graph.op("Div", sum_in_order(graph, members), float(n_members - 2 * cut))
+
+
+def sum_in_order(graph: Graph, terms: Value) -> Value:
+    """The sum along the first axis."""
+    # Unlike ReduceSum, CumSum adds in the terms' order, so that ties between classes stay ties.
+    return graph.op("Gather", graph.op("CumSum", terms, 0), -1)
 
 
 def _distinct(rows: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.int64]]:

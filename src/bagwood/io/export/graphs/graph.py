@@ -140,7 +140,7 @@ def check_size(n_bytes: float) -> None:
 def _too_large(need: str) -> ValueError:
     template = (
         "An ONNX file holds at most 2 GB, and this model needs {}. Lower {n_estimators}, or raise "
-        "{min_samples_leaf}."
+        "{min_samples_leaf}. For a blended forest, lower {effort}."
     )
     return ValueError(message(template, need))
 

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ....bagging.aggregators import Vote
+from ....blending import Blend
 from ....data import Schema
+from ....estimators.auto_forests import AutoForestModel
 from ....fitting import Fitted, fitted_state
 from ....tasks import Task
 from ..parts import Part, parts_of
+from .blends import blend_outputs
 from .forests import forest_outputs, member_outputs, middle_mean, trimmed_members
 from .graph import Model, Value
 from .inputs import ROWS, Inputs, text_columns
@@ -23,6 +26,8 @@ _PREDICTION, _PROBABILITIES = "prediction", "probabilities"
 
 def as_graph(model: Any) -> Model:
     """The graph of a fitted estimator."""
+    if isinstance(model, AutoForestModel):
+        return _blend_as_graph(fitted_state(model))
     parts, state = parts_of(model), fitted_state(model)
     graph = new_graph(state.schema, state.task)
     text = {int(part.features[j]) for part in parts for j in text_columns(part.state.schema)}
@@ -63,6 +68,14 @@ def decode(graph: Model, outputs: Value, task: Task) -> None:
     if task.classes:
         graph.output(outputs, float, [ROWS, task.n_outputs], _PROBABILITIES)
         graph.file.metadata_props.add(key="classes", value=json.dumps(labels.tolist()))
+
+
+def _blend_as_graph(state: Fitted) -> Model:
+    schema, blend = state.schema, cast(Blend, state.members)
+    graph = new_graph(schema, state.task)
+    matrix = Inputs(graph, schema, text_columns(schema)).encode(schema)
+    decode(graph, blend_outputs(graph, matrix, blend, len(schema.kinds)), state.task)
+    return graph
 
 
 def _bagged_outputs(graph: Model, inputs: Inputs, parts: Sequence[Part], state: Fitted) -> Value:
