@@ -23,6 +23,7 @@ _OPTIONS = {
     "bw.samplers.Block": "--block N",
     "categorical_features": "--use",
     "coverage": "--interval",
+    "effort": "--effort",
     "groups": "--groups COLUMN",
     "length": "--block",
     "m": "--m",

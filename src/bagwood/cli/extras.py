@@ -70,6 +70,12 @@ class Extras:
                 raise ValueError(f"{flag} is for numbers. For classes, try --probabilities.")
             if given and not hasattr(model, "predict_interval"):
                 raise ValueError(f"{flag} needs a forest, and this model is a single tree.")
+        for flag, given in ("--std", self.std), ("--quantiles", self.levels):
+            if given and hasattr(model, "parts_"):
+                instead = "--probabilities" if is_classifier else "--interval 0.9"
+                raise ValueError(
+                    f"{flag} is not for a blended forest. Try {instead}, or fit --model forest."
+                )
         if self.std and not hasattr(model, "predict_std"):
             raise ValueError("--std needs a forest that predicts numbers or classes.")
         if self.interval is not None and not 0 < self.interval < 1:

@@ -2,7 +2,7 @@
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import partial
 from typing import Annotated, Any, Literal
 
@@ -22,11 +22,13 @@ PositiveOption = Annotated[
 ]
 Sampler = Literal["bootstrap", "subsample", "stratified", "balanced", "bayesian"]
 Criterion = Literal["gini", "entropy", "log_loss", "squared_error", "absolute_error", "poisson"]
+_FOR_AUTO = ("model", "effort", "threads")
 _FAMILIES: dict[str, tuple[str, dict[str, Any]]] = {
     "forest": ("RandomForest", {}),
     "bagging": ("RandomForest", {"max_features": None}),
     "extra": ("ExtraTrees", {"bootstrap": True}),  # so that there is an out-of-bag error
     "tree": ("DecisionTree", {}),
+    "auto": ("AutoForest", {}),
 }
 
 
@@ -72,9 +74,15 @@ class ModelOptions:
     """The model to fit. What is None is left to the estimator's default."""
 
     model: Annotated[
-        Literal["forest", "bagging", "extra", "tree"],
-        _model("forest, bagging (bagged trees), extra (extra trees) or tree.", metavar="KIND"),
+        Literal["forest", "auto", "bagging", "extra", "tree"],
+        _model(
+            "forest, auto (a blend; the most accurate), bagging, extra or tree.", metavar="KIND"
+        ),
     ] = "forest"
+    effort: Annotated[
+        float | None,
+        _model("For auto: multiply the trees it may grow.", metavar="FACTOR", show_default="1"),
+    ] = None
     trees: Annotated[
         Any,
         _model(
@@ -117,8 +125,15 @@ class ModelOptions:
     ] = None
 
     def __post_init__(self) -> None:
+        if self.effort is not None and self.model != "auto":
+            raise ValueError("--effort is for a blended forest. Add --model auto, or use --trees.")
+        if self.effort is not None and not 0 < self.effort <= 100:
+            raise ValueError(f"--effort takes a number above 0 and up to 100, not {self.effort:g}.")
         if self.prune and self.model != "tree":
             raise ValueError("--prune is for a single tree. Add --model tree.")
+        for name in (field.name for field in fields(self) if field.name not in _FOR_AUTO):
+            if self.model == "auto" and getattr(self, name):
+                raise _not_for_auto(f"--{name.replace('_', '-')}")
         if self.block and self.sampler:
             raise ValueError("--block is itself a sampler. Leave out --sampler.")
         for name in ("trees", "m", "sampler", "block", "aggregate", "quantiles"):
@@ -131,6 +146,8 @@ class ModelOptions:
         """The estimator, not yet fitted. The user vouches for the text columns in `categories`."""
         from ..trees import criterion_names
 
+        if directions and self.model == "auto":
+            raise _not_for_auto("--increasing" if 1 in directions.values() else "--decreasing")
         if task == "survival" and (self.criterion or directions):
             raise ValueError("--criterion, --increasing and --decreasing are not for survival.")
         suited = criterion_names(for_classes=task == "classification")
@@ -144,6 +161,7 @@ class ModelOptions:
                 "--quantiles is for numbers. If the target is one, add --task regression."
             )
         given = {
+            "effort": self.effort,
             "n_estimators": self.trees,
             "max_samples": _count_or_share(self.m, "--m", math.inf),
             "sampler": bw.samplers.Block(self.block) if self.block else self.sampler,
@@ -172,6 +190,15 @@ class ModelOptions:
         if unknown := parameters.keys() - bw.RandomSurvivalForest().get_params().keys():
             given = Parameter(min(unknown), parameters[min(unknown)])
             raise ValueError(message("{} is not for survival. Leave it out, or --event.", given))
+
+
+def _not_for_auto(flag: str) -> ValueError:
+    remedy = {"--trees": "--effort", "--block": "--groups", "--quantiles": "predict --interval"}
+    return ValueError(
+        f"{flag} is not for --model auto, which sets up its own parts. Leave it out"
+        + (f" and try {remedy[flag]}" if flag in remedy else "")
+        + ", or use --model forest."
+    )
 
 
 def _count_or_share(text: str | None, flag: str, largest_share: float) -> float | None:

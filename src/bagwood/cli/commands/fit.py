@@ -41,6 +41,7 @@ def fit(
     Examples:
       bagwood fit train.csv --target quality --test test.csv
       bagwood fit homes.xlsx -t price -o homes.bagwood --report homes.html
+      bagwood fit homes.xlsx -t price --model auto -o homes.bagwood
       bagwood fit trial.csv -t days --event died -o trial.bagwood
       bagwood fit lab.duckdb --table train --test-table test -t outcome
       bagwood fit 'parts/*.parquet' -t label --scheduler tcp://127.0.0.1:8786
@@ -68,6 +69,8 @@ def fit(
         raise ValueError("A report needs the table in memory. Leave out --report or --scheduler.")
     if lazy and columns.event is not None:
         raise ValueError("Survival needs the table in memory. Leave out --scheduler.")
+    if lazy and settings.model == "auto":
+        raise ValueError("--model auto needs the table in memory. Leave out that or --scheduler.")
     if lazy and columns.counts is not None:
         raise ValueError("Counts need the table in memory. Leave out --counts or --scheduler.")
     if settings.model == "tree" and columns.groups is not None and not settings.prune:
