@@ -17,6 +17,7 @@ from ..bagging import AtLeast, Draws, Learner, Resampling, Threads, count_thread
 from ..bagging.ensemble import finish_tally, gather_evidence, with_progress
 from ..bagging.out_of_bag import start_tally
 from ..bagging.resampling import resample_size
+from ..blending import BlendRecipe
 from ..fitting import Fitted, Recipe, TrainingFacts, as_seed
 from ..fitting.draws import plan_draws, robust_share
 from ..fitting.fit import make_state, wants_out_of_bag
@@ -80,6 +81,12 @@ def _plan_samples(recipe: Recipe, survey: Survey, room: float) -> Sampling:
 
 
 def _refuse_what_needs_all_rows(recipe: Recipe, groups: Any, earlier: Fitted | None) -> None:
+    if isinstance(recipe.members, BlendRecipe):
+        raise ValueError(
+            "A blended forest needs its table in memory, where it weighs its parts on all rows. "
+            "Pass X.compute() and y.compute(), or a sample of the rows; or fit a random forest, "
+            "which takes a Dask collection."
+        )
     if isinstance(recipe.n_members, AtLeast):
         raise ValueError(
             message(
