@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, NoReturn, cast
 
 import numpy as np
 from sklearn.utils import column_or_1d
@@ -47,6 +47,22 @@ class AutoForestModel(Judged, Model):
     def parts_(self) -> Parts:
         """Each part's out-of-bag loss and weight."""
         return Parts.of(cast(Blend, fitted_state(self).members))
+
+    @property
+    def feature_importances_(self) -> NoReturn:
+        """Not offered: the parts have no one impurity. Use ``bw.oob_importance``."""
+        raise AttributeError(
+            "A blended forest has no feature_importances_, as its parts have no impurity in "
+            "common. Use bw.oob_importance(model, X, y), whose `significant` also selects inputs."
+        )
+
+    @property
+    def predict_std(self) -> NoReturn:
+        """Not offered: the jackknife needs all members to be bagged."""
+        raise AttributeError(
+            "A blended forest has no predict_std, as not all its parts are bagged. Use a random "
+            "forest, or for the range of a new target, predict_interval."
+        )
 
     def _estimates(self, X: Any) -> tuple[Callable[[slice], Estimate], tuple[int, int, int]]:
         state = fitted_state(self)

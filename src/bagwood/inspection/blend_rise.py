@@ -49,4 +49,7 @@ def blend_rise(
     # What the formula above has more than that of a forest.
     linear, shifts, squares = np.moveaxis(bin_sums, 2, 0)
     linear += line.slope * (2 * shifts**2 - squares * (1 + 1 / n_shuffles)) / (n_shuffles - 1)
-    return forest_rise(bin_sums, bins, loss, oob, line)
+    # A shuffle's change is already a mean over many trees, so more of it is straying than of one
+    # tree's. The factor was set by simulation.
+    straying = (4 * line.slope + 1) * squares.sum(axis=0) / loss.weights.sum()
+    return forest_rise(bin_sums, bins, loss, oob, line)._replace(extrapolation=straying)

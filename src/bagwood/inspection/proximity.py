@@ -108,7 +108,7 @@ def proximity(
     if (forest := state.members.forest) is None:
         raise ValueError(
             "Proximity counts shared leaves, so it needs bagwood's own trees, each grown on all "
-            "the inputs. Use a forest."
+            "the inputs and counted alike. Use a random forest or extra trees."
         )
     if not isinstance(n_neighbors, Integral) or n_neighbors < 1:
         raise ValueError(f"n_neighbors must be a whole number from 1, not {n_neighbors!r}.")

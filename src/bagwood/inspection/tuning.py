@@ -14,6 +14,7 @@ from tqdm import tqdm
 from .._results import Result, Table
 from ..bagging import OutOfBag
 from ..data.doubts import warn
+from ..estimators.auto_forests import AutoForestModel
 from ..estimators.bagging import Bagging
 from ..estimators.ensemble import Ensemble
 from ..estimators.parameters import is_count
@@ -135,6 +136,10 @@ def tune(
     """
     whole = clone(estimator, safe=False)
     *steps, estimator = steps_of(whole)
+    if isinstance(estimator, AutoForestModel):
+        raise TypeError(
+            "A blended forest has nothing to tune. Fit it as it is, or with a higher effort."
+        )
     if not isinstance(estimator, Ensemble):
         raise TypeError(
             "tune needs one of bagwood's forests or bagged learners, such as "

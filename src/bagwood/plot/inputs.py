@@ -69,6 +69,8 @@ def importance(
         return caption(ax, "Importance by impurity", "Share of the fall in impurity", "", notes)
     if measure == "forest":
         return _forest_importance(result, top, ax)
+    if result.blended:
+        raise ValueError(f"A blended forest has only measure='forest', not {measure!r}.")
     if measure == "permutation":
         values, errors = result.mean, result.std_error
         title, unit = "Importance by shuffling", f"Rise in a member's {result.loss}"

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
+from ..blending import Blend
 from ..estimators.single_trees import DecisionTree
 from ..fitting import fitted_state
 from ..inspection.losses import SQUARED_LOSS
@@ -31,6 +32,11 @@ def oob_curve(model: Any, *, ax: Axes | None = None) -> Axes:
     """
     model = last_step(model)[0]
     state = fitted_state(model)
+    if isinstance(state.members, Blend):
+        raise ValueError(
+            "A blended forest has no curve of error by members, as its parts grow apart. Its "
+            "parts_ has each one's out-of-bag loss."
+        )
     if state.oob_summary is None:
         raise ValueError(
             "This model has no out-of-bag results. Fit a forest or a bagged learner with a "
