@@ -51,3 +51,10 @@ def test_where_no_cut_moves_a_median_the_target_still_guides_the_split(grow, exa
     x = np.arange(2000.0)
     tree = grow(x[:, None], (x > 1000) * (x % 10 == 5) * 1.0, max_depth=1, exact=exact, **ABSOLUTE)
     assert Nodes(tree).threshold[0] == pytest.approx(1000, abs=10)
+
+
+def test_rare_positive_targets_do_not_make_a_tree_deep(grow):
+    rng = np.random.default_rng(0)
+    X, y = rng.random((20_000, 3)), rng.random(20_000) * (rng.random(20_000) < 0.05)
+    rows = node_statistics(grow(X, y, exact=True, **ABSOLUTE)).rows
+    assert rows.sum() / len(y) < 1.5 * np.log2(len(y))

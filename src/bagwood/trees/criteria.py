@@ -16,8 +16,9 @@ from .._compiled.lanes import Lanes, maximum, where
 from .._compiled.logarithms import log, log_ratio_parts
 
 # Kernels know a criterion by its formula. Gini impurity is the squared error of class indicators.
-# No sums give absolute error, so here it is squared error in ranks, which only breaks ties: see
-# growing/absolute.py. The last two share code, as class indicators' Poisson deviance is entropy.
+# No sums give absolute error: see growing/absolute.py. Its formula here only breaks ties, by the
+# squared excess of ranks on the left, which favours even splits. The last two share their code,
+# because the Poisson deviance of class indicators is entropy.
 SQUARES, ENTROPY, ABSOLUTE, POISSON, INDICATOR_ENTROPY = range(5)
 
 _BITS_PER_NAT = 1 / math.log(2)
@@ -139,7 +140,7 @@ def gain_term(
 @inline
 def gain_from_terms(formula: int, terms: Lanes, left: Lanes, right: Lanes) -> Lanes:
     """The fall in impurity, from the sum of the terms."""
-    if (formula == SQUARES) | (formula == ABSOLUTE):
+    if formula == SQUARES:
         return terms / (left * right)
     return terms * (_BITS_PER_NAT if formula == ENTROPY else 1.0)
 

@@ -10,7 +10,7 @@ from .poisson import bound_gain, gain_of_one_cut
 from .workspace import MAX_CUTS, NO_KEY, Medians, Monotony, Node, Params, Scratch, precision
 
 # Absolute error is the same at all cuts that move no median, and taking the first of those would
-# peel off one row at a time. So this much of the gain in ranks is added.
+# peel off one row at a time. So this much of its formula's score is added.
 _TIE_BREAK = 1e-9
 
 
