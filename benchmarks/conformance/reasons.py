@@ -18,6 +18,7 @@ REASONS = {
         "test_forest_multioutput_integral_regression_target": r"assert_allclose\(oob_pred",
         "test_max_samples_consistency": "no attribute '_max_samples'",
         "test_max_samples_geq_one": "no attribute '_n_samples_bootstrap'",
+        "test_metadata_routing_with_dynamic_method_selection": r"pairs: .*'outputs'",
         "test_mse_criterion_object_segfault_smoke_test": "Got <sklearn.tree._criterion",
         "test_oob_not_computed_twice": "no attribute '_set_oob_score",
         "test_random_trees_embedding_raise_error_oob": "no attribute '_set_oob_score",
@@ -35,6 +36,7 @@ REASONS = {
         "test_draw_indices_using_sample_weight": "'DummyClassifier' object has no attribute",
     },
     "`max_samples` as a float": {
+        "test_draw_indices_using_sample_weight": "== expected_integer_max_samples",
         "test_invalid_sample_weight_max_samples_bootstrap_combinations": _NO_WARNING,
     },
     "Weights with `bootstrap=False`": {"test_warning_bootstrap_sample_weight": _NO_WARNING},
@@ -44,6 +46,7 @@ REASONS = {
         "test_classifier_error_oob_score_multiclass_multioutput": _NO_ERROR,
         "test_huge_allocations": _NO_ERROR,
         "test_max_samples_bootstrap": _NO_ERROR,
+        "test_missing_value_errors": _NO_ERROR,
         "test_sample_weight_invalid": _NO_ERROR,
         "test_warm_start_with_oob_score_fails": _NO_ERROR,
     },
@@ -62,10 +65,12 @@ REASONS = {
         "test_random_splitter_missing_values_uses_non_missing_min_max": r"isfinite\(threshold",
     },
     '`criterion="friedman_mse"`': {"test_friedman_mse_deprecation": _NO_WARNING},
-    "The words of errors": {
+    "Errors": {
         "test_class_weight_errors": _OTHER_WORDS,
         "test_error": _OTHER_WORDS,
+        "test_forest_y_sparse": _OTHER_WORDS,
         "test_min_sample_split_1_error": _OTHER_WORDS,
+        "test_no_sparse_y_support": "ValueError: A sparse y is not supported",
         "test_poisson_y_positive_check": _OTHER_WORDS,
     },
 }
