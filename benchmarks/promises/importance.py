@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
@@ -24,7 +25,7 @@ TREES = 100
 class Sample(NamedTuple):
     """A table whose first ``n_real`` inputs, or groups of inputs, bear on the target."""
 
-    X: np.ndarray
+    X: Any
     y: np.ndarray
     n_real: int = 0
     sample_weight: np.ndarray | None = None
@@ -32,8 +33,8 @@ class Sample(NamedTuple):
     feature_groups: dict[str, list[int]] | None = None
 
 
-def noise(rng, n_inputs=7):
-    return Sample(rng.normal(size=(N, n_inputs)), rng.normal(size=N))
+def noise(rng, n_inputs=7, n=N):
+    return Sample(rng.normal(size=(n, n_inputs)), rng.normal(size=n))
 
 
 def correlated_noise(rng, n=N):
@@ -67,6 +68,14 @@ def grouped(rng):
     sample, groups = linear(rng), np.arange(N) // 8
     sample.X[:, 3:] = rng.normal(size=(50, 3))[groups]
     return sample._replace(y=sample.y + rng.normal(size=50)[groups], groups=groups)
+
+
+def identifiers(rng):
+    """Sixteen patients whose errors differ. Two inputs name the patient and the row."""
+    sample, groups = linear(rng, 2), np.arange(N) // 25
+    X = pd.DataFrame(sample.X, columns=["real", "noise"])
+    X["patient"], X["row"] = pd.Categorical(groups), pd.Categorical(rng.permutation(N))
+    return Sample(X, sample.y + rng.normal(size=16)[groups], 1, groups=groups)
 
 
 def few_groups(rng):
@@ -145,7 +154,17 @@ TABLES: dict[str, Callable[[Any], Sample]] = {
     "correlated noise and a rare class": correlated_beside_rare_class,
 }
 LONG = "correlated noise and a rare class in 4,000 rows"
+SMALL = {
+    "noise in 100 rows": lambda rng: noise(rng, n=100),
+    "correlated noise in 100 rows": lambda rng: correlated_noise(rng, 100),
+    "correlated noise and a signal in 100 rows": lambda rng: correlated_beside_signal(rng, 100),
+    "correlated noise and a rare class in 100 rows": lambda rng: correlated_beside_rare_class(
+        rng, 100
+    ),
+}
 SPECIAL_TABLES = {
+    **SMALL,
+    "identifiers": identifiers,
     "time series": time_series,
     "wild targets": wild_targets,
     LONG: lambda rng: correlated_beside_rare_class(rng, 4000),
@@ -156,8 +175,10 @@ CLASSES = [
     "a rare class",
     "a rare class of noise",
     "correlated noise and a rare class",
+    "correlated noise and a rare class in 100 rows",
     LONG,
 ]
+LARGER_CLASSES = [name for name in CLASSES if name not in SMALL]
 NUMBERS = [name for name in TABLES if name not in CLASSES]
 UNWEIGHTED = [name for name in TABLES if name not in ("weights", "groups", "eight groups")]
 
@@ -172,27 +193,30 @@ def bagged(regressor, classifier):
 
 
 WEIGHTED = None, bw.RandomForestClassifier(TREES, class_weight="balanced")
+BLENDED = bw.AutoForestRegressor(), bw.AutoForestClassifier()
 IN_TIME = ["time series", "noise", "correlated noise", "two inputs", "two classes"]
 
 # A regressor and a classifier, the tables that they meet, and how many times.
 MODELS = {
     "default forest": (forest(n_estimators=500), [*TABLES], 20),
+    "blended forest": (BLENDED, [*TABLES, "identifiers", LONG], 20),
+    "blended forest on 100 rows": (BLENDED, [*SMALL], 40),
     "10 trees": (forest(n_estimators=10), [*TABLES, LONG], 40),
     "leaves of 20": (forest(min_samples_leaf=20), [*TABLES], 16),
     "subsample": (forest(sampler="subsample"), [*TABLES], 16),
-    "stratified": (forest(sampler="stratified"), CLASSES, 24),
-    "balanced": (forest(sampler="balanced"), CLASSES, 24),
-    "class weights": (WEIGHTED, CLASSES, 24),
+    "stratified": (forest(sampler="stratified"), LARGER_CLASSES, 24),
+    "balanced": (forest(sampler="balanced"), LARGER_CLASSES, 24),
+    "class weights": (WEIGHTED, LARGER_CLASSES, 24),
     "block": (forest(sampler=bw.samplers.Block(20)), IN_TIME, 24),
     "stationary": (forest(sampler=bw.samplers.Stationary(20)), IN_TIME, 24),
-    "vote": (forest(aggregate="vote"), CLASSES, 24),
+    "vote": (forest(aggregate="vote"), LARGER_CLASSES, 24),
     "median": (forest(aggregate="median"), ["wild targets", *NUMBERS], 10),
     "trimmed": (forest(aggregate="trimmed"), ["wild targets", *NUMBERS], 10),
     "bagged linear models": (bagged(Ridge(), LogisticRegression()), [*TABLES], 6),
     "bagged neighbours": (bagged(KNeighborsRegressor(), KNeighborsClassifier()), UNWEIGHTED, 4),
 }
-# Too few members, or none that can follow Friedman's curves: power is not promised.
-WEAK = "10 trees", "bagged linear models", "bagged neighbours"
+# Too few members or rows, or no member that can follow Friedman's curves: power is not promised.
+WEAK = "10 trees", "blended forest on 100 rows", "bagged linear models", "bagged neighbours"
 
 
 def simulate(model: str, table: str, repeats: int) -> Iterator[tuple[Any, int]]:
@@ -218,11 +242,11 @@ def rows(repeats_scale: float = 1.0) -> Iterator[Promise]:
                     alarms[case] += passed[n_real:]
                 if model not in WEAK and n_real:
                     power[model] += passed[:n_real]
-                if model == "default forest" and table == "Friedman 1":
-                    power[table] += passed[:n_real]
+                if model in ("default forest", "blended forest") and table == "Friedman 1":
+                    power[f"{model} on {table}"] += passed[:n_real]
     for case, passed in alarms.items():
         yield Promise("noise has p < 0.05", case, (0, 0.08), float(np.mean(passed)))
     yield Promise("any noise is significant", "all cases", (0, 0.05), float(np.mean(named)))
     for case, passed in power.items():
-        least = 0.95 if case == "Friedman 1" else 0.8
+        least = 0.95 if case.endswith("Friedman 1") else 0.8
         yield Promise("a real input has p < 0.05", case, (least, 1), float(np.mean(passed)))

@@ -83,6 +83,8 @@ def _credit_paths(
 
 @inline
 def _push(term: Span, way: float, matrix: Matrix, row: int) -> Any:
-    """The square of how far a term moves a row this way. If none does, they share equally."""
+    """A term's claim on a split that sends a row this way."""
     value = term_value(term, cell(matrix, row, int(term[TERM_FEATURE])))
-    return min(max(way * value, 1e-100), 1e100) ** 2  # Within these, a square stays in range.
+    # Where all terms push against the row they still share by size, so a constant input gets none.
+    push = abs(value) * (1.0 if way * value > 0 else 1e-8)
+    return min(max(push, 1e-100), 1e100) ** 2  # Within these, a square stays in range.
