@@ -89,10 +89,9 @@ class HeldOutBlend:
         for judged in self._parts:
             # The boosted trees go on from the additive model, so these two share their donors.
             stream = [*key, *judged.part.name.encode() * judged.part.is_bagged]
-            keys = np.random.SeedSequence(stream).generate_state(
-                len(judged.held_out.starts) - 1, np.uint64
-            )
-            donors.append(draw_donors(judged.held_out, keys))
+            n_lists = len(judged.held_out.starts) - 1
+            keys = np.random.SeedSequence(stream).generate_state(n_lists, np.uint64)
+            donors.append(draw_donors(judged.held_out, keys.astype(np.uint64)))
         n_rows, width = len(self.outputs), (group_of_feature.max() + 1) * self.outputs.shape[1]
         height = int(np.clip(_CELLS_PER_BLOCK // width, 1, _MOST_ROWS))
         edges = np.append(np.arange(0, n_rows, height), n_rows).astype(np.int32)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._compiled.jit import inline, kernel, subroutine
+from ..._compiled.jit import inline, int64, kernel, subroutine
 from ..._compiled.matrix import Matrix, as_matrix, cell
 from ..._compiled.spans import Span, spans
 from ..forest import Forest, Table
@@ -85,7 +85,7 @@ def _sum_changes(
         own_list = tree * len(lists.starts) // n_trees
         for i in range(lists.starts[own_list], lists.stops[own_list]):
             n_walks += 1
-            row, donor = np.int64(lists.rows[i]), np.int64(lists.donors[i])
+            row, donor = int64(lists.rows[i]), int64(lists.donors[i])
             walk = _Walk(trees, tree, spans(table), row, donor, n_walks)
             n_listed = _add_detours(walk, spans(cells), n_listed, spans(sums))
     return n_listed
