@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
@@ -14,6 +14,11 @@ from .additive import Additive
 from .scales import Array, Scale
 
 ADDITIVE, BOOSTED = "additive model", "boosted trees"
+
+
+def not_one_by_one(*_: Any, **__: Any) -> NoReturn:
+    """In place of a method that takes members to be alike."""
+    raise TypeError("A blend's trees differ in kind and weight, so cannot be taken one by one.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +72,7 @@ class Blend:
     pruning_path: ClassVar[None] = None
     read = staticmethod(Trees.read)
     encode = staticmethod(Trees.encode)
+    __getitem__ = features_read = predict_lists = predict_each = not_one_by_one
 
     scale: Scale
     offset: Array
@@ -81,7 +87,9 @@ class Blend:
         bagged = (part for part in self.parts if part.is_bagged and part.weight)
         return max(bagged, key=lambda part: part.weight, default=None)
 
-    def predict(self, table: Any, aggregator: Aggregator, n_jobs: int | None) -> Array:
+    def predict(
+        self, table: Any, aggregator: Aggregator, n_jobs: int | None, **params: Any
+    ) -> Array:
         """Rows by outputs."""
         return self.scale.outputs(self.scores(table, n_jobs))
 

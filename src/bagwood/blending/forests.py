@@ -26,7 +26,7 @@ def forest_recipes(data: TrainingData) -> dict[str, TreeRecipe]:
     leaf = math.ceil(data.n_rows / _MOST_LEAVES)
     grow = partial(Growth, criterion="gini" if by_class else "squared_error", min_samples_leaf=leaf)
     growths = {PLAIN: grow(few if by_class else many), EXTRA: grow(many, random_cuts=True)}
-    n_numeric = np.count_nonzero(np.less_equal(data.schema.n_levels, 2))
+    n_numeric = int(np.less_equal(data.schema.n_levels, 2).sum())
     if n_numeric > 1 and not issparse(data.X):
         growths[OBLIQUE] = grow(few, n_combined=min(n_numeric, 3), min_samples_leaf=2 * leaf)
     return {name: TreeRecipe(growth) for name, growth in growths.items()}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,7 @@ def choose_knots(X: Array, n_levels: Array, n_scores: int) -> Knots:
     largest = categories[np.argsort(-n_levels[categories], kind="stable")[:_MOST_PAIRED]]
     pairs = [pair for pair in combinations(largest, 2) if n_levels[pair[0]] >= _MANY_LEVELS]
     n_knots = min(len(X) ** 0.5 / 2, _MOST_KNOTS, _KNOTS_OF_ALL_NUMBERS / max(len(numbers), 1))
+    each: dict[tuple[Any, Any], Array]
     each = {(j, NUMERIC): _spread(X[:, j], max(int(n_knots), _FEWEST_KNOTS)) for j in numbers}
     for keyed, least_rows in ([(j, j) for j in categories], 1), (pairs, 2):
         for first, second in keyed:

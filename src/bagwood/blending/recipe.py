@@ -9,11 +9,12 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from scipy.sparse import issparse
 
+from .._messages import message
 from ..bagging import OutOfBag, count_threads
 from ..members import Plan, TreeRecipe, Trees
 from ..tasks import TrainingData
 from ..uncertainty.calibration import unbiased
-from .blend import ADDITIVE, BOOSTED, Blend, Part
+from .blend import ADDITIVE, BOOSTED, Blend, Part, not_one_by_one
 from .boosting import boost
 from .forests import forest_draws, forest_recipes
 from .problem import Problem
@@ -42,6 +43,7 @@ class BlendRecipe:
     """How a blend is fitted. `effort` multiplies the number of trees."""
 
     kind: ClassVar[Any] = Blend
+    learner = members = not_one_by_one
 
     effort: float
 
@@ -91,7 +93,11 @@ class BlendRecipe:
 def _try_forest(
     problem: Problem, name: str, recipe: TreeRecipe, data: TrainingData, plan: Plan
 ) -> _Trial:
-    members, oob = recipe.fit(data, plan)
+    try:
+        members, oob = recipe.fit(data, plan)
+    except MemoryError as error:  # Its advice is for a forest's parameters.
+        advice = "The blend's trees would not fit in memory. Lower {effort}, or use fewer rows."
+        raise MemoryError(message(advice)) from error
     assert oob is not None
     departures = problem.scale.scores(oob.predictions) - problem.prior_of_forests
     spread = None if oob.spread is None else np.nan_to_num(unbiased(oob.spread, oob.counts))

@@ -168,7 +168,7 @@ class Logits(Scale):
         return np.asarray(total - np.einsum("ij,ij->i", scores, goal))
 
     def curvature(self, expected: Array) -> Array:
-        return expected * (1 - expected)
+        return np.asarray(expected * (1 - expected))
 
     def shared_curvature(self, expected: Array) -> Array:
         return np.asarray(self.curvature(expected).sum(axis=1) / min(expected.shape[1], 2))

@@ -89,7 +89,7 @@ class AutoForestClassifier(Classifier, AutoForestModel):
     Parameters
     ----------
     effort : float, default 1
-        Multiplies the most trees that may be grown. 4 takes about three times as long.
+        Multiplies the most trees that may be grown.
     categorical_features : "auto" or list, default "auto"
         Names, positions or a mask of columns to treat as categories, besides text and category
         columns.

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -109,7 +109,7 @@ def read_state(stored: Record, version: int, read_learner: Callable[[Any], Any])
     forest = stored.optional_part("trees", unpack, schema.n_levels, n_classes, task.n_learnt)
     members: Members
     if blended:
-        members = cast(Members, stored.part("blend", read_blend, schema.n_levels, task))
+        members = stored.part("blend", read_blend, schema.n_levels, task)
     elif stored["survival"] is not None:
         stored.check(forest, "trees", "is missing")
         members = stored.part("survival", read_survival_trees, forest, task)
