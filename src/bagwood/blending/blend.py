@@ -8,7 +8,9 @@ from typing import Any, ClassVar, NoReturn
 import numpy as np
 
 from ..bagging import Aggregator
+from ..data import Schema
 from ..members import Trees
+from ..members.base import Inputs
 from ..trees import Forest
 from .additive import Additive
 from .scales import Array, Scale
@@ -70,13 +72,21 @@ class Blend:
     forest: ClassVar[None] = None
     learners: ClassVar[tuple[()]] = ()
     pruning_path: ClassVar[None] = None
-    read = staticmethod(Trees.read)
-    encode = staticmethod(Trees.encode)
     __getitem__ = features_read = predict_lists = predict_each = not_one_by_one
 
     scale: Scale
     offset: Array
     parts: tuple[Part, ...]
+
+    @staticmethod
+    def read(X: Any, schema: Schema | None, categorical: Any = "auto") -> Inputs:
+        """A training table, as trees read it."""
+        return Trees.read(X, schema, categorical)
+
+    @staticmethod
+    def encode(X: Any, schema: Schema) -> Any:
+        """A table as trees take it."""
+        return Trees.encode(X, schema)
 
     def __len__(self) -> int:
         return sum(part.n_trees for part in self.parts)
