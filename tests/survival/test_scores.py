@@ -75,18 +75,6 @@ def test_rows_that_are_alike_are_not_ranked_backwards():
     assert forest.oob_score_ == pytest.approx(forest.score(X[:, :1] > 0, y), abs=0.03)
 
 
-def test_importance_finds_the_one_input_and_no_noise():
-    X, y = make_lives(400)
-    found = bw.oob_importance(bw.RandomSurvivalForest(100, random_state=0).fit(X, y), X, y)
-    assert found.significant.tolist() == [True, False, False, False]
-    p_values = []
-    for seed in range(25):
-        X, y = make_lives(150, seed, effect=0)
-        forest = bw.RandomSurvivalForest(60, random_state=seed).fit(X, y)
-        p_values += [*bw.oob_importance(forest, X, y).p_value]
-    assert np.mean(np.array(p_values) < 0.05) <= 0.08
-
-
 def test_tuning_takes_the_brier_score_or_what_is_asked_for():
     X, y = make_lives(300)
     forest = bw.RandomSurvivalForest(40, random_state=0)

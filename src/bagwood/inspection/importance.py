@@ -23,6 +23,7 @@ from ..estimators.ensemble import Ensemble
 from ..fitting import as_seed, reread_training, reread_weights, supervised_state
 from ..members import Members
 from ..members.configuration import Configured
+from ..tasks import Survival
 from ..trees import combines_inputs, features_split_on
 from ..trees.explaining.permutation import N_SUMS
 from .blend_rise import blend_rise
@@ -31,6 +32,7 @@ from .importance_result import Importance
 from .losses import SQUARED_LOSS, squared_loss
 from .permuting import MemberMeans, Permuter
 from .pipelines import last_step
+from .risk_sets import lesser, rise_within_risk_sets
 from .significance import p_values
 
 __all__ = ["Importance", "oob_importance"]
@@ -142,20 +144,26 @@ def oob_importance(
     permuter = Permuter(members, table, loss, terms, len(bins.units), group_of_feature, salt)
     per_member, gains = MemberMeans(n_tried, data.truth.n_classes), np.zeros(n_tried)
     # Each batch fills sums of its own, which in a wide table takes many members to pay for.
-    for batch in run(permuter, bin_sums.size // (_SUMS_PER_ROW * data.n_rows)):
+    shuffle = partial(run, least_size=bin_sums.size // (_SUMS_PER_ROW * data.n_rows))
+    for batch in shuffle(permuter):
         per_member.add(batch.rises, batch.held_out_weights)
         bin_sums += batch.bin_sums
         gains += np.bincount(group_of_feature, batch.impurity_decrease)
 
     by_class = isinstance(data.truth, Labels)
     rise = forest_rise(bin_sums, bins, loss, oob, line)
+    p_value = p_values(rise, table, group_of_feature)
+    if isinstance(data.task, Survival):
+        at_events = rise_within_risk_sets(permuter, shuffle, data.target, bins, oob, seed)
+        p_value = np.maximum(p_value, p_values(at_events, table, group_of_feature))
+        rise = lesser(rise, at_events)
     mean, std_error = (each[tried_as] for each in per_member.mean_and_error())
     criterion = state.forest.criterion if members.forest else None
     return Importance(
         features=names,
         forest_mean=rise.mean[tried_as],
         forest_std_error=rise.std_error[tried_as],
-        p_value=p_values(rise, table, group_of_feature)[tried_as],
+        p_value=p_value[tried_as],
         forest_loss=loss.name,
         loss="error rate" if by_class else SQUARED_LOSS[data.task.name],
         mean=mean[:, 0],

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -45,11 +45,12 @@ class Permuter:
     n_bins: int
     group_of_feature: NDArray[np.intp]
     salt: NDArray[np.uint64]
+    donors_of: Callable[[RowLists, NDArray[np.uint64]], NDArray[np.int32]] = draw_donors
 
     def __call__(self, draws: Draws) -> BatchRises:
         """Shuffle for these draws' members."""
         members, held_out = self.members[draws.members.start : draws.members.stop], draws.held_out
-        donors, groups = draw_donors(held_out, draws.seeds ^ self.salt), self.group_of_feature
+        donors, groups = self.donors_of(held_out, draws.seeds ^ self.salt), self.group_of_feature
         bin_sums = np.zeros((self.n_bins, groups.max() + 1, N_SUMS))
         forest = members.forest
         # On a combination of inputs, a mixed row's turn is neither its own nor the donor's.

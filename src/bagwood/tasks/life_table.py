@@ -32,6 +32,11 @@ class LifeTable(NamedTuple):
         """The share of those at risk that have the event at each time."""
         return _share(self.events, self.at_risk)
 
+    def spans(self, n_spans: int) -> NDArray[np.intp]:
+        """The last step of each of so many spans of time with equally many events."""
+        events = self.events.cumsum()
+        return np.searchsorted(events, events[-1] * np.linspace(0, 1, n_spans + 1)[1:])
+
     def survival(self, times: Floats) -> Floats:
         """Kaplan and Meier's chance of no event up to and at these times."""
         return _product_limit(self.hazard)[np.searchsorted(self.times, times, "right")]

@@ -88,7 +88,6 @@ def log_rank_scores(target: Floats, weights: Floats | None, n_spans: int) -> Flo
     all time, hazards that cross would cancel; so time is cut into spans with equally many events.
     """
     table = LifeTable.of(target, weights)
-    hazard, events, steps = table.hazard.cumsum(), table.events.cumsum(), table.step_of_row[:, None]
-    ends = np.searchsorted(events, events[-1] * np.linspace(0, 1, n_spans + 1)[1:])
+    hazard, steps, ends = table.hazard.cumsum(), table.step_of_row[:, None], table.spans(n_spans)
     so_far = target[:, 1:] * (steps <= ends) - hazard[np.minimum(steps, ends)]
     return np.asarray(np.diff(so_far, axis=1, prepend=0))
