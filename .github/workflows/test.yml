@@ -20,4 +20,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
+      # An oracle that is not in the dev extra: it pins scikit-learn, and needs a compiler from 3.13.
+      - if: matrix.python == '3.11'
+        run: make .venv/dev.installed && .venv/bin/pip install --quiet scikit-survival
       - run: make test

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sksurv.nonparametric import kaplan_meier_estimator, nelson_aalen_estimator
 
 import bagwood as bw
 from tests.survival import naive
@@ -11,12 +10,13 @@ from tests.survival.naive import make_lives
 
 @pytest.mark.parametrize("sampler", ["bootstrap", "subsample", "balanced", "bayesian"])
 def test_without_a_split_the_curves_are_kaplan_meiers_and_nelson_aalens(sampler):
+    oracle = pytest.importorskip("sksurv.nonparametric")
     _, y = make_lives(decimals=1)
     X, counts = np.zeros((len(y), 1)), np.arange(len(y)) % 4
     forest = bw.RandomSurvivalForest(7, sampler=sampler).fit(X, y, counts / 3)
     cases = y.repeat(counts)
-    times, survival = kaplan_meier_estimator(cases["event"], cases["time"])
-    hazard = nelson_aalen_estimator(cases["event"], cases["time"])[1]
+    times, survival = oracle.kaplan_meier_estimator(cases["event"], cases["time"])
+    hazard = oracle.nelson_aalen_estimator(cases["event"], cases["time"])[1]
     assert forest.unique_times_.tolist() == times.tolist()
     assert forest.is_event_time_.tolist() == (np.diff(hazard, prepend=0) > 0).tolist()
     np.testing.assert_allclose(forest.predict_survival(X[:1], times)[0], survival, atol=1e-13)
@@ -42,9 +42,10 @@ def test_curves_are_those_of_the_rows_that_share_leaves(seed, n_rows, decimals, 
 
 
 def test_thousands_of_distinct_times_are_kept_apart():
+    oracle = pytest.importorskip("sksurv.nonparametric")
     _, y = make_lives(9000)
     forest = bw.RandomSurvivalForest(2).fit(np.zeros((9000, 1)), y)
-    times, survival = kaplan_meier_estimator(y["event"], y["time"])
+    times, survival = oracle.kaplan_meier_estimator(y["event"], y["time"])
     np.testing.assert_allclose(forest.predict_survival([[0]], times)[0], survival, atol=1e-12)
 
 

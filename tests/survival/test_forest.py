@@ -7,7 +7,6 @@ from sklearn.inspection import permutation_importance
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sksurv import metrics
 
 import bagwood as bw
 from tests.survival.naive import make_lives
@@ -31,7 +30,7 @@ def test_threads_and_warm_starts_change_no_bit(forest):
     assert len(warm) == 20
 
 
-def test_it_works_in_searches_pipelines_and_scikit_survivals_scorers(forest):
+def test_it_works_in_searches_and_pipelines(forest):
     search = GridSearchCV(
         make_pipeline(StandardScaler(), clone(forest)),
         {"randomsurvivalforest__min_samples_leaf": [200, 10]},
@@ -39,6 +38,10 @@ def test_it_works_in_searches_pipelines_and_scikit_survivals_scorers(forest):
     ).fit(X, y)
     assert search.best_index_ == 1
     assert permutation_importance(forest, X, y, n_repeats=1).importances_mean.argmax() == 0
+
+
+def test_it_works_in_scikit_survivals_scorers(forest):
+    metrics = pytest.importorskip("sksurv.metrics")
     X_test, y_test = make_lives(seed=1)
     X_test, y_test = X_test[y_test["time"] < 3], y_test[y_test["time"] < 3]
     for scorer, least in [

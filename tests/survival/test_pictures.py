@@ -2,7 +2,6 @@ import matplotlib
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
-from sksurv.nonparametric import kaplan_meier_estimator
 
 import bagwood as bw
 from tests.survival.naive import make_lives
@@ -31,9 +30,10 @@ def test_curves_are_drawn_for_each_row_or_for_a_spread_of_risks(forest):
 
 
 def test_training_rows_are_grouped_by_their_out_of_bag_risk(forest):
+    oracle = pytest.importorskip("sksurv.nonparametric")
     ax = bw.plot.risk_groups(forest, X, y, ax=Figure().subplots())
     safest = y[np.argsort(forest.oob_prediction_)[:100]]
-    expected = kaplan_meier_estimator(safest["event"], safest["time"])[1]
+    expected = oracle.kaplan_meier_estimator(safest["event"], safest["time"])[1]
     np.testing.assert_allclose(ax.lines[0].get_ydata()[1:], expected)
 
 

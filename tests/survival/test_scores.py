@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sksurv import metrics
 
 import bagwood as bw
 from bagwood.tasks.survival_scores import survival_scores
@@ -31,6 +30,7 @@ def test_scores_with_ties_and_weights_follow_their_definitions(rows):
 
 
 def test_test_scores_are_scikit_survivals():
+    metrics = pytest.importorskip("sksurv.metrics")
     (X, y), (X_test, y_test) = make_lives(), make_lives(seed=1)
     forest = bw.RandomSurvivalForest(20).fit(X, y)
     scores, times = bw.summary(forest, X_test, y_test).test, forest.fitted_.task.scored_times
@@ -81,7 +81,7 @@ def test_tuning_takes_the_brier_score_or_what_is_asked_for():
     grid = {"max_features": [4], "max_samples": [None], "min_samples_leaf": [1, 20, 300]}
 
     def harrell(y, risk):
-        return metrics.concordance_index_censored(y["event"], y["time"], risk)[0]
+        return naive.concordance(y, risk, np.ones(len(y)))
 
     by_brier, by_name, by_function = (
         bw.tune(forest, X, y, scoring=each, **grid) for each in (None, "concordance", harrell)

@@ -5,7 +5,6 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from sksurv.util import Surv
 
 import bagwood as bw
 from tests.survival.naive import make_lives
@@ -14,6 +13,7 @@ from tests.survival.naive import make_lives
 @pytest.mark.parametrize("column", [list, np.array, pd.Series, pl.Series, pa.array])
 @pytest.mark.parametrize("event", [[1, 0, 1], [True, False, True], [1.0, 0.0, 1.0]])
 def test_the_target_is_scikit_survivals(column, event):
+    Surv = pytest.importorskip("sksurv.util").Surv
     y, expected = bw.survival(column([3, 0, 2]), column(event)), Surv.from_arrays(event, [3, 0, 2])
     assert y.dtype == expected.dtype
     assert y.tolist() == expected.tolist()
