@@ -43,6 +43,13 @@ def test_the_listing_says_why_and_leaves_identifiers_out(run, faulty):
     assert "godo" not in run("outliers fruit.csv --ignore grade").out
 
 
+def test_identifiers_may_be_written_as_floats(run, fruit):
+    numbers = np.arange(1.0, 201)
+    with_gap = np.where(numbers == 9, np.nan, 7 * numbers)
+    fruit.assign(number=numbers, farm_id=with_gap, index=numbers / 8).to_csv("f.csv", index=False)
+    assert "identifiers: 'id', 'number', 'farm_id'." in run("outliers f.csv --trees 5").err
+
+
 def test_all_scores_are_written(run, fruit):
     fruit.to_parquet("fruit.parquet")
     run("outliers fruit.parquet --keep id -o scores.csv")

@@ -31,7 +31,7 @@ def is_identifier(name: str, column: pa.ChunkedArray) -> bool:
         return False
     if kind_of(column.type) == "text":
         return distinct_count(column) >= (0.5 if _IDENTIFIER.fullmatch(name) else 0.95) * filled
-    if not pa.types.is_integer(column.type):
+    if not _holds_whole_numbers(column):
         return False
     if _IDENTIFIER.fullmatch(name):
         return distinct_count(column) >= 0.5 * filled
@@ -76,7 +76,7 @@ def choose_task(name: str, target: pa.ChunkedArray, given: str | None, rows: int
     kind, distinct = kind_of(target.type), distinct_count(target)
     if kind == "date":
         raise ValueError(f"The target {name!r} holds dates. Turn them into numbers, such as days.")
-    whole = kind == "number" and pc.all(pc.equal(pc.floor(target), target)).as_py()
+    whole = _holds_whole_numbers(target)
     if given == "classification" and kind == "number" and not whole:
         raise ValueError(
             f"The target {name!r} holds fractions. If they are classes, give --type COLUMN=text."
@@ -101,6 +101,13 @@ def choose_task(name: str, target: pa.ChunkedArray, given: str | None, rows: int
     override = " Override with --task classification." if whole else ""
     console.note(f"Regression, as {name!r} holds numbers.{override}")
     return "regression"
+
+
+def _holds_whole_numbers(column: pa.ChunkedArray) -> bool:
+    """Also as floats: R, Stata and pandas write 1.0 for 1."""
+    if pa.types.is_floating(column.type):
+        return bool(pc.all(pc.equal(pc.floor(column), column)).as_py())
+    return bool(pa.types.is_integer(column.type))
 
 
 def _listed(names: list[str]) -> str:
