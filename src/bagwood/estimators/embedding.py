@@ -135,7 +135,7 @@ min_impurity_decrease, categorical_features, warm_start, n_jobs, random_state, v
         )
 
     @property
-    def predict(self) -> Any:  # type: ignore[override]
+    def predict(self) -> Any:
         """There is nothing to predict."""
         raise AttributeError("RandomTreesEmbedding predicts nothing. Use transform.")
 
