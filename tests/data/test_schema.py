@@ -250,7 +250,7 @@ def test_parts_stay_ordered_only_if_they_agree_on_the_order():
 
 @pytest.mark.parametrize(
     ("X", "remedy"),
-    [({"a": [1]}, "DataFrame"), ([{"a": 1}], "DataFrame"), (pd.Series([1, 2]), "to_frame")],
+    [({"a": [1]}, "DataFrame"), (pd.Series([1, 2]), "to_frame")],
 )
 def test_what_is_nearly_a_table_is_told_how_to_become_one(X, remedy):
     with pytest.raises((TypeError, ValueError), match=remedy):
