@@ -33,6 +33,9 @@ def forest_recipes(data: TrainingData) -> dict[str, TreeRecipe]:
 
 
 def forest_draws(name: str, of_model: Resampling) -> Resampling:
-    """A forest's own bags, from the model's weights, groups and seed."""
+    """A forest's own bags, from the model's weights, groups and seed.
+
+    A stored blend's importances draw them again, so they must never change.
+    """
     seed = of_model.seed + (zlib.crc32(name.encode()) << 53)
     return of_model.redrawn(seed)

@@ -87,7 +87,10 @@ class Problem:
 
 
 def _deal_folds(target: Array, weights: Array, units: Array, seed: int) -> Array:
-    """Deal rows or groups out in the order of their targets, so that folds are alike."""
+    """Deal rows or groups out in the order of their targets, so that folds are alike.
+
+    A stored blend's importances deal them again, so they must never change.
+    """
     means = np.bincount(units, target) / np.bincount(units)
     ties = np.random.default_rng(seed).random(len(means))
     order = np.lexsort((ties, means, np.bincount(units, weights) == 0))

@@ -62,6 +62,7 @@ class BlendRecipe:
             trials += self._try_boosting(problem, trials, data, count_threads(plan.n_jobs))
 
         n_trees = self.effort * np.clip(_ROWS_OF_ALL_TREES / data.n_rows, *_TREES)
+        n_trees *= np.clip(len(problem.prior) / 8, 1, 4)  # Many classes leave each few votes.
         for total in n_trees / 3, n_trees:  # Few trees are judged too harshly, so in two steps.
             for i, share in enumerate(_weigh(problem, trials).shares[: len(recipes)]):
                 if total * share > (part := trials[i].part).n_trees:
