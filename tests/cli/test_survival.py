@@ -49,6 +49,7 @@ def test_mistakes_name_their_remedy(run, trial):
         assert "--at" in run(f"predict lives.bagwood trial.csv {option}", status=1).err
     for changed, words in [
         (trial.assign(status=trial["status"] + 1), "--event status=2"),
+        (trial.assign(status=np.take(["survived", "died"], trial["status"])), "status=VALUE"),
         (trial.assign(status=0), "no events"),
         (trial.assign(days=trial["days"] - 5), "negative"),
         (trial.assign(days=trial["days"].shift()), "'days' is missing in 1 row"),

@@ -44,7 +44,8 @@ def survival_target(table: pa.Table, time: str, event: Event) -> Any:
     values = sorted(column.unique().to_pylist())
     held = f"{event.column!r} holds {format_list([*map(repr, values)], 6)}"
     if event.value is None and not set(values) <= {0, 1}:
-        example = shlex.quote(f"{event.column}={values[-1]}")
+        # Only R's coding is known. A guess at another would be copied, and might be the reverse.
+        example = shlex.quote(f"{event.column}={2 if values == [1, 2] else 'VALUE'}")
         raise ValueError(
             f"{held}, and not just 0 and 1. Say which value means the event, as in --event "
             f"{example}; all others then count as censored."

@@ -121,6 +121,6 @@ def _read_events(event: Any, n_rows: int) -> NDArray[np.bool_]:
     swapped = " The time comes first." * (len(distinct) > 10)
     held = format_list([*map(repr, distinct)], 4)
     raise ValueError(
-        f"event must have two values, True and False or 1 and 0, but holds {held}. Say which means "
-        f"the event, as in event == {distinct[-1]!r}; all others then count as censored.{swapped}"
+        f"event must be two-valued, as True and False or 1 and 0, but holds {held}. Pass event == "
+        f"the value that means the event; all others then count as censored.{swapped}"
     )
