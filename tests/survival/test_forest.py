@@ -66,6 +66,14 @@ def test_a_sparse_table_gives_the_curves_of_the_dense_one():
     assert np.array_equal(forest.predict_survival(sparse, [1]), forest.predict_survival(dense, [1]))
 
 
+@pytest.mark.parametrize("table", [X, csr_array(X * (X > 0.5))])
+def test_an_automatic_count_gives_the_forest_of_that_count(table):
+    found = bw.RandomSurvivalForest("auto", random_state=0).fit(table, y)
+    given = bw.RandomSurvivalForest(found.n_estimators_, random_state=0).fit(table, y)
+    assert np.array_equal(found.predict(table), given.predict(table))
+    assert found.oob_brier_score_ == given.oob_brier_score_
+
+
 def test_its_trees_are_regressors_of_log_rank_scores(forest):
     assert forest.estimators_[0].predict(X).shape == (len(X), 3)
     assert forest.trees_to_frame()["tree"].nunique() == 20

@@ -150,8 +150,7 @@ def outliers(
 
     rows = np.argsort(-oddness, kind="stable")[:top]
     listed = np.ascontiguousarray(data.X[rows])
-    inputs = np.arange(state.forest.n_features)
-    shortening = -shapley_values(state.forest, listed, False, threads, inputs)[0][..., 0]
+    shortening = -shapley_values(state.forest, listed, False, threads)[0][..., 0]
     shortening[np.arange(len(rows)), oddest_input[rows]] += 1 - alone[rows]
     columns = cache(lambda j: _Column(data.schema, j, data.X[:, j]))
     reasons = [
