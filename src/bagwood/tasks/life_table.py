@@ -24,7 +24,8 @@ class LifeTable(NamedTuple):
         """From the columns of times and of events."""
         times, steps = np.unique(target[:, 0], return_inverse=True)
         shares = 1.0 if weights is None else weights / weights.max()
-        events, censored = (np.bincount(steps, shares * (target[:, 1] == k)) for k in (1, 0))
+        by_fate = [np.bincount(steps, shares * (target[:, 1] == k)) for k in (1, 0)]
+        events, censored = np.array(by_fate, np.float64)
         return cls(times, steps, events, censored, (events + censored)[::-1].cumsum()[::-1])
 
     @property
@@ -35,7 +36,7 @@ class LifeTable(NamedTuple):
     def spans(self, n_spans: int) -> NDArray[np.intp]:
         """The last step of each of so many spans of time with equally many events."""
         events = self.events.cumsum()
-        return np.searchsorted(events, events[-1] * np.linspace(0, 1, n_spans + 1)[1:])
+        return np.asarray(events.searchsorted(events[-1] * np.linspace(0, 1, n_spans + 1)[1:]))
 
     def survival(self, times: Floats) -> Floats:
         """Kaplan and Meier's chance of no event up to and at these times."""

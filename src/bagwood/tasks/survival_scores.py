@@ -52,7 +52,7 @@ def _brier_scores(
         alive = table.step_of_row >= n_past
         errors = np.where(alive, weights / uncensored[n_past], of_events) * (alive - chance) ** 2
         scores.append(errors.sum())
-    return np.array(scores) / weights.sum()
+    return np.asarray(np.array(scores) / weights.sum())
 
 
 def _mean_over(times: Floats, scores: Floats) -> float:
