@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,7 +39,7 @@ class Bagging(Ensemble, Model):
     """Copies of one estimator, each fitted to a resample of rows and perhaps of columns."""
 
     estimator: Any = None
-    n_estimators: int = 100
+    n_estimators: int | Literal["auto"] = 100
     _: KW_ONLY
     max_features: float = 1.0
     bootstrap_features: bool = False
@@ -182,7 +182,8 @@ class BaggingClassifier(Classifier, Bagging):
         What to bag. It gets data frames as data frames, classes as their positions in
         ``classes_``, and a seed of its own. By default, or given a ``DecisionTreeClassifier``,
         the members are grown as fast as a forest's.
-    n_estimators : int, default 100
+    n_estimators : int or "auto", default 100
+        The number of members. "auto" chooses it as for `RandomForestClassifier`.
     max_features : int or float, default 1.0
         The number, or the share, of the inputs that each member gets.
     bootstrap_features : bool, default False
@@ -198,7 +199,7 @@ random_state, verbose
 
     Attributes
     ----------
-    estimator_, estimators_, estimators_features_, estimators_samples_
+    estimator_, estimators_, estimators_features_, estimators_samples_, n_estimators_
     classes_, n_classes_, n_features_in_, feature_names_in_
     oob_score_, oob_decision_function_, oob_curve_
 
@@ -268,7 +269,8 @@ class BaggingRegressor(Regressor, Bagging):
     ----------
     estimator : object, optional
         What to bag; a ``DecisionTreeRegressor`` by default.
-    n_estimators : int, default 100
+    n_estimators : int or "auto", default 100
+        The number of members. "auto" chooses it as for `RandomForestClassifier`.
     aggregate : {"mean", "median", "trimmed"}, Aggregator or callable, default "mean"
         The median is bragging: it ignores members that outliers have led astray.
     max_samples, max_features, bootstrap, bootstrap_features, sampler, oob_score, \
@@ -277,7 +279,7 @@ categorical_features, warm_start, n_jobs, random_state, verbose
 
     Attributes
     ----------
-    estimator_, estimators_, estimators_features_, estimators_samples_
+    estimator_, estimators_, estimators_features_, estimators_samples_, n_estimators_
     n_features_in_, feature_names_in_, oob_score_, oob_prediction_, oob_curve_
 
     Examples
