@@ -26,7 +26,7 @@ import bagwood
         ("fit fruit.csv -t price --aggregate vote", "--aggregate vote"),
         ("fit fruit.csv -t price --sampler balanced", "another --sampler"),
         ("fit fruit.csv -t grade --sampler subsample --m 999", "Lower --m."),
-        ("fit fruit.csv -t grade --max-features 9", "--max-features 9"),
+        ("fit fruit.csv -t grade --max-features 0", "--max-features"),
         ("fit fruit.csv -t grade --max-features 1.5", "--max-features takes"),
         ("fit fruit.csv -t grade --weights size", "'size' holds -"),
         ("fit fruit.csv -t grade --counts price", "takes whole numbers"),

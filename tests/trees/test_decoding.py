@@ -24,7 +24,7 @@ def test_every_node_describes_the_rows_that_pass_it(grow, options):
         assert last.statistics.depth[path].tolist() == list(range(len(path)))
     own = nodes.tree == 1
     assert np.array_equal(nodes.paths_to(forest.apply(X).T).toarray()[:, own], passes)
-    _, rows, weight, value, impurity, _ = (each[own] for each in nodes.statistics)
+    _, rows, weight, value, _, impurity, _ = (each[own] for each in nodes.statistics)
     assert np.array_equal(rows, passes.sum(axis=0))
     np.testing.assert_allclose(weight, weights @ passes)
     np.testing.assert_allclose(value[:, 0], (weights * y) @ passes / weight, atol=1e-12)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.ensemble._gb import BaseGradientBoosting
 
 from ..bagging.aggregators import Mean
 from ..data import Schema
@@ -42,7 +42,6 @@ class RecursiveDependence:
         return recursive_dependence(state.forest, state.schema, grid, features)
 
 
-@BaseGradientBoosting.register
 class RecursionOnRequest(RecursiveDependence):
     """The same, but ``method="auto"`` stays with brute force, which is right for every forest.
 
@@ -51,3 +50,10 @@ class RecursionOnRequest(RecursiveDependence):
     """
 
     init: ClassVar[str] = "zero"
+
+    def __sklearn_tags__(self) -> Any:
+        # partial_dependence has loaded the boosters, and reads the tags first. To import them
+        # here would slow every program's start.
+        if boosters := sys.modules.get("sklearn.ensemble._gb"):
+            boosters.BaseGradientBoosting.register(RecursionOnRequest)
+        return super().__sklearn_tags__()  # type: ignore[misc]

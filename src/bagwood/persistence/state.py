@@ -107,6 +107,8 @@ def read_state(stored: Record, version: int, read_learner: Callable[[Any], Any])
     stored.check(isinstance(sampler, Sampler), "sampler", "is no sampler")
     stored.check(isinstance(aggregator, Aggregator), "aggregator", "is no aggregator")
     forest = stored.optional_part("trees", unpack, schema.n_levels, n_classes, task.n_learnt)
+    if forest is not None and task.has_target:  # Only an isolation tree has empty leaves.
+        stored.check(forest.notes.rows.all(), "trees.leaf_rows", "has a leaf without rows")
     members: Members
     if blended:
         members = stored.part("blend", read_blend, schema.n_levels, task)
