@@ -165,8 +165,8 @@ def test_odd_names_and_an_empty_category(path):
 
 @pytest.mark.parametrize("n_combined", [1, 2])
 def test_batches_of_trees_and_blocks_of_rows_change_nothing(n_combined, path, monkeypatch):
-    monkeypatch.setattr(forests, "CELLS_PER_BATCH", 1000)
-    monkeypatch.setattr(forests, "_CELLS_PER_BLOCK", 1500)
+    monkeypatch.setattr(forests, "_CELLS_PER_BATCH", 1000)
+    monkeypatch.setattr(forests, "CELLS_PER_BLOCK", 1500)
     X, _, number = table()
     model = bw.RandomForestRegressor(**FEW, n_combined=n_combined).fit(X, number)
     assert_same(model, new_rows()[:-7], path)

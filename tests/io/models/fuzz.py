@@ -120,7 +120,7 @@ def exercise(model, X):
             node_statistics(each)
         elif isinstance(each, Additive):
             each.contributions(cells)
-    answer = getattr(model, "transform", model.predict)
+    answer = getattr(model, "transform", None) or model.predict
     calls = [lambda: answer(X), lambda: bw.shap_values(model, X[:2])]
     if hasattr(model, "trees_to_frame"):
         calls += [lambda: model.feature_importances_, model.trees_to_frame]
