@@ -36,7 +36,7 @@ def grow_tiny_node(
     if entry.n_rows == 1:
         write_leaf(work, tree, entry.node, target_at(data, work, start), start, 1, weights[0], 0.0)
         return True
-    features, drawn = work.features, draw_feature(data, seed, entry.n_constant, 0)
+    features, drawn = work.features, draw_feature(data.n_features, seed, entry.n_constant, 0)
     feature, last = int64(features[drawn]), data.n_features - 1
     usual = _has_no_limits(params, entry.depth) and not data.ranks.columns[feature].n_levels
     first, second = target_at(data, work, start), target_at(data, work, start + 1)

@@ -71,15 +71,15 @@ def enter_node(
         sparse.stamps[rows[i]] = base + 1 + i
     for i in range(node.n_channels + 1):
         sparse.channels[i] = work.channels[i]
-    if _adds_up(params, work):
+    if _adds_up(params):
         _share_out(params, node, work, sparse.shares[2:])
     return index_for(data.ranks, sparse.indexes, rows, entry, not params.max_leaves)
 
 
 @inline
-def _adds_up(params: Params, work: Scratch) -> bool:
+def _adds_up(params: Params) -> bool:
     """Whether the search reads no more of a node than its channels' totals."""
-    return params.formula <= ENTROPY and work.medians is None
+    return params.formula <= ENTROPY
 
 
 @inline
@@ -124,11 +124,11 @@ def read_entries(
     n_found, weight, loss = _find_entries(work.sparse, index, column)
     n_zeros = node.n_rows - n_found
     if not n_found:
-        return 1, 1, 0
-    hopeless = _adds_up(params, work) and loss < to_beat * (1 - weight)
+        return 1, 1, 0  # Constant.
+    hopeless = _adds_up(params) and loss < to_beat * (1 - weight)
     if n_zeros and (hopeless or n_found < params.min_rows_in_leaf):
-        return 1, 2, 0
-    brief = _adds_up(params, work) and n_zeros > node.n_channels + params.min_rows_in_leaf
+        return 1, 2, 0  # Not constant, so it uses up a draw.
+    brief = _adds_up(params) and n_zeros > node.n_channels + params.min_rows_in_leaf
     return _read_found(data, params, node, work, tree, index, column, seed, n_found, brief, keys)
 
 

@@ -21,10 +21,10 @@ _KEPT_KEYS = 2**16  # More would leave the cache.
 
 
 @inline
-def draw_feature(data: RankedData, seed: int, n_constant: int, n_tried: int) -> int:
+def draw_feature(n_features: int, seed: int, n_constant: int, n_tried: int) -> int:
     """Where the next feature to try is in ``Scratch.features``: not first, nor among the last."""
     attempt = n_constant + n_tried
-    return n_constant + int(random_index(seed, attempt, data.n_features - attempt))
+    return n_constant + int(random_index(seed, attempt, n_features - attempt))
 
 
 @inline
@@ -62,8 +62,7 @@ def choose_split(
     if monotony is not None:
         n_trials = count_trials(monotony, params, node, -1)
     while n_tried < n_trials and n_constant + n_tried <= last:
-        attempt, untried = n_constant + n_tried, last - n_tried
-        drawn = n_constant + random_index(seed, attempt, last + 1 - attempt)
+        drawn, untried = draw_feature(last + 1, seed, n_constant, n_tried), last - n_tried
         column = feature = int64(features[drawn])
         own_seed, keys = _seed_for(column, seed), work.keys[min(n_tried * size, last_slot) :]
         if sparse is not None:
@@ -80,7 +79,7 @@ def choose_split(
             continue
         features[drawn], features[untried] = features[untried], column
         if sparse is not None:
-            if not searched.n_rows:
+            if not searched.n_rows:  # No cut of it can win.
                 n_tried += 1
                 continue
             feature = feature_in(data.ranks, index, column)
