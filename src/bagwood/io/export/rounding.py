@@ -19,6 +19,7 @@ from .single_precision import (
     KnownValues,
     at_cell_edges,
     cell_of,
+    crowded,
     likely_witnesses,
     on_a_grid,
     shares_astray,
@@ -32,8 +33,8 @@ _ESTIMATE_WARNED_OF, _SHARE_REFUSED = 1e-4, 0.01
 class Rounding:
     """Moves a model's thresholds, and judges the result: by the rows of X, if there are any."""
 
-    def __init__(self, schema: Schema, parts: Sequence[Part], X: Any) -> None:
-        self._labels, self._parts = schema.labels, parts
+    def __init__(self, schema: Schema, parts: Sequence[Part], X: Any, random_cuts: bool) -> None:
+        self._labels, self._parts, self._random_cuts = schema.labels, parts, random_cuts
         self._matrix = None if X is None else schema.encode(X)
         self._sample = _first_trees(parts)
         features, thresholds = np.hstack(
@@ -41,14 +42,16 @@ class Rounding:
         )
         gridded = on_a_grid(features := features.astype(np.int64), thresholds)
         self._gridded = features[gridded]
+        # Random cuts crowd between any values, however few.
+        self._crowded = [] if random_cuts else crowded(features, thresholds).tolist()
         # On a grid, the midpoints in a cell scatter around the value that lies there.
         self._known = [KnownValues(features[gridded], thresholds[gridded])]
         if self._matrix is not None:
             self._known.append(_values_of(self._matrix))
 
-    def move(self, features: NDArray[Any], thresholds: Floats, random_cuts: bool) -> Floats:
+    def move(self, features: NDArray[Any], thresholds: Floats) -> Floats:
         """The thresholds that scikit-learn should have."""
-        witnesses = likely_witnesses(thresholds, random_cuts)
+        witnesses = likely_witnesses(thresholds, self._random_cuts)
         for known in self._known:
             witnesses = known.witnesses(features, thresholds, witnesses)
         return at_cell_edges(thresholds, witnesses)
@@ -69,6 +72,12 @@ class Rounding:
             if share > _SHARE_REFUSED:
                 raise ValueError(text)
             warn(text)
+        elif self._crowded and not measured:
+            warn(
+                f"Values of column {self._labels[self._crowded[0]]!r} lie too close together for "
+                "float32, to which scikit-learn rounds them, so some rows are likely to reach "
+                f"other leaves. Fit again on X.astype('float32'), or {other_way}."
+            )
         elif len(self._gridded) and not measured:
             warn(
                 f"Values of column {self._labels[self._gridded.min()]!r} seem to lie on "

@@ -73,7 +73,7 @@ def to_sklearn(model: Any, X: Any = None) -> Any:
     _refuse_what_has_no_form(state, parts)
     options = model if isinstance(model, SINGLE_TREES) else model.estimator_
     random_cuts = options.splitter == "random"
-    rounding = Rounding(state.schema, parts, X)
+    rounding = Rounding(state.schema, parts, X, random_cuts)
 
     role = "Classifier" if state.task.classes else "Regressor"
     shared = {name: getattr(options, name) for name in _SHARED_OPTIONS}
@@ -84,7 +84,7 @@ def to_sklearn(model: Any, X: Any = None) -> Any:
     trees = []
     for one in single_trees(parts):
         tree = _describe(clone(template), state)
-        tree.tree_ = _as_tree(one, state, rounding, random_cuts)
+        tree.tree_ = _as_tree(one, state, rounding)
         tree.max_features_ = shared["max_features"]
         trees.append(tree)
     rounding.check([tree.tree_ for tree in trees])
@@ -122,7 +122,7 @@ def _refuse_what_has_no_form(state: Fitted, parts: list[Part]) -> None:
         )
 
 
-def _as_tree(one: Part, state: Fitted, rounding: Rounding, random_cuts: bool) -> Tree:
+def _as_tree(one: Part, state: Fitted, rounding: Rounding) -> Tree:
     view = TreeView.of(one.state)
     nodes, splits = np.zeros(view.node_count, NODE_DTYPE), view.children_left >= 0
     nodes["left_child"], nodes["right_child"] = view.children_left, view.children_right
@@ -130,7 +130,7 @@ def _as_tree(one: Part, state: Fitted, rounding: Rounding, random_cuts: bool) ->
         nodes[field] = getattr(view, field)
     features, thresholds = one.features[view.feature[splits]], view.threshold[splits]
     nodes["feature"][splits] = features
-    nodes["threshold"][splits] = rounding.move(features, thresholds, random_cuts)
+    nodes["threshold"][splits] = rounding.move(features, thresholds)
 
     values, n_classes = view.value.copy(), view.n_classes
     if type(state.aggregator) is Vote:

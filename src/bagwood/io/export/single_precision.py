@@ -20,6 +20,10 @@ Mask = NDArray[np.bool_]
 _ROUNDING = 1e-13  # How far, relatively, arithmetic may have taken a midpoint from its decimal.
 _SINGLE_DIGITS = 6  # float32 keeps all decimals of so many digits apart.
 _RECORDED_DIGITS = 10  # A threshold that seems to have more is taken to have no last digit.
+_CLOSE_CELLS, _FEWEST_CLOSE = (
+    100,
+    5,
+)  # Thresholds are close within so many cells. Few are by chance.
 
 
 def cell_of(values: Any) -> NDArray[np.float32]:
@@ -89,9 +93,8 @@ def shares_astray(nodes: Nodes) -> Floats:
     np.minimum.at(low, features, thresholds)
     np.maximum.at(high, features, thresholds)
     low, high = low[features], high[features]
-    # A column's only threshold shows no spread, but its last digit may be finer than float32's.
-    too_fine = _is_decimal(thresholds, 12) & ~_is_decimal(thresholds, 9)
-    unknown = (low == high) & ~too_fine
+    unknown = np.isclose(low, high, rtol=_ROUNDING, atol=0)  # One threshold shows no spread.
+    unknown[unknown] = ~_end_too_finely(thresholds[unknown])
     span = high - low
     low, high = low - span, high + span  # Values lie beyond the outermost thresholds too.
     for climbers, above in nodes.ancestry(splits):
@@ -104,7 +107,7 @@ def shares_astray(nodes: Nodes) -> Floats:
     with np.errstate(all="ignore"):
         width = np.spacing(np.abs(cells)).astype(np.float64)
         astray = np.where(merged, 1, width / np.maximum(high - low, width)) / 4
-    astray[unknown | _suits_float32(thresholds) | _is_decimal(thresholds, _SINGLE_DIGITS + 1)] = 0
+    astray[unknown | _are_harmless(thresholds)] = 0
     astray[np.isinf(cells)] = 1
     weights = nodes.statistics.weight
     shares = astray * weights[splits] / weights[nodes.roots][nodes.tree[splits]]
@@ -119,14 +122,47 @@ def on_a_grid(features: NDArray[Any], thresholds: Floats) -> Mask:
     """
     short = thresholds.view(np.uint64) % 2**16 == 0  # From float32 data, or infinite.
     odd = ~short & ~_is_decimal(thresholds, _RECORDED_DIGITS)
-    points = np.unique(features[odd] + 1j * thresholds[odd])  # Sorted by feature, then threshold.
-    points = points[np.abs(np.diff(points, prepend=-1)) > _ROUNDING * np.abs(points.imag)]
+    points = _distinct(features[odd], thresholds[odd])
     steps = np.diff(points)
     even = (steps[1:].real == 0) & np.isclose(steps[1:], steps[:-1], rtol=1e-11, atol=0)
     # Among very many thresholds, a few are evenly spaced by chance.
     n_even = np.bincount(points.real[2:].astype(int), even, features.max(initial=0) + 1)
     n_points = np.bincount(points.real.astype(int), minlength=len(n_even))
     return np.asarray((n_even > n_points / 100)[features])
+
+
+def crowded(features: NDArray[Any], midpoints: Floats) -> NDArray[np.intp]:
+    """The features whose midpoints mostly lie close together, for float32.
+
+    Then many values share a cell, as those of coordinates do. They also tend to come in clusters,
+    of which `shares_astray` knows nothing.
+    """
+    doubtful = np.isfinite(cell_of(midpoints)) & ~_are_harmless(midpoints)
+    points = _distinct(features[doubtful], midpoints[doubtful])
+    steps, owners = np.diff(points), points.real[1:].astype(np.intp)
+    widths = np.spacing(np.abs(cell_of(points.imag[1:])))
+    n_close = np.bincount(owners, (steps.real == 0) & (steps.imag / _CLOSE_CELLS < widths))
+    return np.flatnonzero(n_close > np.maximum(np.bincount(owners) / 2, _FEWEST_CLOSE))
+
+
+def _distinct(features: NDArray[Any], thresholds: Floats) -> NDArray[np.complex128]:
+    """Each as feature + i threshold, sorted, and without those that only rounding sets apart."""
+    points = np.unique(features + 1j * thresholds)
+    return points[np.abs(np.diff(points, prepend=-1)) > _ROUNDING * np.abs(points.imag)]
+
+
+def _end_too_finely(thresholds: Floats) -> Mask:
+    """Which have a last digit, and one that float32 cannot hold, as 1700000000.5 does."""
+    distinct, places = np.unique(thresholds, return_inverse=True)
+    long = ~_is_decimal(distinct, 9) & ~_suits_float32(distinct)
+    ends = long & (np.abs(_rounded(distinct, 12) - distinct) <= 2 * np.spacing(np.abs(distinct)))
+    # One in a few thousand seems to end by chance, and a wide table has that many.
+    return np.asarray(ends[places] & (ends.sum() > long.sum() / 4))
+
+
+def _are_harmless(thresholds: Floats) -> Mask:
+    """Which look like midpoints of values that float32 keeps apart."""
+    return _suits_float32(thresholds) | _is_decimal(thresholds, _SINGLE_DIGITS + 1)
 
 
 def _suits_float32(thresholds: Floats) -> Mask:
