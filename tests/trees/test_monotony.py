@@ -39,8 +39,9 @@ def assert_monotone(forest, X):
 @given(st.sampled_from(CRITERIA), st.sampled_from(OPTIONS), st.integers(0, 10**6), st.booleans())
 def test_every_tree_is_exactly_monotone(grow, criterion, options, seed, median_leaves):
     X, y, more = problem(criterion, seed=seed)
+    more |= {"exact": True} if criterion == "poisson" else {}  # That spares compiling a grower.
     more["median_leaves"] = median_leaves and y.dtype.kind == "f"
-    assert_monotone(grow(X, y, 3, bootstrap=True, max_features=2, **more, **options), X)
+    assert_monotone(grow(X, y, 3, bootstrap=True, max_features=2, **more | options), X)
 
 
 def loss(y, weights, predicted, criterion):

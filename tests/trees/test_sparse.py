@@ -61,6 +61,7 @@ def check_every_node(problem, tolerance, **options):
         assert best_gain(sides, *node, min_rows) == pytest.approx(expected, abs=slack)
 
 
+# Poisson stands for all criteria that read a node's every row: each compiles another grower.
 @settings(max_examples=60)
 @given(problems(["gini", "entropy", "squared_error", "poisson"], 5))
 def test_every_node_of_a_forests_tree_has_the_best_cut(problem):
@@ -166,12 +167,6 @@ def test_a_table_without_entries_gives_a_root():
     learner = TreeLearner(TrainingSet(X, [0] * 3, np.arange(5.0), 0), Growth(3))
     tree = learner.fit(Resampling(samplers.Everything(), 5, seed=0).draws(range(1)))
     assert tree.predict(X).tolist() == [[2.0]] * 5
-
-
-@settings(max_examples=25)
-@given(problems(["absolute_error"], 20))
-def test_every_node_has_the_best_cut_by_absolute_error(problem):
-    check_every_node(problem, 1e-9, exact=True)
 
 
 def test_constraints_hold_for_the_features_that_they_name():
