@@ -184,6 +184,11 @@ def test_holm_steps_down_until_one_fails():
     assert passes_holm(np.array([0.04, 0.012, 0.03, 0.016])).tolist() == [False, True, False, True]
 
 
+def test_holm_does_not_count_inputs_that_were_not_tried():
+    assert np.flatnonzero(passes_holm(np.r_[0.06, np.ones(2**20), 0.02])).tolist() == [2**20 + 1]
+    assert not passes_holm(np.ones(3)).any()
+
+
 @pytest.mark.parametrize(("scale", "offset"), [(1e60, 0), (1e-60, 0), (1, 1e8)])
 def test_the_target_s_unit_does_not_matter(scale, offset):
     X, y = make_friedman1(400, 7, noise=1, random_state=0)

@@ -51,10 +51,13 @@ def p_values(rise: ForestRise, X: Any, group_of_feature: NDArray[np.intp]) -> Fl
 
 
 def passes_holm(p: Floats) -> NDArray[np.bool_]:
-    """Holm's test: the chance that any input passes by luck is at most `LEVEL`."""
-    order = np.argsort(p, kind="stable")
-    passes = np.empty(len(order), np.bool_)
-    passes[order] = np.logical_and.accumulate(p[order] * np.arange(len(p), 0, -1) < LEVEL)
+    """Holm's test: the chance that any input passes by luck is at most `LEVEL`.
+
+    An input that no member reads has a p-value of 1. It was not tried, and so does not count.
+    """
+    order = np.argsort(p, kind="stable")[: np.count_nonzero(p < 1)]
+    passes = np.zeros(len(p), np.bool_)
+    passes[order] = np.logical_and.accumulate(p[order] * np.arange(len(order), 0, -1) < LEVEL)
     return passes
 
 
