@@ -93,7 +93,7 @@ def shares_astray(nodes: Nodes) -> Floats:
     np.minimum.at(low, features, thresholds)
     np.maximum.at(high, features, thresholds)
     low, high = low[features], high[features]
-    unknown = np.isclose(low, high, rtol=_ROUNDING, atol=0)  # One threshold shows no spread.
+    unknown = np.abs(high - low) <= _ROUNDING * np.abs(high)  # One threshold shows no spread.
     unknown[unknown] = ~_end_too_finely(thresholds[unknown])
     span = high - low
     low, high = low - span, high + span  # Values lie beyond the outermost thresholds too.
@@ -148,7 +148,7 @@ def crowded(features: NDArray[Any], midpoints: Floats) -> NDArray[np.intp]:
 def _distinct(features: NDArray[Any], thresholds: Floats) -> NDArray[np.complex128]:
     """Each as feature + i threshold, sorted, and without those that only rounding sets apart."""
     points = np.unique(features + 1j * thresholds)
-    return points[np.abs(np.diff(points, prepend=-1)) > _ROUNDING * np.abs(points.imag)]
+    return np.asarray(points[np.abs(np.diff(points, prepend=-1)) > _ROUNDING * np.abs(points.imag)])
 
 
 def _end_too_finely(thresholds: Floats) -> Mask:
