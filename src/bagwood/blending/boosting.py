@@ -23,6 +23,7 @@ _LEAST_GAIN = 2e-4  # The share of the held-out loss that more rounds must remov
 _FAR_BEHIND = 1.1  # Times the other parts' loss.
 _IN_A_TREE = 0.8  # The share of a chain's rows.
 _DAMPING = 0.3  # The share of the mean curvature that is added to each row's, to bound its step.
+_CELLS_PER_SPLIT = 2**18  # A short table can try more inputs, and so find a few among thousands.
 _CELLS_WORTH_THREADS = 2**13
 
 
@@ -101,8 +102,9 @@ class _Chain:
 
 
 def _growth(n_rows: int, n_features: int) -> Growth:
+    affordable = max(3 * math.sqrt(n_features), _CELLS_PER_SPLIT / n_rows)
     return Growth(
-        max_features=math.ceil(min(0.75 * n_features, 3 * math.sqrt(n_features))),
+        max_features=math.ceil(min(0.75 * n_features, affordable)),
         max_leaf_nodes=int(np.clip(math.sqrt(n_rows) / 3, 8, 256)),
         max_depth=10,
         min_samples_leaf=int(np.clip(n_rows / 200, 1, 5)),

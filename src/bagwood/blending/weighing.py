@@ -16,7 +16,7 @@ from .problem import Problem
 from .scales import Array, Standardised
 
 _PULL = 4.0  # The precision of a weight's prior.
-_OFFSET_PULL = 1.0
+_OFFSET_PULL = 0.3
 _MOST_OFFSETS = 100  # More classes than this keep their prior.
 _MOST_GOALS = 2**20  # Rows by scores. A larger table is sampled.
 _MOST_STEPS = 30

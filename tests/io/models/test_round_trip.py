@@ -235,7 +235,9 @@ def test_outside_code_is_refused_by_save_and_kept_by_pickle(model, culprit, path
     X = np.random.default_rng(0).normal(size=(30, 2))
     model.fit(X, X[:, 0])
     path.write_text("earlier")
-    with pytest.raises(TypeError, match=f"{culprit}( is|, whose steps are) outside code.*(pickle|joblib)"):
+    with pytest.raises(
+        TypeError, match=f"{culprit}( is|, whose steps are) outside code.*(pickle|joblib)"
+    ):
         bw.save(model, path)
     assert path.read_text() == "earlier"
     assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.predict(X))
