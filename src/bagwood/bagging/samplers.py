@@ -183,7 +183,7 @@ class WeightedSubsample(Subsample):
         drawn = population.draw(np.array([2 * m]), rng.integers(2**64, size=1, dtype=np.uint64))[0]
         drawn = drawn[np.sort(np.unique(drawn, return_index=True)[1])]
         if len(drawn) >= m:
-            return drawn[:m]
+            return np.asarray(drawn[:m])
         priority = np.log(population.weights) + rng.gumbel(size=population.size)
         priority[drawn] = np.inf
         return np.argpartition(-priority, m - 1)[:m]

@@ -123,9 +123,8 @@ def _assemble(problem: Problem, trials: list[_Trial], earned: Array) -> Blend:
         found = _weigh(problem, kept).weights
         weights |= {t.part.name: float(w) for t, w in zip(kept, found.of_parts, strict=True)}
         offset += found.offsets
-    if (
-        BOOSTED in weights and ADDITIVE in weights
-    ):  # The trees hold only what they added to their start.
+    # The boosted trees hold only what they added to their start.
+    if BOOSTED in weights and ADDITIVE in weights:
         weights[ADDITIVE] += _HEAD_START * weights[BOOSTED]
     parts = []
     for part, departures, _ in trials:

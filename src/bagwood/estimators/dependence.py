@@ -29,7 +29,7 @@ def recursive_dependence(
     matrix = schema.encode(from_array(table, schema.names))
     known = np.isin(np.arange(forest.n_features), features)
     each = (expected_outputs(forest[b : b + 1], matrix, known) for b in range(len(forest)))
-    return np.asarray(sum(each)).T / len(forest)
+    return np.asarray(sum(each) / len(forest)).T
 
 
 class RecursiveDependence:
