@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import bagwood as bw
+from bagwood.blending.forests import PLAIN, forest_draws
 from bagwood.persistence.migrations import VERSION
 from tests.io.models import zoo
 
@@ -19,7 +20,10 @@ FOLDER = Path(__file__).with_name("stored")
 def record(model, rows):
     """Answers that must never change, and figures that may by rounding."""
     exact = zoo.answers(model, rows)
-    exact["predict"] = np.array(exact["predict"].tolist())  # Text, so that no pickle is needed.
+    if "predict" in exact:  # As text, so that no pickle is needed.
+        exact["predict"] = np.array(exact["predict"].tolist())
+    if hasattr(model, "parts_") and model.fitted_.resampling:  # Its importances draw them again.
+        exact["samples"] = forest_draws(PLAIN, model.fitted_.resampling).draws(range(2)).drawn.rows
     if hasattr(model, "estimators_samples_"):
         exact["samples"] = np.concatenate(model.estimators_samples_)
     # A blend's probabilities pass through exp and log, whose last bits depend on the processor.

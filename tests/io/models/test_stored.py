@@ -19,7 +19,7 @@ def assert_answers_as_before(model, folder, name):
     exact, close = record(model, pd.read_parquet(folder / "rows.parquet"))
     with np.load(folder / "expected.npz") as stored:
         keys = [key.split(".")[1] for key in stored if key.startswith(f"{name}.")]
-        assert "predict" in keys
+        assert "predict" in keys or "transform" in keys
         for key in keys:
             if key in close:
                 assert_allclose(close[key], stored[f"{name}.{key}"], rtol=1e-9, atol=1e-12)
