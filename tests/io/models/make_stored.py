@@ -26,8 +26,8 @@ def record(model, rows):
         exact["samples"] = forest_draws(PLAIN, model.fitted_.resampling).draws(range(2)).drawn.rows
     if hasattr(model, "estimators_samples_"):
         exact["samples"] = np.concatenate(model.estimators_samples_)
-    # A blend's probabilities pass through exp and log, whose last bits depend on the processor.
-    rounded = ["predict_interval", *["predict_proba"] * hasattr(model, "parts_")]
+    # These pass through exp or log, whose last bits depend on the processor.
+    rounded = ["predict_interval", "decision_function", *["predict_proba"] * hasattr(model, "parts_")]
     close = {name: exact.pop(name) for name in rounded if name in exact}
     for name in "feature_importances_", "oob_score_", "oob_curve_", "oob_prediction_":
         if hasattr(model, name):
