@@ -27,7 +27,11 @@ def record(model, rows):
     if hasattr(model, "estimators_samples_"):
         exact["samples"] = np.concatenate(model.estimators_samples_)
     # These pass through exp or log, whose last bits depend on the processor.
-    rounded = ["predict_interval", "decision_function", *["predict_proba"] * hasattr(model, "parts_")]
+    rounded = [
+        "predict_interval",
+        "decision_function",
+        *["predict_proba"] * hasattr(model, "parts_"),
+    ]
     close = {name: exact.pop(name) for name in rounded if name in exact}
     for name in "feature_importances_", "oob_score_", "oob_curve_", "oob_prediction_":
         if hasattr(model, name):

@@ -106,16 +106,18 @@ def choose_split(
     cut = smallest(where(tied & (best_trials == best), best_cuts, NO_KEY))
     turn, missing_left = best // 2, best % 2
     keys = work.keys[min(turn * size, last_slot) :]
-    column = feature = int64(features[last - turn]) if gain > -1 else 0
-    own_seed = _seed_for(column, seed)
-    overwritten = turn < max(n_trials, n_tried) - 1 and (turn + 1) * size > last_slot
+    # A sparse node may have no column at all. For a dense one, any test here costs a tenth.
+    column = feature = int64(features[last - turn]) if sparse is None or gain > -1 else 0
+    if monotony is not None:
+        n_trials = max(n_trials, n_tried)
+    overwritten = turn < n_trials - 1 and (turn + 1) * size > last_slot
     if sparse is not None:
         restore_channels(node, work)
         if gain > -1:
             feature = feature_in(data.ranks, index, column)
-            read_whole(data, params, node, work, tree, index, column, own_seed, keys)
+            read_whole(data, params, node, work, tree, index, column, _seed_for(column, seed), keys)
     elif gain > -1 and (overwritten or has_own_transform(data, params, feature)):
-        read_keys_apart(data, params, node, work, tree, feature, own_seed, keys)
+        read_keys_apart(data, params, node, work, tree, feature, _seed_for(column, seed), keys)
     return Split(np.float64(gain), feature, int64(cut), missing_left == 1), keys, n_constant
 
 
