@@ -55,6 +55,12 @@ REASONS = {
         "test_almost_constant_feature": r"feature_importances_\[0\] == 0",
         "test_big_input": _NO_ERROR,
     },
+    # Both of its cuts leave an absolute error of 1.5.
+    "Ties between equally good splits": {"test_mae": r"ACTUAL: array\(\[1.086957, 1.153846, 0\. "},
+    # If its first fit is slow, members go to other processes, where the test cannot watch them.
+    "`n_jobs=None`": {
+        "test_metadata_routing_with_dynamic_method_selection": r"pairs: \[\('fit', 'fit'\)\]"
+    },
     "Threads": {"test_backend_respected": "ba.count > 0"},
     "`estimators_` of a forest": {"test_estimators_samples": r"assert_allclose\(orig_tree_values"},
     "Numbers of nodes": {
