@@ -62,6 +62,10 @@ class Part:
         """Of its model."""
         return len(self.model) if isinstance(self.model, Forest) else 0
 
+    def weighted(self, scale: Scale, found: Array) -> Array:
+        """What it adds to the blend's scores when its model predicts this."""
+        return self.weight * self.stretch * (scale.scores(found) if self.is_bagged else found)
+
 
 @dataclass(frozen=True, eq=False)
 class Blend:
@@ -109,9 +113,7 @@ class Blend:
         total[:] = self.offset
         for part in self.parts:
             if isinstance(part.model, Forest):
-                found = part.model.predict(X, n_jobs)
-                found = self.scale.scores(found) if part.is_bagged else found
-                total += part.weight * part.stretch * found
+                total += part.weighted(self.scale, part.model.predict(X, n_jobs))
             elif part.model is not None:
-                total += part.weight * part.model.predict(X)
+                total += part.weighted(self.scale, part.model.predict(X))
         return total

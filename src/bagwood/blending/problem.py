@@ -11,7 +11,7 @@ from ..tasks import TrainingData
 from ..uncertainty.validation import effective_rows
 from .scales import Array, Logits, Scale, Standardised
 
-N_FOLDS = 80  # The additive model joins them into 16, and the boosted trees into 5.
+N_FOLDS = 80  # The additive model joins them into 16, the weights into 10, and boosting into 5.
 
 
 @dataclass(frozen=True, eq=False)

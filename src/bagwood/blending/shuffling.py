@@ -78,7 +78,7 @@ class HeldOutBlend:
             else:
                 found = _judge_chains(part, data.X, by_fold)
             self._parts.append(found)
-            self._scores += self._weighted(part, found.own)
+            self._scores += part.weighted(blend.scale, found.own)
         self.outputs = blend.scale.outputs(self._scores)
 
     def shuffle(
@@ -107,13 +107,14 @@ class HeldOutBlend:
         return threads.map(run, range(len(edges) - 1))
 
     def _changes(self, block: slice, pairs: list[Pairs], group_of_feature: Array) -> Changes:
+        scale = self._scale
         mixed = MixedRows(block, group_of_feature, list_all=bool(self._additives))
         shifts = np.zeros(((block.stop - block.start) * mixed.n_groups, self._scores.shape[1]))
         for (part, _, counts, own), own_pairs in zip(self._parts, pairs, strict=True):
             if isinstance(part.model, Forest):
                 sums, (rows, _) = mixed.changes(part.model, self._X, own_pairs), mixed.listed()
                 before, after = own[rows], own[rows] + sums / counts[rows, None]
-                shifts[: len(rows)] += self._weighted(part, after) - self._weighted(part, before)
+                shifts[: len(rows)] += part.weighted(scale, after) - part.weighted(scale, before)
                 continue
             by_row = shifts.reshape(-1, mixed.n_groups, shifts.shape[1])
             for model, start, stop in zip(
@@ -124,12 +125,8 @@ class HeldOutBlend:
                 by_row[rows - block.start] += part.weight * found
         rows, groups = mixed.listed()
         moved = np.flatnonzero(shifts[: len(rows)].any(axis=1))
-        outputs = self._scale.outputs(self._scores[rows[moved]] + shifts[moved])
+        outputs = scale.outputs(self._scores[rows[moved]] + shifts[moved])
         return Changes(rows[moved], groups[moved], outputs - self.outputs[rows[moved]])
-
-    def _weighted(self, part: Part, found: Array) -> Array:
-        """What a part that predicts this adds to the scores."""
-        return part.weight * part.stretch * (self._scale.scores(found) if part.is_bagged else found)
 
 
 def _judge_forest(part: Part, data: TrainingData, draws: Resampling, prior: Array) -> _Judged:
