@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from .jit import inline
+from .lanes import LANES, convert, count, lane_numbers, store
+from .spans import Span
 
 _GAMMA = np.uint64(0x9E3779B97F4A7C15)
 _FIRST, _SECOND = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
@@ -33,6 +35,29 @@ def random_unit(key: Any, i: Any) -> Any:
 def random_below(key: Any, i: Any, n: Any) -> Any:
     """A uniform integer in 0..n-1."""
     return np.int64(random_unit(key, i) * n)
+
+
+@inline
+def fill_below(key: Any, n: int, out: Span) -> None:
+    """Write ``random_below(key, i, n)`` to each ``out[i]``, an int32.
+
+    Only AVX-512 turns 64-bit integers into floats in lanes. But a number's top 31 bits nearly
+    always settle the result, and those need neither floats nor the last step of the mixing.
+    """
+    n, top = np.int64(np.uint32(n)), 2**31 - 1
+    reach = n + 512  # What the lower bits, and rounding, could add to the product.
+    states = (convert(lane_numbers(), np.int64) + 1) * _GAMMA + key
+    for first in range(0, len(out), LANES):
+        settled = first + LANES <= len(out)
+        if settled:
+            z = (states ^ (states >> 30)) * _FIRST
+            products = ((z ^ (z >> 27)) * _SECOND >> 33) * n
+            store(out, first, convert(products >> 31, np.int32))
+            settled = not count((convert(products, np.int32) & top) > top - reach)
+        if not settled:
+            for i in range(first, min(first + LANES, len(out))):
+                out[i] = random_below(key, i, n)
+        states += np.uint64(LANES) * _GAMMA
 
 
 @inline

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._compiled.jit import inline, kernel
-from .._compiled.random import random_below, random_unit
+from .._compiled.random import fill_below, random_below, random_unit
+from .._compiled.spans import spans
 
 Floats = NDArray[np.float64]
 
@@ -112,9 +113,7 @@ class Population:
 @kernel
 def _draw_uniformly(n: int, keys: NDArray[np.uint64], units: NDArray[np.int32]) -> None:
     for member in range(len(keys)):
-        key = keys[member]
-        for i in range(units.shape[1]):
-            units[member, i] = random_below(key, i, n)
+        fill_below(keys[member], n, spans(units[member]))
 
 
 @kernel
