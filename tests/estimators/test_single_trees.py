@@ -7,6 +7,7 @@ from sklearn.datasets import load_iris, make_friedman1
 from sklearn.metrics import confusion_matrix, log_loss, mean_poisson_deviance
 
 import bagwood as bw
+from bagwood.trees import condition
 
 #: The default rules of R's tree(), for two equally common classes.
 R_RULES = {
@@ -124,6 +125,25 @@ def test_the_frame_of_nodes_routes_rows_as_the_model_does():
                     left = value <= node["threshold"]
                 node = nodes[node["left" if left else "right"]]
             assert node["node"] == leaf
+
+
+@pytest.mark.parametrize("n_levels", [2, 30, 700])
+@pytest.mark.parametrize("model", [bw.DecisionTreeRegressor(), bw.RandomForestRegressor(2)])
+def test_any_number_of_levels_reads_as_a_tuple(model, n_levels):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"kind": pd.Categorical([f"k{i % n_levels}" for i in range(1500)])})
+    frame = model.set_params(max_depth=4).fit(X, rng.normal(size=1500)).trees_to_frame()
+    levels = np.array(model.schema_.levels[0])
+    assert (frame.levels_left.isna() == (frame.left < 0)).all()
+    for at, node in frame[frame.left >= 0].iterrows():
+        asked = condition(model.fitted_.forest, at)
+        codes = (asked.left_levels, asked.right_levels) if n_levels > 2 else ([0], [1])
+        for side, own in zip((node.levels_left, node.levels_right), codes, strict=True):
+            expected = tuple(levels[own].tolist())
+            assert (side, len(side), str(side)) == (expected, len(expected), str(expected))
+            assert side[:3] == expected[:3]
+            assert expected[-1] in side
+            assert "k" not in side
 
 
 def test_a_random_splitter_differs_by_seed():

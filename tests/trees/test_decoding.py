@@ -6,7 +6,9 @@ from bagwood.trees import (
     combines_inputs,
     condition,
     impurity_decrease,
+    impurity_shares,
 )
+from bagwood.trees.decoding import in_batches
 from tests.trees.naive import KINDS, LEVELS, messy, naive_path, risk
 
 
@@ -24,7 +26,9 @@ def test_every_node_describes_the_rows_that_pass_it(grow, options):
         assert last.statistics.depth[path].tolist() == list(range(len(path)))
     own = nodes.tree == 1
     assert np.array_equal(nodes.paths_to(forest.apply(X).T).toarray()[:, own], passes)
-    _, rows, weight, value, _, impurity, _ = (each[own] for each in nodes.statistics)
+    rows, weight, value, impurity = (
+        getattr(nodes.statistics, name)[own] for name in ("rows", "weight", "value", "impurity")
+    )
     assert np.array_equal(rows, passes.sum(axis=0))
     np.testing.assert_allclose(weight, weights @ passes)
     np.testing.assert_allclose(value[:, 0], (weights * y) @ passes / weight, atol=1e-12)
@@ -32,13 +36,37 @@ def test_every_node_describes_the_rows_that_pass_it(grow, options):
     np.testing.assert_allclose(weight * impurity, risks, rtol=1e-5, atol=1e-12)
 
 
+@pytest.mark.parametrize("criterion", ["gini", "entropy"])
+@pytest.mark.parametrize("options", [{}, {"min_samples_leaf": 4}, {"max_leaf_nodes": 20}], ids=str)
+def test_impurities_of_many_classes_need_no_table_of_them(grow, criterion, options):
+    rng = np.random.default_rng(0)
+    X, y, weights = rng.normal(size=(150, 3)), rng.integers(40, size=150), rng.random(150) + 0.1
+    forest = grow(X, y, 3, weights=weights, criterion=criterion, max_features=1, **options)
+    nodes = Nodes(forest)
+    passes = nodes.paths_to(forest.apply(X).T).toarray().T > 0
+    risks = np.array([risk(y[inside], weights[inside], criterion) for inside in passes])
+    gains = np.where(nodes.is_leaf, 0, risks - risks[nodes.left] - risks[nodes.right])
+    np.testing.assert_allclose(
+        nodes.statistics.weight * nodes.statistics.impurity, risks, 1e-5, 1e-9
+    )
+    np.testing.assert_allclose(nodes.statistics.gain, gains, atol=1e-4)
+    assert "_means" not in vars(nodes.statistics)
+
+
+def test_importances_of_many_trees_are_those_of_each(grow):
+    X, y = messy(40)
+    forest = grow(X, y, 2000, n_levels=LEVELS, bootstrap=True, max_features=1)
+    assert len(list(in_batches(forest))) > 1
+    each = np.array([impurity_decrease(forest[b : b + 1]) for b in range(len(forest))])
+    np.testing.assert_allclose(impurity_decrease(forest), each.sum(axis=0))
+    np.testing.assert_allclose(impurity_shares(forest), (each.T / each.sum(axis=1)).mean(axis=1))
+
+
 @pytest.mark.parametrize("options", KINDS[:4], ids=str)
 def test_the_arrays_agree_with_each_splits_condition(grow, options):
     forest = grow(*messy(200), 3, n_levels=LEVELS, bootstrap=True, **options)
     nodes, gains = Nodes(forest), np.zeros(len(LEVELS))
-    splits = np.flatnonzero(~nodes.is_leaf)
-    examples, kinds = nodes.alike(splits)
-    for at, like in zip(splits, examples[kinds], strict=True):
+    for at in np.flatnonzero(~nodes.is_leaf):
         asked = condition(forest, at)
         assert (nodes.feature[at], nodes.missing_left[at]) == (
             asked.features[0],
@@ -46,8 +74,6 @@ def test_the_arrays_agree_with_each_splits_condition(grow, options):
         )
         direct = asked.left_levels is None and asked.coefficients is None
         np.testing.assert_equal(nodes.threshold[at], asked.threshold if direct else np.nan)
-        other = vars(condition(forest, like)) | {"missing_left": asked.missing_left}
-        np.testing.assert_equal(other, vars(asked))
         gains[asked.features] += nodes.statistics.gain[at] / len(asked.features)
     np.testing.assert_allclose(impurity_decrease(forest), gains)
     assert combines_inputs(forest) == ("n_combined" in options)

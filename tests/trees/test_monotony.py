@@ -6,6 +6,7 @@ from scipy.special import kl_div
 
 from bagwood.trees import Forest, Nodes, collapse, node_risks, node_statistics
 from tests.trees.naive import KINDS, LEVELS, median, messy, risk
+from tests.trees.statistics import statistics_of
 
 DIRECTIONS = 1, -1, 1, 0, 0
 CRITERIA = ["gini", "entropy", "squared_error", "poisson", "absolute_error"]
@@ -111,6 +112,6 @@ def test_trees_with_and_without_notes_can_be_joined(grow):
     X, y, options = problem("squared_error")
     changes = {"monotonic_cst": None}, {"criterion": "absolute_error"}, {}
     trees = [grow(X, y, **options | change) for change in changes]
-    found = node_statistics(Forest.join(trees))
-    for field, *parts in zip(found, *map(node_statistics, trees), strict=True):
+    found = statistics_of(Forest.join(trees))
+    for field, *parts in zip(found, *map(statistics_of, trees), strict=True):
         np.testing.assert_allclose(field, np.concatenate(parts))

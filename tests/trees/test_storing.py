@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from bagwood._records import Record
-from bagwood.trees import impurity_decrease, node_statistics
+from bagwood.trees import impurity_decrease
 from bagwood.trees.storing.packing import pack, unpack
 from tests.trees.naive import KINDS, LEVELS, messy
+from tests.trees.statistics import statistics_of
 
 
 @pytest.mark.parametrize(
@@ -19,5 +20,5 @@ def test_unpacked_trees_predict_and_explain_as_before(grow, options, n_targets):
     forest = grow(X, y, 3, n_levels=LEVELS, bootstrap=True, **options)
     again = unpack(Record(pack(forest), "trees"), np.array(LEVELS), 0, n_targets)
     assert np.array_equal(again.predict_members(X), forest.predict_members(X))
-    np.testing.assert_equal(node_statistics(again), node_statistics(forest))
+    np.testing.assert_equal(statistics_of(again), statistics_of(forest))
     assert np.array_equal(impurity_decrease(again), impurity_decrease(forest))

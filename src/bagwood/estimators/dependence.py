@@ -28,8 +28,7 @@ def recursive_dependence(
     table[:, features] = grid
     matrix = schema.encode(from_array(table, schema.names))
     known = np.isin(np.arange(forest.n_features), features)
-    each = (expected_outputs(forest[b : b + 1], matrix, known) for b in range(len(forest)))
-    return np.asarray(sum(each) / len(forest)).T
+    return expected_outputs(forest, matrix, known).T
 
 
 class RecursiveDependence:

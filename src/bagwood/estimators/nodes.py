@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +12,7 @@ from numpy.typing import NDArray
 from .._wording import format_list
 from ..data import Schema
 from ..fitting import Fitted
-from ..trees import Condition, Nodes, condition
+from ..trees import Nodes, condition
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,6 +22,42 @@ Floats = NDArray[np.float64]
 Record = dict[str, Any]  # A row of `to_frame`.
 
 _LEVELS_SHOWN = 12
+_LEVELS_IN_A_TUPLE = 256
+
+
+class Levels(Sequence[Any]):
+    """The levels on one side of a split: a tuple that is made only when it is read.
+
+    Every split of a forest's tree divides all levels, so tuples would take splits times levels.
+    """
+
+    def __init__(self, labels: NDArray[Any], codes: Integers) -> None:
+        self._labels, self._codes = labels, codes
+
+    @cached_property
+    def _tuple(self) -> tuple[Any, ...]:
+        return tuple(self._labels[np.sort(self._codes)])
+
+    def __len__(self) -> int:
+        return len(self._codes)
+
+    def __getitem__(self, at: Any) -> Any:
+        return self._tuple[at]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._tuple)
+
+    def __contains__(self, level: object) -> bool:
+        return level in self._tuple
+
+    def __eq__(self, other: object) -> bool:
+        return self._tuple == other
+
+    def __hash__(self) -> int:
+        return hash(self._tuple)
+
+    def __repr__(self) -> str:
+        return repr(self._tuple)
 
 
 def to_frame(state: Fitted) -> pd.DataFrame:
@@ -30,12 +68,9 @@ def to_frame(state: Fitted) -> pd.DataFrame:
     statistics, roots = nodes.statistics, nodes.roots[nodes.tree]
     names = np.array([*schema.labels, None], object)[nodes.feature]
     cuts = numeric_thresholds(nodes, schema)
-    threshold, sides = cuts.copy(), np.full((2, len(nodes)), None, object)
-    others = np.flatnonzero(np.isnan(cuts) & ~nodes.is_leaf)
-    examples, kinds = nodes.alike(others)
-    described = [_describe(condition(nodes.forest, at), schema) for at in examples.tolist()]
-    for node, like in zip(others.tolist(), kinds.tolist(), strict=True):
-        names[node], threshold[node], sides[0, node], sides[1, node] = described[like]
+    threshold, sides = cuts.copy(), _level_sides(nodes, schema)
+    for at in np.unique(nodes.terms.splits).tolist():
+        names[at], threshold[at] = _describe_combination(nodes, at, schema)
     for j, kind in enumerate(schema.kinds):
         if j in schema.rescalings or kind in ("datetime", "duration"):
             at = np.flatnonzero((nodes.feature == j) & np.isfinite(cuts))
@@ -136,19 +171,37 @@ def numeric_thresholds(nodes: Nodes, schema: Schema) -> Floats:
     return np.where(np.isin(nodes.feature, list(schema.levels)), np.nan, nodes.threshold)
 
 
-def _describe(asked: Condition, schema: Schema) -> tuple[str, float, Any, Any]:
-    """A split on a category or a combination: its name, threshold and levels on each side."""
-    if asked.coefficients is not None and asked.centres is not None:
-        terms = zip(asked.coefficients, asked.features, strict=True)
-        name = " ".join(f"{weight:+.4g} {schema.labels[j]}" for weight, j in terms)
-        return name, asked.threshold + float(asked.coefficients @ asked.centres), None, None
-    j = int(asked.features[0])
-    levels, codes = schema.levels[j], (asked.left_levels, asked.right_levels)
-    if asked.left_levels is None:
-        goes_left = np.arange(len(levels)) <= asked.threshold
-        codes = np.flatnonzero(goes_left), np.flatnonzero(~goes_left)
-    left, right = (tuple(levels[code] for code in np.sort(np.asarray(side))) for side in codes)
-    return schema.labels[j], np.nan, left, right
+def _describe_combination(nodes: Nodes, at: int, schema: Schema) -> tuple[str, float]:
+    """Its name and threshold."""
+    asked = condition(nodes.forest, at)
+    assert asked.coefficients is not None
+    assert asked.centres is not None
+    terms = zip(asked.coefficients, asked.features, strict=True)
+    name = " ".join(f"{weight:+.4g} {schema.labels[j]}" for weight, j in terms)
+    return name, asked.threshold + float(asked.coefficients @ asked.centres)
+
+
+def _level_sides(nodes: Nodes, schema: Schema) -> NDArray[Any]:
+    """Sides by nodes: the levels that go left and right, or None."""
+    sides, bounds = np.full((2, len(nodes)), None, object), nodes.bound
+    labels = {j: np.fromiter(levels, object) for j, levels in schema.levels.items()}
+
+    def divide(splits: Integers, feature: int, codes: Integers, places: NDArray[Any]) -> None:
+        by_place, made = places.argsort(), {}
+        codes, cuts = codes[by_place], places[by_place].searchsorted(bounds[splits], "right")
+        for at, cut in zip(splits.tolist(), cuts.tolist(), strict=True):
+            if cut not in made:
+                pair = Levels(labels[feature], codes[:cut]), Levels(labels[feature], codes[cut:])
+                made[cut] = [tuple(s) if len(s) <= _LEVELS_IN_A_TUPLE else s for s in pair]
+            sides[0, at], sides[1, at] = made[cut]
+
+    for order in nodes.orders():
+        divide(order.splits, order.feature, order.levels, order.places)
+    direct = np.flatnonzero(~np.isnan(nodes.threshold))  # Up to two levels need no order.
+    for j in np.intersect1d(nodes.feature[direct], list(labels)).astype(int):
+        codes = np.arange(len(labels[j]))
+        divide(direct[nodes.feature[direct] == j], j, codes, codes)
+    return sides
 
 
 def _value_names(state: Fitted) -> list[str]:

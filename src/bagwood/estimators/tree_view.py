@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..data import Schema, no_input_warnings
 from ..fitting import Fitted
-from ..trees import Nodes, impurity_decrease
+from ..trees import Nodes, impurity_decrease, node_statistics
 from .dependence import recursive_dependence
 from .nodes import Floats, Integers, node_impurity, numeric_thresholds
 
@@ -41,7 +42,6 @@ class TreeView:
     impurity: Floats
     n_node_samples: Integers
     weighted_n_node_samples: Floats
-    value: Floats
     _nodes: Nodes
     _schema: Schema
 
@@ -58,8 +58,6 @@ class TreeView:
         n_classes = np.array(
             [len(each) for each in state.task.classes] or [1] * state.task.n_outputs
         )
-        value = np.zeros((len(features), len(n_classes), n_classes.max()))
-        value[:, np.arange(n_classes.max()) < n_classes[:, None]] = statistics.value
         threshold = numeric_thresholds(nodes, schema)
         for j, rescaling in schema.rescalings.items():
             threshold[features == j] = rescaling.origin + rescaling.offsets(
@@ -82,10 +80,18 @@ class TreeView:
             impurity=node_impurity(state, nodes),
             n_node_samples=statistics.rows,
             weighted_n_node_samples=statistics.weight,
-            value=value,
             _nodes=Nodes(state.forest),  # Afresh, so that the arrays not shown are let go.
             _schema=schema,
         )
+
+    @cached_property
+    def value(self) -> Floats:
+        """Nodes by outputs by classes. It is made when first read, since it can dwarf the tree."""
+        value = np.zeros((self.node_count, self.n_outputs, self.max_n_classes))
+        exists = np.arange(self.max_n_classes) < self.n_classes[:, None]
+        value[:, exists] = node_statistics(self._nodes.forest).value
+        value.flags.writeable = False
+        return value
 
     @no_input_warnings()  # Programs hand a tree_ bare arrays, as scikit-learn's takes no others.
     def apply(self, X: Any) -> NDArray[np.intp]:

@@ -30,6 +30,8 @@ from .transforms import (
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
+_NODES_PER_BATCH = 2**15
+
 
 class Order(NamedTuple):
     """An order of a category's levels, and the splits that compare a level's place in it."""
@@ -140,12 +142,6 @@ class Nodes:
         cells = np.ones(len(passed), np.intp), (climbers // len(self.forest), passed)
         return csr_matrix(cells, shape=(len(leaves), len(self)))
 
-    def alike(self, splits: Integers) -> tuple[Integers, Integers]:
-        """One of each set of these splits that ask the same, and which of those each is like."""
-        asked = np.c_[self.tree[splits], self._source[splits], self.forest.nodes["value"][splits]]
-        _, firsts, kinds = np.unique(asked, axis=0, return_index=True, return_inverse=True)
-        return splits[firsts], kinds
-
     @property
     def combinations(self) -> tuple[Integers, Integers]:
         """For each term of a linear combination, its split and its feature."""
@@ -196,44 +192,57 @@ class Nodes:
         return self.forest.node_starts.searchsorted(nodes, side="right") - 1
 
 
+def in_batches(forest: Forest, most_nodes: int = _NODES_PER_BATCH) -> Iterator[Forest]:
+    """Runs of trees that have about so many nodes: enough to spare calls, and few for memory."""
+    size = max(1, most_nodes * len(forest) // forest.n_nodes)
+    return (forest[first : first + size] for first in range(0, len(forest), size))
+
+
 def combines_inputs(forest: Forest) -> bool:
     """Whether any split reads several features at once."""
-    trees = (Nodes(forest[i : i + 1]) for i in range(len(forest)))
-    return forest.n_orders < 0 and any(len(tree.combinations[0]) for tree in trees)
+    batches = map(Nodes, in_batches(forest))
+    return forest.n_orders < 0 and any(len(nodes.combinations[0]) for nodes in batches)
 
 
 def impurity_decrease(forest: Forest) -> Floats:
     """The total gain by feature."""
-    return np.bincount(*_credited_gains(forest), forest.n_features).astype(np.float64)
+    total = np.zeros(forest.n_features)
+    for _, features, gains in _credited_gains(forest):
+        np.add.at(total, features, gains)
+    return total
 
 
 def impurity_shares(forest: Forest) -> Floats:
     """Each feature's share of a tree's total gain, averaged over the trees that gain anything."""
     total = np.zeros(forest.n_features)
-    for b in range(len(forest)):
-        features, gains = _credited_gains(forest[b : b + 1])
-        np.add.at(total, features, gains / (gains.sum() or 1))
+    for trees, features, gains in _credited_gains(forest):
+        of_tree = np.bincount(trees, gains)
+        np.add.at(total, features, gains / np.where(of_tree > 0, of_tree, 1)[trees])
     return total / (total.sum() or 1)
 
 
 def features_split_on(forest: Forest) -> Integers:
     """The features that any split reads, in order. Not for combinations."""
     read = np.zeros(forest.n_features + 1, np.bool_)  # The last is for leaves.
-    for b in range(len(forest)):
-        read[Nodes(forest[b : b + 1]).feature] = True
+    for batch in in_batches(forest):
+        read[Nodes(batch).feature] = True
     return np.flatnonzero(read[:-1])
 
 
-def _credited_gains(forest: Forest) -> tuple[Integers, Floats]:
-    """Splits' features and gains. A combination's is shared equally among its features."""
-    nodes = Nodes(forest)
-    gain, features = nodes.statistics.gain, nodes.feature
-    if forest.n_orders < 0:  # Only then can there be combinations.
-        splits, terms = nodes.combinations
-        n_terms = np.bincount(splits, minlength=len(nodes))
-        gain = np.append(gain * (n_terms == 0), gain[splits] / n_terms[splits])
-        features = np.append(features, terms)
-    return features[features >= 0], gain[features >= 0]
+def _credited_gains(forest: Forest) -> Iterator[tuple[Integers, Integers, Floats]]:
+    """By batches: splits' trees, features and gains. A combination's features share equally."""
+    n_means = 1 if forest.n_classes else forest.n_outputs
+    for batch in in_batches(forest, _NODES_PER_BATCH // n_means):
+        nodes = Nodes(batch)
+        splits, gain = np.flatnonzero(~nodes.is_leaf), nodes.statistics.gain
+        if forest.n_orders >= 0:  # Then there are no combinations.
+            yield nodes.tree[splits], nodes.feature[splits], gain[splits]
+            continue
+        combined, terms = nodes.combinations
+        n_terms = np.bincount(combined, minlength=len(nodes))
+        plain = splits[n_terms[splits] == 0]
+        splits, features = np.append(plain, combined), np.append(nodes.feature[plain], terms)
+        yield nodes.tree[splits], features, gain[splits] / n_terms[splits].clip(1)
 
 
 @dataclass(frozen=True)

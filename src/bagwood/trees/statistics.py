@@ -1,77 +1,116 @@
 """Every node's rows, weight, prediction and impurity, worked out from the leaves on demand."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._compiled.jit import kernel
 from .._compiled.spans import Span, spans
-from .criteria import CRITERIA, class_impurity, target_gain
+from .class_impurities import class_impurities
+from .criteria import CRITERIA, target_gain
 from .forest import Forest
 from .layout import RawTrees
 from .node_notes import as_outputs, count_values
 from .predicting.traversal import add_leaf
 
+Floats = NDArray[np.float64]
 
-class NodeStatistics(NamedTuple):
-    """For each node of a forest, in the order of its ``nodes``."""
 
+@dataclass(frozen=True, eq=False)
+class NodeStatistics:
+    """Arrays with an item for each node of a forest, in the order of its ``nodes``.
+
+    They are far larger than the trees, so take a few trees at a time. Those of nodes by outputs
+    are worked out only if they are read, since with many classes they dwarf the rest.
+    """
+
+    _forest: Forest
+    _leaves: NDArray[np.int64]
     depth: NDArray[np.int64]
     rows: NDArray[np.int64]  # Distinct training rows.
-    weight: NDArray[np.float64]
-    value: NDArray[np.float64]  # Nodes by outputs: what each predicts, or would as a leaf.
-    observed: NDArray[np.float64]  # Its rows' own shares or means; for absolute error, the value.
-    impurity: NDArray[np.float64]  # As scikit-learn has it: entropy in bits, targets averaged.
-    gain: NDArray[np.float64]  # The fall in weight times impurity; 0 in a leaf.
+    weight: Floats
+
+    @cached_property
+    def value(self) -> Floats:
+        """Nodes by outputs: what each predicts, or would as a leaf."""
+        forest, noted = self._forest, self._noted_values
+        if noted is None and not forest.notes.offsets.size:
+            return self._means
+        of_splits = self._means if noted is None else np.where(np.isnan(noted), self._means, noted)
+        return np.where(forest.nodes["skip"][:, None] > 0, of_splits, leaf_predictions(forest))
+
+    @cached_property
+    def observed(self) -> Floats:
+        """Nodes by outputs: their rows' own shares or means; for absolute error, the value."""
+        if (noted := self._noted_impurities) is None:
+            return self._means
+        return np.where(np.isnan(noted)[:, None], self._means, self.value)
+
+    @property
+    def impurity(self) -> Floats:
+        """As scikit-learn has it: entropy in bits, and targets averaged."""
+        return self._impurity_and_gain[0]
+
+    @property
+    def gain(self) -> Floats:
+        """The fall in weight times impurity; 0 in a leaf."""
+        return self._impurity_and_gain[1]
+
+    @cached_property
+    def _means(self) -> Floats:
+        """Impurities and gains come from the rows' means, whatever is predicted."""
+        forest, noted = self._forest, self._noted_values
+        means = leaf_predictions(forest)
+        if forest.notes.offsets.size:
+            means[self._leaves[forest.notes.rows > 1]] += forest.notes.offsets
+        if noted is not None:
+            np.copyto(means, noted, where=~np.isnan(noted))
+        average_upward(forest.trees, self.weight, means)
+        return means
+
+    @cached_property
+    def _impurity_and_gain(self) -> tuple[Floats, Floats]:
+        forest, notes = self._forest, self._forest.notes
+        formula = CRITERIA[forest.criterion].formula
+        impurity, gain = np.zeros((2, forest.n_nodes))
+        leaves_tell_all = forest.n_classes and forest.node_notes is None
+        means = np.empty((0, 0)) if leaves_tell_all else self._means
+        if forest.n_classes:
+            impurity = class_impurities(forest, self._leaves, self.depth, self.weight, means)
+        else:
+            impurity[self._leaves[notes.rows > 1]] = notes.deviations.astype(np.float64) ** 2
+        _find_gains(forest.trees, formula, self.weight, means, impurity, gain)
+        if (noted := self._noted_impurities) is not None:  # Absolute errors take their place.
+            known, skip = np.flatnonzero(~np.isnan(noted)), forest.nodes["skip"]
+            impurity[known] = noted[known]
+            splits, risks = known[skip[known] > 0], self.weight * impurity
+            left = splits + skip[splits]
+            gain[splits] = np.maximum(risks[splits] - risks[left] - risks[left + 1], 0)
+        return impurity, gain
+
+    @property
+    def _noted_values(self) -> Floats | None:
+        notes, n_classes = self._forest.node_notes, self._forest.n_classes
+        n_values = count_values(n_classes, self._forest.n_outputs)
+        return None if notes is None else as_outputs(notes[:, :n_values], n_classes)
+
+    @property
+    def _noted_impurities(self) -> Floats | None:
+        notes = self._forest.node_notes
+        n_values = count_values(self._forest.n_classes, self._forest.n_outputs)
+        return None if notes is None or notes.shape[1] == n_values else notes[:, n_values]
 
 
 def node_statistics(forest: Forest) -> NodeStatistics:
-    """The statistics of all nodes. They are far larger than the trees: take a few at a time."""
-    n_nodes, notes, leaves = forest.n_nodes, forest.notes, leaves_in_order(forest)
-    depth, rows = np.zeros((2, n_nodes), np.int64)
-    weight, impurity, gain = np.zeros((3, n_nodes))
-    value = leaf_predictions(forest)
-    rows[leaves], weight[leaves] = notes.rows, notes.weights
-    several = leaves[notes.rows > 1]
-    if not forest.n_classes:
-        impurity[several] = notes.deviations.astype(np.float64) ** 2
-    # Impurities and gains come from the rows' means, whatever is predicted.
-    differ = notes.offsets.size or forest.node_notes is not None
-    observed = value.copy() if differ else value
-    if notes.offsets.size:
-        observed[several] += notes.offsets
-    is_leaf = (forest.nodes["skip"] == 0)[:, None]
-    noted, noted_impurity = _read_node_notes(forest)
-    if noted is not None:
-        np.copyto(observed, noted, where=is_leaf & ~np.isnan(noted))
-    statistics = NodeStatistics(depth, rows, weight, value, observed, impurity, gain)
-    _sum_upward(forest.trees, CRITERIA[forest.criterion].formula, statistics)
-    if differ:
-        np.copyto(value, observed, where=~is_leaf)
-    if noted is not None:
-        np.copyto(value, noted, where=~is_leaf & ~np.isnan(noted))
-    if noted_impurity is not None:
-        _take_impurities(forest, noted_impurity, statistics)
-    return statistics
-
-
-def _read_node_notes(forest: Forest) -> tuple[NDArray[Any] | None, NDArray[Any] | None]:
-    """The noted values as outputs, and the noted impurities."""
-    notes, n_values = forest.node_notes, count_values(forest.n_classes, forest.n_outputs)
-    if notes is None:
-        return None, None
-    impurities = notes[:, n_values] if notes.shape[1] > n_values else None
-    return as_outputs(notes[:, :n_values], forest.n_classes), impurities
-
-
-def _take_impurities(forest: Forest, noted: NDArray[Any], nodes: NodeStatistics) -> None:
-    """Put absolute errors in place of the impurities that were summed up."""
-    known = np.flatnonzero(~np.isnan(noted))
-    nodes.impurity[known], nodes.observed[known] = noted[known], nodes.value[known]
-    splits, risks = known[forest.nodes["skip"][known] > 0], nodes.weight * nodes.impurity
-    left = splits + forest.nodes["skip"][splits]
-    nodes.gain[splits] = np.maximum(risks[splits] - risks[left] - risks[left + 1], 0)
+    """The statistics of all nodes."""
+    leaves, weight = leaves_in_order(forest), np.zeros(forest.n_nodes)
+    depth, rows = np.zeros((2, forest.n_nodes), np.int64)
+    rows[leaves], weight[leaves] = forest.notes.rows, forest.notes.weights
+    _sum_sizes(forest.trees, depth, rows, weight)
+    return NodeStatistics(forest, leaves, depth, rows, weight)
 
 
 def leaf_predictions(forest: Forest) -> NDArray[np.float64]:
@@ -113,30 +152,46 @@ def _write_predictions(trees: RawTrees, values: Span) -> None:
 
 
 @kernel
-def _sum_upward(trees: RawTrees, formula: int, nodes: NodeStatistics) -> None:
-    value, weight, impurity = nodes.observed, nodes.weight, nodes.impurity
-    for at in range(len(weight)):
+def _sum_sizes(trees: RawTrees, depth: Span, rows: Span, weight: Span) -> None:
+    nodes = trees.nodes
+    for at in range(len(nodes)):
+        left = at + nodes[at].skip
+        if left != at:
+            depth[left] = depth[left + 1] = depth[at] + 1
+    for at in range(len(nodes) - 1, -1, -1):  # Children come after their parents.
+        left = at + nodes[at].skip
+        if left != at:
+            rows[at], weight[at] = rows[left] + rows[left + 1], weight[left] + weight[left + 1]
+
+
+@kernel
+def average_upward(trees: RawTrees, weight: Span, means: Any) -> None:
+    """Give each split the weighted mean of its leaves' outputs."""
+    for at in range(len(weight) - 1, -1, -1):
         left = at + trees.nodes[at].skip
         if left != at:
-            nodes.depth[left] = nodes.depth[left + 1] = nodes.depth[at] + 1
-    for at in range(len(weight) - 1, -1, -1):  # Children come after their parents.
-        left, between, within = at + trees.nodes[at].skip, 0.0, 0.0
-        if left != at:
-            right = left + 1
-            nodes.rows[at] = nodes.rows[left] + nodes.rows[right]
-            weight[at] = weight[left] + weight[right]
-            share = weight[right] / weight[at]
-            within = (1 - share) * impurity[left] + share * impurity[right]
+            share = weight[left + 1] / weight[at]
             for i in range(trees.n_outputs):
-                value[at, i] = value[left, i] + share * (value[right, i] - value[left, i])
+                means[at, i] = means[left, i] + share * (means[left + 1, i] - means[left, i])
+
+
+@kernel
+def _find_gains(
+    trees: RawTrees, formula: int, weight: Span, means: Any, impurity: Span, gain: Span
+) -> None:
+    """For classes, from all impurities. For numbers, from means, which give splits' impurities."""
+    for at in range(len(weight) - 1, -1, -1):
+        left, between = at + trees.nodes[at].skip, 0.0
+        if left == at:
+            continue
+        right, share = left + 1, weight[left + 1] / weight[at]
+        within = (1 - share) * impurity[left] + share * impurity[right]
+        if trees.n_classes:
+            between = max(impurity[at] - within, 0.0)
+        else:
+            for i in range(trees.n_outputs):
                 between += (
-                    target_gain(formula, value[left, i], value[right, i], share) / trees.n_outputs
+                    target_gain(formula, means[left, i], means[right, i], share) / trees.n_outputs
                 )
-        for i in range(trees.n_classes):
-            impurity[at] += class_impurity(formula, value[at, i])
-        if left != at:
-            if trees.n_classes:
-                between = max(impurity[at] - within, 0.0)
-            else:
-                impurity[at] = within + between
-            nodes.gain[at] = weight[at] * between
+            impurity[at] = within + between
+        gain[at] = weight[at] * between

@@ -20,7 +20,8 @@ import bagwood as bw
 from bagwood.blending import Additive
 from bagwood.io.models import container
 from bagwood.persistence.migrations import VERSION
-from bagwood.trees import Forest, node_statistics
+from bagwood.trees import Forest
+from tests.trees.statistics import statistics_of
 
 ODD_VALUES = [None, True, -1, 0, 1, 2, 7, 2**31, 2**70, 0.5, "", "nan", "category", [], [0], {}]
 
@@ -117,7 +118,7 @@ def exercise(model, X):
         if isinstance(each, Forest):
             for rows in cells, cells[:3], np.nan_to_num(cells):  # Staged, not, and without gaps.
                 each.predict(rows)
-            node_statistics(each)
+            statistics_of(each)
         elif isinstance(each, Additive):
             each.contributions(cells)
     answer = getattr(model, "transform", None) or model.predict

@@ -21,8 +21,9 @@ import bagwood as bw
 from bagwood.bagging import Resampling
 from bagwood.estimators.base import Model
 from bagwood.io.models import describe, is_model_file
-from bagwood.trees import Forest, condition, node_statistics
+from bagwood.trees import Forest, condition
 from tests.io.models import zoo
+from tests.trees.statistics import statistics_of
 
 
 def assert_same(a, b):
@@ -31,7 +32,7 @@ def assert_same(a, b):
         pooled = {"nodes": None, "pool": None, "pool_starts": None, "n_orders": None}
         assert_same(a.__getstate__() | pooled, b.__getstate__() | pooled)
         assert a.n_orders in (b.n_orders, -1)
-        assert_same(node_statistics(a), node_statistics(b))
+        assert_same(statistics_of(a), statistics_of(b))
         assert_array_equal(a.nodes["skip"], b.nodes["skip"])
         for i in range(len(a)):
             for node in np.flatnonzero(a[i : i + 1].nodes["skip"]):

@@ -13,6 +13,7 @@ from ..._compiled.jit import inline, kernel
 from ..._compiled.matrix import Matrix, as_matrix, cell
 from ..._compiled.spans import Span, spans
 from ...bagging import Threads
+from ..decoding import in_batches
 from ..forest import Forest, Table
 from ..layout import RawTrees
 from ..predicting.routing import feature_of, next_node
@@ -36,9 +37,8 @@ def path_credits(
     values = np.zeros((X.shape[0], len(features), forest.n_outputs))
     base, places = np.zeros(forest.n_outputs), np.zeros(forest.n_features, np.int64)
     places[features] = np.arange(len(features))
-    size = max(1, _MEANS_PER_BATCH * len(forest) // (forest.n_nodes * forest.n_outputs))
-    for first in range(0, len(forest), size):
-        base += _add_batch(forest[first : first + size], as_matrix(X), threads, places, values)
+    for batch in in_batches(forest, _MEANS_PER_BATCH // forest.n_outputs):
+        base += _add_batch(batch, as_matrix(X), threads, places, values)
     values /= len(forest)
     return values, base / len(forest)
 

@@ -21,6 +21,7 @@ from ..._compiled.lanes import LANES, fill, load, store, where
 from ..._compiled.matrix import Matrix, as_matrix
 from ..._compiled.spans import Span, spans
 from ...bagging import Threads
+from ..decoding import in_batches
 from ..forest import Forest, Table
 from ..layout import RawTrees
 from ..predicting.routing import feature_of, next_node
@@ -73,9 +74,8 @@ def shapley_values(
     values = np.zeros((X.shape[0], len(features), forest.n_outputs))
     base, places = np.zeros(forest.n_outputs), np.zeros(forest.n_features, np.int64)
     places[features] = np.arange(len(features))
-    size = max(1, _NODES_PER_BATCH * len(forest) // len(forest.nodes))
-    for first in range(0, len(forest), size):
-        base += _add_batch(forest[first : first + size], X, votes, threads, places, values)
+    for batch in in_batches(forest, _NODES_PER_BATCH):
+        base += _add_batch(batch, X, votes, threads, places, values)
     values /= len(forest)
     return values, base / len(forest)
 
