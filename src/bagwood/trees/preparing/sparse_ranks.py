@@ -14,7 +14,7 @@ from scipy.sparse import csc_array, csr_array
 from ..._compiled.jit import kernel
 from ..._compiled.spans import Span
 from ...bagging import Threads
-from .ranks import stretch_offset
+from .ranking import stretch_offset
 
 _CATEGORY = np.dtype([("n_levels", np.int32), ("transform", np.int32)])  # As in ``ranks.COLUMN``.
 _ENTRIES_PER_BLOCK = 2**15
