@@ -255,3 +255,13 @@ def test_parts_stay_ordered_only_if_they_agree_on_the_order():
 def test_what_is_nearly_a_table_is_told_how_to_become_one(X, remedy):
     with pytest.raises((TypeError, ValueError), match=remedy):
         Schema.learn(X)
+
+
+@pytest.mark.parametrize("first", [[1, 2, 3], [2**60, 2**60 + 1, 0], [True, False, True]])
+def test_a_wide_frame_of_mixed_numbers_is_read_as_its_columns_are(first):
+    narrow = pd.DataFrame({"a": first, "b": [0.1, np.nan, 2], "c": np.int8([1, 2, -1])})
+    wide = narrow.join(pd.DataFrame(np.ones((3, 70), np.float32)).add_prefix("x"))
+    (schema, matrix), (expected, columns) = map(Schema.learn_and_encode, (wide, narrow))
+    assert schema.kinds[:3] == expected.kinds
+    assert np.array_equal(matrix[:, :3], columns, equal_nan=True)
+    assert np.array_equal(schema.encode(wide), matrix, equal_nan=True)

@@ -75,3 +75,24 @@ def test_float_targets_are_shared_but_weights_are_copied():
 def test_weights_whose_sum_overflows_are_refused():
     with pytest.raises(ValueError, match="adds up to more"):
         check_weights([1e308, 1e308], 2)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        np.array([127, -128, 5, 127], np.int8),
+        np.array([7, 0, 7], np.uint64),
+        np.array([2**64 - 1, 2**64 - 2], np.uint64),
+        np.array([True, True]),
+        np.array([True, False]),
+        np.array([2048, -3, -0.0, 0], np.float16),
+        np.array([1e300, 0.0]),
+        np.array([2**14, -(2**14), 0]),
+    ],
+)
+def test_classes_of_any_number_type_are_numpys(labels):
+    classes, codes = np.unique(labels, return_inverse=True)
+    target = read_classes(labels)
+    assert target.classes[0].dtype == labels.dtype
+    assert np.array_equal(target.classes[0], classes)
+    assert np.array_equal(target.values[:, 0], codes)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._compiled.jit import kernel
+from .._compiled.spans import Span, spans
 
 
 class RowLists(NamedTuple):
@@ -68,7 +69,7 @@ class Draws:
     def counts(self) -> NDArray[np.floating]:
         """Members by rows: how often each row was drawn, times the weight that it carries."""
         counts = np.zeros((len(self), self.n_rows), "f4" if self.weights is None else "f8")
-        _count(self.drawn, np.empty(0) if self.weights is None else self.weights, counts)
+        _count(self.drawn, self.weights, self.n_rows, counts)
         return counts
 
     @property
@@ -79,26 +80,31 @@ class Draws:
     @cached_property
     def held_out(self) -> RowLists:
         """Each member's out-of-bag rows, ascending."""
-        mask = self.out_of_bag
-        rows = np.empty(np.count_nonzero(mask) + 1, np.int32)
-        starts = np.zeros(len(self) + 1, np.int64)
-        _list_rows(mask, rows, starts)
-        return RowLists(rows[:-1], starts)
+        seen = self.counts if self.barred is None else np.ascontiguousarray(self.barred)
+        rows, starts = np.empty(seen.size + 1, np.int32), np.zeros(len(self) + 1, np.int64)
+        _list_zeros(seen, self.n_rows, RowLists(rows, starts))
+        rows.resize(starts[-1], refcheck=False)
+        return RowLists(rows, starts)
 
 
 @kernel
-def _count(drawn: RowLists, weights: NDArray[np.float64], counts: Any) -> None:
-    for member in range(len(counts)):
-        for i in range(drawn.starts[member], drawn.starts[member + 1]):
-            row = np.uint32(drawn.rows[np.uint64(i)])
-            counts[member, row] += weights[i] if len(weights) else counts.dtype.type(1)
+def _count(drawn: RowLists, weights: Span | None, n_rows: int, counts: Span) -> None:
+    rows, starts = spans(drawn)
+    for member in range(len(starts) - 1):
+        own = spans(counts)[member * n_rows :]
+        for i in range(starts[member], starts[member + 1]):
+            if weights is None:
+                own[rows[i]] += np.float32(1)
+            else:
+                own[rows[i]] += spans(weights)[i]
 
 
 @kernel
-def _list_rows(mask: NDArray[np.bool_], rows: NDArray[np.int32], starts: NDArray[np.int64]) -> None:
-    end = 0
-    for member in range(len(mask)):
-        for row in range(mask.shape[1]):
-            rows[np.uint64(end)] = row  # Always written, and kept by moving on: no branch.
-            end += mask[member, row]
+def _list_zeros(table: Span, n_rows: int, lists: RowLists) -> None:
+    (rows, starts), end = spans(lists), 0
+    for member in range(len(starts) - 1):
+        own = spans(table)[member * n_rows :]
+        for row in range(n_rows):
+            rows[end] = row  # Always written, and kept by moving on: no branch.
+            end += own[row] == 0
         starts[member + 1] = end

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._compiled.jit import kernel
 from .._compiled.random import random_bits
+from .._compiled.spans import spans
 from .._messages import PythonOnly, message
 from .adjustments import Adjustments, meet_shares, thin
 from .draws import Draws, RowLists
@@ -232,9 +233,9 @@ def _sort_by_group(
 @kernel
 def _fill_keys(root: NDArray[Any], first: int, keys: NDArray[np.uint64]) -> None:
     """For each member, one key for its draw and one for itself."""
-    for i in range(keys.shape[1]):
-        for use in range(2):
-            keys[use, i] = random_bits(root[0], 2 * (first + i) + use)
+    n_members = keys.shape[1]
+    for i in range(2 * n_members):
+        spans(keys)[(i & 1) * n_members + (i >> 1)] = random_bits(spans(root)[0], 2 * first + i)
 
 
 def _number(labels: ArrayLike, n_rows: int, name: str) -> NDArray[np.intp]:

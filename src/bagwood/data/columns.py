@@ -123,7 +123,7 @@ def list_labels(values: list[Any]) -> LabelColumn:
 
 def from_objects(objects: NDArray[Any], untyped: bool = False) -> Column:
     """Python objects: numbers if all are numbers, times if all are times, else labels."""
-    types = set(map(type, objects))
+    types = types_among(objects)
     if types <= {float, np.float64, np.float32}:
         return NumberColumn("number", objects.astype(np.float64))
     if types == {int} and len(objects) <= FEW_ROWS and max(map(abs, objects)) < EXACT_INTEGERS:
@@ -153,6 +153,11 @@ def from_objects(objects: NDArray[Any], untyped: bool = False) -> Column:
     else:
         return labels._replace(untyped=untyped)
     return _by_row(column, labels.codes)
+
+
+def types_among(objects: NDArray[Any]) -> set[type]:
+    """The objects' types; but many that begin with text are labels whatever else they hold."""
+    return {str} if len(objects) > FEW_ROWS and type(objects[0]) is str else set(map(type, objects))
 
 
 def object_labels(objects: NDArray[Any], types: set[type]) -> LabelColumn:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .._compiled.jit import inline, int64, kernel
 from .._compiled.matrix import Matrix, SparseMatrix, as_matrix, cell, entry
+from .._compiled.spans import spans
 
 _SAMPLED_ROWS = 100_000
 
@@ -48,17 +49,18 @@ def duplicate_share(row_hashes: NDArray[np.uint64]) -> float:
 
 
 @kernel
-def _add_hashes(matrix: Matrix, n_columns: int, hashes: NDArray[np.uint64]) -> None:
-    if matrix.column_step == 1:  # Either way, cells are read in the order in which they lie.
+def _add_hashes(matrix: Matrix, n_columns: int, row_hashes: NDArray[np.uint64]) -> None:
+    table, hashes = spans(matrix), spans(row_hashes)
+    if table.column_step == 1:  # Either way, cells are read in the order in which they lie.
         for i in range(len(hashes)):
             total = np.uint64(0)
             for j in range(n_columns):
-                total += _hash_cell(cell(matrix, i, j), j)
+                total += _hash_cell(cell(table, i, j), j)
             hashes[i] = total
     else:
         for j in range(n_columns):
             for i in range(len(hashes)):
-                hashes[i] += _hash_cell(cell(matrix, i, j), j)
+                hashes[i] += _hash_cell(cell(table, i, j), j)
 
 
 @kernel

@@ -72,5 +72,10 @@ def _stack_sparse(columns: Iterable[NDArray[Any]], shape: tuple[int, int]) -> An
 def _is_lossless(narrow: NDArray[Any], values: NDArray[Any]) -> bool:
     if values.itemsize < 4 or values.dtype == np.float32:
         return True
+    if (
+        values.dtype.kind in "iu"
+        and -(2**24) <= values.min(initial=0) <= values.max(initial=0) <= 2**24
+    ):
+        return True
     differs = narrow != values
     return not differs.any() or bool(np.isnan(narrow[differs]).all())

@@ -18,6 +18,7 @@ from .columns import (
     from_times,
     list_labels,
     object_labels,
+    types_among,
 )
 
 _SECONDS_PER_DAY = 86_400
@@ -36,7 +37,7 @@ def read_column(values: Any) -> Column:
 def read_labels(values: Any, as_text: bool) -> LabelColumn:
     """Read a category. If its levels are text, objects such as periods keep their spelling."""
     if as_text and type(values) is np.ndarray and values.dtype == object:
-        return object_labels(values, set(map(type, values)))
+        return object_labels(values, types_among(values))
     return as_labels(read_column(values))
 
 

@@ -12,11 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 
-from .columns import fits_float64
+from .columns import EXACT_INTEGERS, fits_float64
 from .dicts import cells_of, holds_dicts, keys_of
 from .reading import is_polars_own
 from .sparse import densify, stays_sparse
 
+_SHORT_COLUMN = 4096  # Rows that take about as long to convert as a column takes to hand over.
 _MANY_COLUMNS = 64  # From here, pandas hands over columns faster in groups than one by one.
 
 
@@ -136,8 +137,14 @@ def _from_pandas(frame: Any) -> Table:
     for j, dtype in enumerate(dtypes):
         plain = isinstance(dtype, np.dtype) and dtype.kind in "biuf"
         groups.setdefault(dtype if plain else "other", []).append(j)
-    if not groups.pop("other", None) and len(groups) == 1:
-        return from_array(frame.to_numpy(), names)
+    if not groups.pop("other", None):
+        if len(groups) == 1:
+            return from_array(frame.to_numpy(), names)
+        wide = len(dtypes) >= _MANY_COLUMNS and len(frame) <= _SHORT_COLUMN
+        if wide and all(dtype.kind != "b" and dtype.itemsize <= 8 for dtype in groups):
+            block = frame.to_numpy(np.float64)
+            if not (abs(block) >= EXACT_INTEGERS).any():
+                return Table(frame.shape, names, lambda j: frame.iloc[:, j], block)
     ready: dict[int, Any] = {}
     for positions in groups.values():
         if len(positions) >= _MANY_COLUMNS:

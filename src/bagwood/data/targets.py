@@ -15,6 +15,8 @@ from .columns import LabelColumn, as_labels, as_numbers
 from .reading import is_polars_own, read_column
 from .tables import read_any
 
+_SMALL_LABEL = 2**14
+
 
 class Target(NamedTuple):
     """Encoded targets, with a column for each output.
@@ -37,7 +39,7 @@ def read_classes(y: Any, n_rows: int | None = None) -> Target:
     ([-4, 7], [1, 0, 1])
     """
     classes, codes = zip(*map(_encode_labels, _columns(y, "y", n_rows)), strict=True)
-    return Target(np.column_stack(codes).astype(np.int32), classes)
+    return Target(np.stack(codes, axis=1, dtype=np.int32), classes)
 
 
 def read_numbers(y: Any, n_rows: int | None = None) -> Target:
@@ -210,7 +212,7 @@ def _encode_labels(values: Any) -> tuple[NDArray[Any], NDArray[Any]]:
     if column.head.dtype.kind == "f":
         check_present(np.isnan(column.head), "y")
         check_present(np.isinf(column.head), "y", "infinite")
-        if column.kind == "number" and (fractional := column.head % 1 != 0).any():
+        if column.kind == "number" and (fractional := np.trunc(column.head) != column.head).any():
             row = int(fractional.argmax())
             remedy = PythonOnly(" Use a regressor, or convert y to text if these are classes.")
             template = "Unknown label type: {y} is continuous (row {} holds {:g}).{}"
@@ -218,5 +220,20 @@ def _encode_labels(values: Any) -> tuple[NDArray[Any], NDArray[Any]]:
     labels = _as_array(values)
     if labels.dtype == object and column.kind in ("number", "boolean"):
         labels = np.array(labels.tolist())
+    if counted := _count_off(labels):
+        return counted
     classes = np.unique(labels)
     return classes, np.searchsorted(classes, labels)
+
+
+def _count_off(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]] | None:
+    """The classes and codes of small whole numbers, which need no search; None for others."""
+    if labels.dtype.kind not in "biuf" or not labels.size:
+        return None
+    if not -_SMALL_LABEL <= (lowest := int(labels.min())) <= int(labels.max()) <= _SMALL_LABEL:
+        return None
+    steps = np.subtract(labels, lowest, dtype=np.intp, casting="unsafe")
+    present = np.zeros(steps.max() + 1, np.bool_)
+    present[steps] = True
+    classes = (np.flatnonzero(present) + lowest).astype(labels.dtype)
+    return classes, (present.cumsum(dtype=np.int32) - 1).take(steps)

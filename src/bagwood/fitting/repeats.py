@@ -28,7 +28,7 @@ def repeat_by_chance(X: Any, y: NDArray[Any]) -> bool:
     """
     # Pairs grow with the square of a sample, so this holds about as many for any table.
     if len(y) > (size := 40 * math.isqrt(len(y))):
-        rows = np.random.default_rng(0).choice(len(y), size, replace=False)
+        rows = np.flatnonzero(np.random.default_rng(0).random(len(y), np.float32) < size / len(y))
         X, y = X[rows], y[rows]
     distinct = X[np.unique(hash_rows(X), return_index=True)[1]]
     n_distinct: int = distinct.shape[0]

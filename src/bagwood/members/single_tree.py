@@ -24,7 +24,7 @@ class SingleTreeRecipe(TreeRecipe):
         resampling, threads = plan.resampling, Threads(count_threads(plan.n_jobs))
         learner, seeds = self.learner(data, threads.n_workers), resampling.draws(range(1)).seeds
         weights = np.ones(data.n_rows) if resampling.weights is None else resampling.weights
-        if not 1e-15 < weights.max() < 1e15:  # They keep their unit unless float32 cannot hold it.
+        if not 1e-15 < weights.max() < 1e15:  # In such a unit, pruning's sums could overflow.
             weights = weights / weights.max()
 
         def grow(weights: Floats) -> Forest:

@@ -109,12 +109,13 @@ def class_scores(codes: NDArray[Any], proba: Floats, weights: Floats | None = No
     n_rows, n_classes = proba.shape
     if not n_rows:
         return Scores(0, np.nan)
-    predicted = proba.argmax(axis=1)
-    confusion = None
+    # NumPy's argmax is slow along so short an axis.
+    predicted = proba[:, 1] > proba[:, 0] if n_classes == 2 else proba.argmax(axis=1)
+    codes, confusion = codes.astype(np.intp), None
     if n_classes <= _MOST_CONFUSED_CLASSES:
-        cells = codes.astype(np.intp) * n_classes + predicted
+        cells = codes * n_classes + predicted
         confusion = np.bincount(cells, weights, n_classes**2).reshape(n_classes, n_classes)
-    of_truth = np.maximum(proba[np.arange(n_rows), codes], _LEAST_PROBABILITY)
+    of_truth = proba.take(np.arange(0, proba.size, n_classes) + codes).clip(_LEAST_PROBABILITY)
     class_rows = np.bincount(codes, minlength=n_classes)
     auc, average_precisions = _ranking_scores(codes, proba, weights, np.flatnonzero(class_rows))
     scores = Scores(
