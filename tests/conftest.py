@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from bagwood.members import trees
 from benchmarks import datasets
 
 os.environ["MPLBACKEND"] = "agg"  # No test opens a window.
@@ -17,6 +18,12 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("bagwood")
+
+
+@pytest.fixture(autouse=True)
+def threads_for_small_fits(monkeypatch):
+    """Tests' fits are too small to repay threads, but must show that those change nothing."""
+    monkeypatch.setattr(trees, "_SECONDS_PER_THREAD", 1e-9)
 
 
 @pytest.fixture(scope="session")

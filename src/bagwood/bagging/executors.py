@@ -1,7 +1,9 @@
 """Where work runs: on threads, in processes, or on an executor that is plugged in."""
 
 import functools
+import math
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,7 +11,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -17,6 +19,9 @@ from .._compiled.stopping import task_stop_flag, wait_for
 
 T = TypeVar("T")
 Item = TypeVar("Item")
+
+_MOST_THREADS = os.cpu_count() or sys.maxsize  # More can only take turns at computing.
+_SECONDS_TO_START = 1e-4  # A thread, and to hand it the GIL for one task.
 
 
 class Executor(Protocol):
@@ -49,34 +54,76 @@ class Threads:
 
     n_workers: int
 
+    @classmethod
+    def for_work(
+        cls, n_jobs: int | None, seconds: float, overhead: float = _SECONDS_TO_START
+    ) -> "Threads":
+        """The threads that ``n_jobs`` allows, if about so many seconds of computing repay them.
+
+        Each adds an ``overhead`` that the others wait for. So n threads take
+        ``seconds / n + n * overhead``, which is least where n is the root of their ratio.
+        """
+        repaid = min(round(math.sqrt(seconds / overhead)), _MOST_THREADS)
+        return cls(min(count_threads(n_jobs), repaid) if repaid > 1 else 1)
+
     def map(self, task: Callable[[Item], T], items: Sequence[Item]) -> Iterator[T]:
         """The task's results in order. The caller only waits, and so hears Ctrl-C at once."""
-        stop = np.zeros(1, np.bool_)
-
-        def run(item: Item) -> T:
-            task_stop_flag.set(stop)
-            plugged_in.set(None)
-            return task(item)
-
-        pool = ThreadPoolExecutor(self.n_workers, thread_name_prefix="bagwood")
         pending: deque[Future[T]] = deque()
-        try:
+        with _thread_pool(self.n_workers, pending) as submit:
             for item in items:
-                pending.append(pool.submit(copy_context().run, run, item))
+                submit(task, item)
                 if len(pending) > 2 * self.n_workers:  # Unread results must not pile up.
                     yield wait_for(pending.popleft())
             while pending:
                 yield wait_for(pending.popleft())
-        finally:
-            stop[0] = True
-            pool.shutdown(wait=not pending, cancel_futures=True)
 
     def map_blocks(self, task: Callable[[slice], T], n: int, block_size: int) -> list[T]:
-        """The task's results on blocks of ``range(n)``, for tasks that are soon done."""
+        """The task's results on blocks of ``range(n)``, for computing that is soon done."""
         blocks = [slice(i, min(i + block_size, n)) for i in range(0, n, block_size)]
-        if len(blocks) == 1 or self.n_workers == 1:
-            return [task(block) for block in blocks]
-        return list(self.map(task, blocks))
+        n_threads = min(self.n_workers, len(blocks), _MOST_THREADS)
+        return _share(task, blocks, n_threads) if n_threads > 1 else [*map(task, blocks)]
+
+
+def _share(task: Callable[[Item], T], items: Sequence[Item], n_threads: int) -> list[T]:
+    """The task's results in order. The caller takes part, and starts no thread that is too late."""
+    results: list[Any] = [None] * len(items)
+    waiting, helpers = deque(enumerate(items)), deque[Future[None]]()
+
+    def work() -> None:
+        try:
+            while True:
+                try:
+                    i, item = waiting.popleft()
+                except IndexError:
+                    return
+                results[i] = task(item)
+        finally:
+            waiting.clear()  # After an error or Ctrl-C, the others stop too.
+
+    with _thread_pool(n_threads - 1, helpers) as submit:
+        while len(helpers) < n_threads - 1 and len(waiting) > 1:
+            submit(work)
+        work()
+        while helpers:
+            wait_for(helpers.popleft())
+    return results
+
+
+@contextmanager
+def _thread_pool(n_threads: int, pending: deque[Future[T]]) -> Iterator[Callable[..., None]]:
+    """What starts a call and adds it to ``pending``. Those left at the end are abandoned."""
+    stop, pool = np.zeros(1, np.bool_), ThreadPoolExecutor(n_threads, thread_name_prefix="bagwood")
+
+    def run(function: Callable[..., T], *args: Any) -> T:
+        task_stop_flag.set(stop)
+        plugged_in.set(None)
+        return function(*args)
+
+    try:
+        yield lambda *call: pending.append(pool.submit(copy_context().run, run, *call))
+    finally:
+        stop[0] = True
+        pool.shutdown(wait=not pending, cancel_futures=True)
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,7 @@ from .constraints import read_directions
 from .pruning import PruningPath
 
 _BYTES_PER_TREE = 96  # A root, and the bookkeeping of any tree.
+_SECONDS_PER_THREAD = 6e-4  # Its working space, and Python's part of the batches that it adds.
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,9 +108,11 @@ class TreeRecipe:
     balances_bags: bool = False
 
     def fit(self, data: TrainingData, plan: Plan) -> tuple[Members, OutOfBag | None]:
-        threads = Threads(count_threads(plan.n_jobs))
         check_memory(plan.n_members - len(plan.earlier or ()), _BYTES_PER_TREE)
-        learner = self.learner(data, threads.n_workers)
+        learner = self.learner(data, count_threads(plan.n_jobs))
+        seconds = plan.n_members * _seconds_per_tree(learner)
+        threads = Threads.for_work(plan.n_jobs, seconds, _SECONDS_PER_THREAD)
+        learner.size_batches(threads.n_workers)
         largest = data.n_rows * (40 + 8 * data.task.n_outputs)
 
         def check_room(n_new: int) -> None:
@@ -192,6 +195,13 @@ class _BalancingLearner(TreeLearner):
             factors = [balance(codes, weights[bag])[codes] for codes in target[bag].T]
             weights[bag] *= np.prod(factors, axis=0)
         return super().fit(replace(draws, weights=weights))
+
+
+def _seconds_per_tree(learner: TreeLearner) -> float:
+    """A guess, which may be ten times off: the number of threads follows only its root."""
+    growth, training = learner.growth, learner.training
+    passes = (2 + growth.max_features * growth.n_combined) * (1 + training.n_targets)
+    return 6e-9 * len(training.y) * passes
 
 
 def check_memory(n_trees: int, bytes_each: int) -> None:

@@ -23,6 +23,7 @@ from .pruning import prune
 from .transforms import TERM_SIZE, TRANSFORM_SIZE
 
 _ROWS_PER_BATCH = 2**17  # Enough work that Python's share of a call is small.
+_MOST_SCALING = 8  # Of that with the threads. Larger batches would take much memory.
 _LARGE_TREE = 2**21  # Nodes that are handed over as they lie, because a copy would show.
 _LARGEST_EXPONENT = 512  # Leaves' weights keep their unit up to 2**512, so that sums stay finite.
 
@@ -77,7 +78,7 @@ class TreeLearner:
         if growth.n_combined > 1:  # A combination of centred features has no zeros.
             training = training.dense()
         self.training, self.growth = training, growth
-        self.batch_size = 1 if growth.output_noise else max(1, _ROWS_PER_BATCH // len(training.y))
+        self.size_batches(n_threads=1)
         training.ranks(stretched=growth.random_cuts)  # Now, before threads or workers need them.
         self._scales = training.scales(needed=growth.n_combined > 1)
         self._absolute = CRITERIA[growth.criterion].formula == ABSOLUTE
@@ -89,6 +90,11 @@ class TreeLearner:
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_idle": []}
+
+    def size_batches(self, n_threads: int) -> None:
+        """Before the first fit: the more threads wait for the GIL, the less often each may ask."""
+        n_rows = _ROWS_PER_BATCH * min(n_threads, _MOST_SCALING)
+        self.batch_size = 1 if self.growth.output_noise else max(1, n_rows // len(self.training.y))
 
     def fit(self, draws: Draws) -> Forest:
         """One tree for each draw."""

@@ -114,7 +114,7 @@ def _rank_by_steps(column: Span, n_rows: int, n_levels: int, most_steps: int, ra
     below = -1 if n_levels else lowest - 1
     for row in range(n_rows):
         ranks[row] = 0 if ranks[row] == _NOT_WHOLE else ranks[row] - below
-    return n_levels if n_levels else max(highest - below, 0)
+    return n_levels if n_levels else max(int64(highest - below), 0)
 
 
 @inline
