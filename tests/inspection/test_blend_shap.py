@@ -42,6 +42,16 @@ def outputs(model, X):
     return getattr(model, "predict_proba", model.predict)(X)
 
 
+def test_a_blend_that_kept_no_trees_is_explained():
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    model = bw.AutoForestRegressor(effort=0.1, n_jobs=1, random_state=0).fit(X, X @ [1, 2])
+    blend = model.fitted_.members
+    additive = tuple(part for part in blend.parts if part.name == "additive model")
+    model.fitted_ = replace(model.fitted_, members=replace(blend, parts=additive))
+    found = bw.shap_values(model, X)
+    np.testing.assert_allclose(found.base_values + found.values.sum(axis=1), model.predict(X))
+
+
 @pytest.mark.parametrize("target", TARGETS)
 def test_values_add_up_and_spare_an_input_that_is_not_read(target):
     (X, y), (kind, of) = table(), TARGETS[target]

@@ -186,10 +186,10 @@ def shap_values(model: Any, X: Any, *, n_jobs: int | None = None) -> ShapValues:
     threads = Threads(count_threads(getattr(model, "n_jobs", None) if n_jobs is None else n_jobs))
     features = np.arange(matrix.shape[1])
     if wide := issparse(X) and len(features) > _MOST_DENSE_INPUTS:
-        features = features_read(blend) if blend else features_split_on(state.forest)
-    n_copies = 8 if wide else 3 if blend else 1
+        features = features_split_on(state.forest) if blend is None else features_read(blend)
+    n_copies = 8 if wide else 1 if blend is None else 3
     _check_memory(matrix.shape[0], 8 * n_copies * len(features) * state.task.n_outputs)
-    if blend:
+    if blend is not None:  # One without trees has a length of 0.
         values, base = contributions(blend, matrix, threads, features)
     else:
         votes = type(state.aggregator) is Vote
