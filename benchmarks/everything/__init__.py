@@ -1,0 +1,1 @@
+"""Timing every public function and method: see ``__main__``."""
