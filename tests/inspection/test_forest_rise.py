@@ -11,7 +11,7 @@ from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression, Ridge
 
 import bagwood as bw
-from bagwood.inspection import forest_rise, permuting
+from bagwood.inspection import forest_rise, importance, permuting
 from bagwood.inspection.significance import passes_holm
 from bagwood.trees.explaining.permutation import draw_donors
 from benchmarks.promises.importance import correlated_beside_signal, simulate
@@ -108,6 +108,20 @@ def test_the_kernel_and_plain_prediction_agree_on_many_classes():
     found = bw.oob_importance(model, X, y)
     np.testing.assert_allclose(found.forest_mean, plain.forest_mean)
     np.testing.assert_allclose(found.p_value, plain.p_value)
+
+
+@pytest.mark.parametrize("leaf", [1, 3])
+def test_very_many_classes_need_no_dense_table_for_the_same_result(leaf):
+    X, y = make_friedman1(400, 6, random_state=0)
+    y = y.argsort().argsort() // 3
+    model = bw.RandomForestClassifier(6, min_samples_leaf=leaf, oob_score=False, random_state=0)
+    dense = bw.oob_importance(model.fit(X, y), X, y)
+    with (
+        mock.patch.object(importance, "_MOST_DENSE_CELLS", 0),
+        mock.patch.object(importance, "RunningTally", None),
+    ):
+        found = bw.oob_importance(model, X, y)
+    np.testing.assert_allclose(found.to_frame().astype(float), dense.to_frame().astype(float))
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,22 @@ def test_matches_the_full_matrix(n, k, n_trees, depth, own):
         np.testing.assert_allclose(found.to_sparse().toarray(), full.clip(0))
 
 
+@pytest.mark.parametrize("n_trees", [5, 16, 40])
+@pytest.mark.parametrize("own", [True, False])
+def test_large_leaves_are_searched_in_part_with_the_same_result(n_trees, own):
+    rng = np.random.default_rng(n_trees)
+    labels = np.arange(1000) % 2
+    rows = rng.normal(size=(1000, 3)) + 2.5 * labels[:, None] * [1, 1, 0]
+    model = bw.RandomForestClassifier(n_trees, random_state=0).fit(rows, labels)
+    train, new = rows[:600], rows[:600] if own else rows[600:]  # So some leaves are empty.
+    full = (model.apply(new)[:, None] == model.apply(train)).mean(axis=2) - 2 * own * np.eye(
+        len(new), 600
+    )
+    found = bw.proximity(model, train, None if own else new, n_neighbors=4)
+    np.testing.assert_array_equal(found.indices, np.argsort(-full, axis=1, kind="stable")[:, :4])
+    np.testing.assert_allclose(found.values, -np.sort(-full)[:, :4])
+
+
 def test_shows_itself():
     found = bw.proximity(bw.DecisionTreeRegressor().fit(X, y), X, X[5:7], n_neighbors=2)
     assert found.to_frame().iloc[2].to_dict() == {

@@ -38,9 +38,14 @@ def test_every_node_describes_the_rows_that_pass_it(grow, options):
 
 @pytest.mark.parametrize("criterion", ["gini", "entropy"])
 @pytest.mark.parametrize("options", [{}, {"min_samples_leaf": 4}, {"max_leaf_nodes": 20}], ids=str)
-def test_impurities_of_many_classes_need_no_table_of_them(grow, criterion, options):
+@pytest.mark.parametrize("n_classes", [3, 40])
+def test_impurities_of_many_classes_need_no_table_of_them(grow, criterion, options, n_classes):
     rng = np.random.default_rng(0)
-    X, y, weights = rng.normal(size=(150, 3)), rng.integers(40, size=150), rng.random(150) + 0.1
+    X, y, weights = (
+        rng.normal(size=(150, 3)),
+        rng.integers(n_classes, size=150),
+        rng.random(150) + 0.1,
+    )
     forest = grow(X, y, 3, weights=weights, criterion=criterion, max_features=1, **options)
     nodes = Nodes(forest)
     passes = nodes.paths_to(forest.apply(X).T).toarray().T > 0
@@ -50,7 +55,7 @@ def test_impurities_of_many_classes_need_no_table_of_them(grow, criterion, optio
         nodes.statistics.weight * nodes.statistics.impurity, risks, 1e-5, 1e-9
     )
     np.testing.assert_allclose(nodes.statistics.gain, gains, atol=1e-4)
-    assert "_means" not in vars(nodes.statistics)
+    assert ("_means" in vars(nodes.statistics)) == (n_classes == 3)
 
 
 def test_importances_of_many_trees_are_those_of_each(grow):

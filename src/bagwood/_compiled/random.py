@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .jit import inline
+from .jit import inline, int64
 from .lanes import LANES, convert, count, lane_numbers, store
 from .spans import Span
 
@@ -44,7 +44,7 @@ def fill_below(key: Any, n: int, out: Span) -> None:
     Only AVX-512 turns 64-bit integers into floats in lanes. But a number's top 31 bits nearly
     always settle the result, and those need neither floats nor the last step of the mixing.
     """
-    n, top = np.int64(np.uint32(n)), 2**31 - 1
+    n, top = int64(np.uint32(n)), 2**31 - 1
     reach = n + 512  # What the lower bits, and rounding, could add to the product.
     states = (convert(lane_numbers(), np.int64) + 1) * _GAMMA + key
     for first in range(0, len(out), LANES):

@@ -94,12 +94,23 @@ def to_frame(state: Fitted) -> pd.DataFrame:
         "impurity": node_impurity(state, nodes),
         "prediction": predicted if predicted.ndim == 1 else list(map(tuple, predicted.tolist())),
     }
-    return pd.DataFrame(columns | dict(zip(_value_names(state), statistics.value.T, strict=False)))
+    labels = _value_names(state)
+    values = pd.DataFrame(statistics.value[:, : len(labels)], columns=labels, copy=False)
+    return pd.concat([pd.DataFrame(columns, copy=False), values], axis=1)
+
+
+def as_records(frame: pd.DataFrame) -> list[Record]:
+    """The rows of `to_frame`. Of the classes' shares they keep the greatest, as ``purity``."""
+    values = frame.iloc[:, frame.columns.get_loc("prediction") + 1 :]
+    records = frame.drop(columns=values.columns)
+    if f"value_{frame['prediction'].iloc[0]}" in values:
+        records["purity"] = values.to_numpy().max(axis=1)
+    return list(records.to_dict("records"))
 
 
 def as_rules(frame: pd.DataFrame, schema: Schema) -> str:
     """One tree's `to_frame` as indented conditions, which end in the leaves' predictions."""
-    records, lines = frame.to_dict("records"), []
+    records, lines = as_records(frame), []
     waiting = [(records[0], "" if len(records) > 1 else "all rows")]
     while waiting:
         node, text = waiting.pop()
@@ -115,7 +126,7 @@ def as_rules(frame: pd.DataFrame, schema: Schema) -> str:
 def outcome(node: Record) -> str:
     """What a node predicts, and from how many rows."""
     rows = f"{node['rows']:,} row{'s' * (node['rows'] != 1)}"
-    share = node.get(f"value_{node['prediction']}")
+    share = node.get("purity")
     purity = "" if share is None else f"{share:.1%} of "
     return f"{show_value(node['prediction'])} ({purity}{rows})"
 

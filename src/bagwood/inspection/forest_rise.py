@@ -92,10 +92,15 @@ def row_terms(loss: SquaredLoss, oob: OutOfBag, line: Line, bins: Bins, seed: in
         # One class's share says it all. Opposite signs count its change twice, with no chance.
         signs, first_sign = np.array([1.0, -1.0, 1.0]), rng.integers(2, size=n_rows)
         per_shift /= 2
+    predictions, listed, listed_starts = oob.predictions, *np.empty((2, 0), np.int64)
+    if isinstance(table := oob.predictions, csr_array):
+        predictions, listed, listed_starts = table.data, table.indices, table.indptr
     return RowTerms(
         y=np.require(loss.truth.y.reshape(n_rows, -1), np.float64, ["C", "W"]),
         weights=np.require(loss.truth.weights, np.float64, ["C", "W"]),
-        predictions=np.require(oob.predictions, np.float64, ["C", "W"]),
+        predictions=np.require(predictions, np.float64, ["C", "W"]),
+        listed=listed.astype(np.int64),
+        listed_starts=listed_starts.astype(np.int64),
         slope=line.slope,
         intercepts=line.intercepts,
         low=loss.bounds[0],

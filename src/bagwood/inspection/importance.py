@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
-from ..bagging import Draws, Labels, Outputs, RowLists, Threads, aggregators, count_threads
+from ..bagging import Draws, Labels, Outputs, RowLists, Threads, Truth, aggregators, count_threads
 from ..bagging.ensemble import run_batches
 from ..bagging.out_of_bag import RunningTally
 from ..blending import Blend
@@ -34,6 +34,7 @@ from .permuting import MemberMeans, Permuter
 from .pipelines import last_step
 from .risk_sets import lesser, rise_within_risk_sets
 from .significance import p_values
+from .sparse_means import sparse_means
 
 __all__ = ["Importance", "oob_importance"]
 
@@ -41,6 +42,8 @@ T = TypeVar("T")
 
 _ROWS_PER_BATCH = 2**17
 _MOST_IN_A_BATCH = 128
+_MANY_CLASSES = 100
+_MOST_DENSE_CELLS = 2**22
 _SUMS_PER_ROW = 32  # Adding up so many costs about what one row's walk does.
 _NO_ROWS_LEFT_OUT = (
     "No member left any row out, so there are no out-of-bag rows to permute. Fit with "
@@ -131,10 +134,16 @@ def oob_importance(
     # The mean prediction of each row's out-of-bag members: the fit's own, if it kept that.
     oob = state.oob_rows
     if oob is None or type(state.aggregator) is not aggregators.Mean or not data.task.aggregates:
-        tally = RunningTally(data.truth, votes=False)
-        for predicted in run(partial(_predict_held_out, members, table, loss.bounds)):
-            tally.add(*predicted)
-        oob = tally.finish()
+        predict = partial(_predict_held_out, members, table, loss.bounds)
+        if _has_many_classes(members, data.truth):
+            one_by_one = [range(i, i + 1) for i in range(len(members))]
+            predicted = run_batches(Configured(predict), resampling, one_by_one, threads)
+            oob = sparse_means(predicted, data.truth)
+        else:
+            tally = RunningTally(data.truth, votes=False)
+            for lists, outputs in run(predict):
+                tally.add(lists, outputs)
+            oob = tally.finish()
     if not loss.weights @ oob.counts:
         raise ValueError(_NO_ROWS_LEFT_OUT)
 
@@ -175,6 +184,12 @@ def oob_importance(
         criterion=criterion and criterion.replace("_", " ").replace("gini", "the Gini index"),
         n_members=int(per_member.n_members[0]),
     )
+
+
+def _has_many_classes(members: Members, truth: Truth) -> bool:
+    """Whether a table of rows by classes would be large, mostly zeros, and not needed."""
+    large = truth.n_classes > _MANY_CLASSES and truth.n_classes * len(truth.y) > _MOST_DENSE_CELLS
+    return large and members.forest is not None and not combines_inputs(members.forest)
 
 
 def _merge_unread(read: NDArray[Any], group_of_feature: NDArray[np.intp]) -> NDArray[np.intp]:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..bagging import Labels, OutOfBag, Truth, samplers
+from ..data.sparse import as_dense
 from ..fitting import fitted_state
 from ..tasks import TrainingData
 from ..tasks.class_weights import weigh_classes
@@ -52,7 +53,7 @@ class SquaredLoss:
         scored = np.flatnonzero(self.weights * oob.counts)
         height = max(1, _CELLS_PER_BLOCK // self.truth.n_outputs)
         for rows in np.split(scored, range(height, len(scored), height)):
-            yield self.weights[rows], oob.predictions[rows], self.targets(rows)
+            yield self.weights[rows], as_dense(oob.predictions[rows]), self.targets(rows)
 
     def mean(self, oob: OutOfBag, power: int = 2) -> float:
         """The out-of-bag loss, or NaN if no row counts. A `power` of 1 takes absolute errors."""

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
 
-from ..estimators.nodes import Record, branches, outcome, show_value
+from ..estimators.nodes import Record, as_records, branches, outcome, show_value
 from ..fitting import fitted_state
 from .models import single_tree
 from .style import BLUE, COLOURS, GREY, INK, caption, colour, legend, prepare_axes, shorten
@@ -51,7 +51,7 @@ def tree(
     >>> ax = bw.plot.tree(bw.DecisionTreeClassifier(max_leaf_nodes=4).fit(X, y))
     """
     model = single_tree(model)
-    records = model.trees_to_frame().to_dict("records")
+    records = as_records(model.trees_to_frame())
     opened = _heaviest_splits(records, max_leaves, max_depth)
     n_ends = len(opened) + 1
     depth = max((records[node]["depth"] + 1 for node in opened), default=0)

@@ -1,10 +1,10 @@
-"""Every node's impurity, without a table of nodes by classes.
+"""Every node's impurity when there are many classes, without a table of nodes by classes.
 
 A node holds few of many classes. So each has a list of those that it holds, merged from its
 children's, and only the lists of nodes that still wait for a sibling are kept.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,13 +28,8 @@ class _Stack(NamedTuple):
     shares: Span
 
 
-def class_impurities(
-    forest: Forest, leaves: Integers, depth: Integers, weight: Floats, observed: Floats
-) -> Floats:
-    """From the leaves, in order, and all nodes' depths and weights.
-
-    ``observed`` is empty, or else nodes by classes: the shares to take for the leaves' own.
-    """
+def class_impurities(forest: Forest, leaves: Integers, depth: Integers, weight: Floats) -> Floats:
+    """From the leaves, in order, and all nodes' depths and weights."""
     n_lists = depth.max() + 2  # One waits at each depth, and one more is being merged.
     room = n_lists * forest.n_classes  # It costs only where it is used.
     stack = _Stack(np.empty(n_lists, np.int64), np.empty(room, np.int64), np.empty(room))
@@ -42,7 +37,7 @@ def class_impurities(
     splits = np.flatnonzero(forest.nodes["skip"])
     parents[splits + forest.nodes["skip"][splits] + 1] = splits
     formula = CRITERIA[forest.criterion].formula
-    _sum_impurities(forest.trees, formula, leaves, parents, weight, observed, stack, impurity)
+    _sum_impurities(forest.trees, formula, leaves, parents, weight, stack, impurity)
     return impurity
 
 
@@ -53,7 +48,6 @@ def _sum_impurities(
     leaves: Span,
     parents: Span,
     weight: Span,
-    observed: Any,
     scratch: _Stack,
     impurity: Span,
 ) -> None:
@@ -63,7 +57,7 @@ def _sum_impurities(
         if at >= trees.node_starts[tree + 1]:
             tree, top, end = tree + 1, 0, 0
         stack.starts[top] = end
-        end = _list_leaf(trees, tree, at, spans(observed), stack, end)
+        end = _list_leaf(trees, tree, at, stack, end)
         while True:
             for i in range(stack.starts[top], end):
                 impurity[at] += class_impurity(formula, stack.shares[i])
@@ -75,16 +69,13 @@ def _sum_impurities(
 
 
 @inline
-def _list_leaf(trees: RawTrees, tree: int, at: int, observed: Span, stack: _Stack, end: int) -> int:
+def _list_leaf(trees: RawTrees, tree: int, at: int, stack: _Stack, end: int) -> int:
     """Add a leaf's list at the end, and return the new end."""
     value = trees.nodes[at].value
-    if len(observed):
-        shares = observed[at * trees.n_classes :]
-    elif value >= trees.n_classes:
-        shares = leaf_outputs(trees, tree, value)
-    else:
+    if value < trees.n_classes:
         stack.classes[end], stack.shares[end] = int(value), 1.0
         return end + 1
+    shares = leaf_outputs(trees, tree, value)
     for k in range(trees.n_classes):
         stack.classes[end], stack.shares[end] = k, shares[k]
         end += shares[k] != 0

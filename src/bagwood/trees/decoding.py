@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._compiled.jit import kernel
+from .._compiled.spans import Span, spans
 from .forest import Forest
 from .layout import strided_runs
 from .statistics import NodeStatistics, node_statistics
@@ -31,6 +33,7 @@ Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
 _NODES_PER_BATCH = 2**15
+_CLIMBERS = 8
 
 
 class Order(NamedTuple):
@@ -137,9 +140,15 @@ class Nodes:
         """Rows by nodes, sparse: 1 on the way to these leaves, which are rows by trees."""
         from scipy.sparse import csr_matrix
 
-        steps = [(np.empty(0, np.int64),) * 2, *self.ancestry((leaves + self.roots).ravel())]
-        climbers, passed = map(np.concatenate, zip(*steps, strict=True))
-        cells = np.ones(len(passed), np.intp), (climbers // len(self.forest), passed)
+        ends = np.add(leaves, self.roots, order="C").ravel()
+        stops = np.append(0, (self.statistics.depth[ends] + 1).cumsum())
+        passed = np.empty(stops[-1], np.int32 if max(stops[-1], len(self)) < 2**31 else np.int64)
+        _climb(self.parent, ends, stops, passed)
+        cells = (
+            np.ones(len(passed), np.intp),
+            passed,
+            stops[:: len(self.forest)].astype(passed.dtype),
+        )
         return csr_matrix(cells, shape=(len(leaves), len(self)))
 
     @property
@@ -190,6 +199,21 @@ class Nodes:
 
     def _trees_of(self, nodes: Integers) -> Integers:
         return self.forest.node_starts.searchsorted(nodes, side="right") - 1
+
+
+@kernel
+def _climb(parent_of: Span, ends: Span, bounds: Span, paths: Span) -> None:
+    """Write each leaf's path, from its end. Paths that climb in step overlap their loads."""
+    parents, reached, stops, passed = spans(parent_of), spans(ends), spans(bounds), spans(paths)
+    for first in range(0, len(reached), _CLIMBERS):
+        last, step, climbing = min(first + _CLIMBERS, len(reached)), 0, True
+        while climbing:
+            step, climbing = step + 1, False
+            for i in range(first, last):
+                at, parent = reached[i], parents[reached[i]]
+                passed[max(stops[i + 1] - step, stops[i])] = at
+                reached[i] = at if parent < 0 else parent
+                climbing |= parent >= 0
 
 
 def in_batches(forest: Forest, most_nodes: int = _NODES_PER_BATCH) -> Iterator[Forest]:

@@ -10,13 +10,16 @@ from numpy.typing import NDArray
 from .._compiled.jit import kernel
 from .._compiled.spans import Span, spans
 from .class_impurities import class_impurities
-from .criteria import CRITERIA, target_gain
+from .criteria import CRITERIA, class_impurity, target_gain
 from .forest import Forest
 from .layout import RawTrees
 from .node_notes import as_outputs, count_values
 from .predicting.traversal import add_leaf
 
+Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]
+
+_FEW_CLASSES = 12  # Up to here a table of nodes by classes is the quicker way to impurities.
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +31,10 @@ class NodeStatistics:
     """
 
     _forest: Forest
-    _leaves: NDArray[np.int64]
-    depth: NDArray[np.int64]
-    rows: NDArray[np.int64]  # Distinct training rows.
+    _splits: Integers  # Kernels loop over these, since to test each node would be a wild branch.
+    _leaves: Integers
+    depth: Integers
+    rows: Integers  # Distinct training rows.
     weight: Floats
 
     @cached_property
@@ -68,21 +72,26 @@ class NodeStatistics:
             means[self._leaves[forest.notes.rows > 1]] += forest.notes.offsets
         if noted is not None:
             np.copyto(means, noted, where=~np.isnan(noted))
-        average_upward(forest.trees, self.weight, means)
-        return means
+        return self.averaged_upward(means)
+
+    def averaged_upward(self, outputs: Floats) -> Floats:
+        """These nodes by outputs, with each split's set to the weighted mean of its leaves'."""
+        _average_upward(self._forest.trees, self._splits, self.weight, outputs)
+        return outputs
 
     @cached_property
     def _impurity_and_gain(self) -> tuple[Floats, Floats]:
         forest, notes = self._forest, self._forest.notes
         formula = CRITERIA[forest.criterion].formula
         impurity, gain = np.zeros((2, forest.n_nodes))
-        leaves_tell_all = forest.n_classes and forest.node_notes is None
-        means = np.empty((0, 0)) if leaves_tell_all else self._means
-        if forest.n_classes:
-            impurity = class_impurities(forest, self._leaves, self.depth, self.weight, means)
+        means = np.empty((0, 0)) if forest.n_classes > _FEW_CLASSES else self._means
+        if not means.size:
+            impurity = class_impurities(forest, self._leaves, self.depth, self.weight)
+        elif forest.n_classes:
+            _sum_classes(formula, means, impurity)
         else:
             impurity[self._leaves[notes.rows > 1]] = notes.deviations.astype(np.float64) ** 2
-        _find_gains(forest.trees, formula, self.weight, means, impurity, gain)
+        _find_gains(forest.trees, self._splits, formula, self.weight, means, impurity, gain)
         if (noted := self._noted_impurities) is not None:  # Absolute errors take their place.
             known, skip = np.flatnonzero(~np.isnan(noted)), forest.nodes["skip"]
             impurity[known] = noted[known]
@@ -106,84 +115,99 @@ class NodeStatistics:
 
 def node_statistics(forest: Forest) -> NodeStatistics:
     """The statistics of all nodes."""
-    leaves, weight = leaves_in_order(forest), np.zeros(forest.n_nodes)
-    depth, rows = np.zeros((2, forest.n_nodes), np.int64)
+    splits, weight = _splits_of(forest), np.zeros(forest.n_nodes)
+    leaves, (depth, rows) = _order_leaves(forest, splits), np.zeros((2, forest.n_nodes), np.int64)
     rows[leaves], weight[leaves] = forest.notes.rows, forest.notes.weights
-    _sum_sizes(forest.trees, depth, rows, weight)
-    return NodeStatistics(forest, leaves, depth, rows, weight)
+    _sum_sizes(forest.trees, splits, depth, rows, weight)
+    return NodeStatistics(forest, splits, leaves, depth, rows, weight)
 
 
-def leaf_predictions(forest: Forest) -> NDArray[np.float64]:
+def leaf_predictions(forest: Forest) -> Floats:
     """Nodes by outputs; 0 in a split."""
     values = np.zeros((forest.n_nodes, forest.n_outputs))
-    _write_predictions(forest.trees, values)
+    _write_predictions(forest.trees, np.flatnonzero(forest.nodes["skip"] == 0), values)
     return values
 
 
-def leaves_in_order(forest: Forest) -> NDArray[np.int64]:
+def leaves_in_order(forest: Forest) -> Integers:
     """The leaves' indices among the nodes, in the order of the forest's notes."""
-    order = np.empty((forest.n_nodes + len(forest)) // 2, np.int64)
-    _list_leaves(forest.trees, order)
+    return _order_leaves(forest, _splits_of(forest))
+
+
+def _splits_of(forest: Forest) -> Integers:
+    return np.flatnonzero(forest.nodes["skip"] > 0)
+
+
+def _order_leaves(forest: Forest, splits: Integers) -> Integers:
+    order = np.empty(forest.n_nodes - len(splits), np.int64)
+    _list_leaves(forest.trees, splits, np.ones(forest.n_nodes, np.int64), order)
     return order
 
 
 @kernel
-def _list_leaves(trees: RawTrees, order: Span) -> None:
-    """Walk depth first. Nodes to visit wait at the end of ``order``, in their leaves' room."""
-    n_listed = 0
+def _list_leaves(forest: RawTrees, all_splits: Span, ones: Span, order: Span) -> None:
+    """A node's number is at first the count of its leaves, and then the place of the leftmost."""
+    trees, splits, numbers = spans(forest), spans(all_splits), spans(ones)
+    for i in range(len(splits) - 1, -1, -1):  # Children come after their parents.
+        left = splits[i] + trees.nodes[splits[i]].skip
+        numbers[splits[i]] = numbers[left] + numbers[left + 1]
     for tree in range(len(trees.node_starts) - 1):
-        order[-1], n_waiting = trees.node_starts[tree], 1
-        while n_waiting:
-            at = order[-n_waiting]
-            n_waiting -= 1
-            while trees.nodes[at].skip:
-                at, n_waiting = at + trees.nodes[at].skip, n_waiting + 1
-                order[-n_waiting] = at + 1
-            order[n_listed] = at
-            n_listed += 1
+        numbers[trees.node_starts[tree]] = (trees.node_starts[tree] + tree) // 2
+    for i in range(len(splits)):
+        left, first = splits[i] + trees.nodes[splits[i]].skip, numbers[splits[i]]
+        numbers[left], numbers[left + 1] = first, first + numbers[left]
+    for at in range(len(numbers)):  # Of the nodes that begin at a place, the leaf is the last.
+        spans(order)[numbers[at]] = at
 
 
 @kernel
-def _write_predictions(trees: RawTrees, values: Span) -> None:
-    for tree in range(len(trees.node_starts) - 1):
-        for at in range(trees.node_starts[tree], trees.node_starts[tree + 1]):
-            if not trees.nodes[at].skip:
-                add_leaf(spans(trees), tree, at, False, spans(values[at]))
+def _write_predictions(forest: RawTrees, leaves: Span, values: Any) -> None:
+    trees, tree = spans(forest), 0
+    for at in leaves:
+        tree += at >= trees.node_starts[tree + 1]
+        add_leaf(trees, tree, at, False, spans(values)[at * trees.n_outputs :])
 
 
 @kernel
-def _sum_sizes(trees: RawTrees, depth: Span, rows: Span, weight: Span) -> None:
-    nodes = trees.nodes
-    for at in range(len(nodes)):
+def _sum_sizes(trees: RawTrees, splits: Span, depths: Span, counts: Span, weights: Span) -> None:
+    nodes, depth, rows, weight = spans(trees.nodes), spans(depths), spans(counts), spans(weights)
+    for at in splits:
         left = at + nodes[at].skip
-        if left != at:
-            depth[left] = depth[left + 1] = depth[at] + 1
-    for at in range(len(nodes) - 1, -1, -1):  # Children come after their parents.
+        depth[left] = depth[left + 1] = depth[at] + 1
+    for at in splits[::-1]:
         left = at + nodes[at].skip
-        if left != at:
-            rows[at], weight[at] = rows[left] + rows[left + 1], weight[left] + weight[left + 1]
+        rows[at], weight[at] = rows[left] + rows[left + 1], weight[left] + weight[left + 1]
 
 
 @kernel
-def average_upward(trees: RawTrees, weight: Span, means: Any) -> None:
-    """Give each split the weighted mean of its leaves' outputs."""
-    for at in range(len(weight) - 1, -1, -1):
+def _average_upward(trees: RawTrees, splits: Span, weight: Span, means: Any) -> None:
+    for at in splits[::-1]:
         left = at + trees.nodes[at].skip
-        if left != at:
-            share = weight[left + 1] / weight[at]
-            for i in range(trees.n_outputs):
-                means[at, i] = means[left, i] + share * (means[left + 1, i] - means[left, i])
+        share = weight[left + 1] / weight[at]
+        for i in range(trees.n_outputs):
+            means[at, i] = means[left, i] + share * (means[left + 1, i] - means[left, i])
+
+
+@kernel
+def _sum_classes(formula: int, shares: Any, impurity: Span) -> None:
+    for at in range(len(impurity)):
+        for k in range(shares.shape[1]):
+            impurity[at] += class_impurity(formula, shares[at, k])
 
 
 @kernel
 def _find_gains(
-    trees: RawTrees, formula: int, weight: Span, means: Any, impurity: Span, gain: Span
+    trees: RawTrees,
+    splits: Span,
+    formula: int,
+    weight: Span,
+    means: Any,
+    impurity: Span,
+    gain: Span,
 ) -> None:
     """For classes, from all impurities. For numbers, from means, which give splits' impurities."""
-    for at in range(len(weight) - 1, -1, -1):
+    for at in splits[::-1]:
         left, between = at + trees.nodes[at].skip, 0.0
-        if left == at:
-            continue
         right, share = left + 1, weight[left + 1] / weight[at]
         within = (1 - share) * impurity[left] + share * impurity[right]
         if trees.n_classes:

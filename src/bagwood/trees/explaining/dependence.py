@@ -12,7 +12,7 @@ from ..decoding import in_batches
 from ..forest import Forest, Table
 from ..layout import RawTrees
 from ..predicting.routing import feature_of, next_node
-from ..statistics import average_upward, leaf_predictions, node_statistics
+from ..statistics import leaf_predictions, node_statistics
 
 
 class _Nodes(NamedTuple):
@@ -27,8 +27,8 @@ def expected_outputs(forest: Forest, X: Table, known: NDArray[np.bool_]) -> NDAr
     """Rows by outputs. At a split on another input, a row goes both ways by training weight."""
     sums = np.zeros((X.shape[0], forest.n_outputs))
     for batch in in_batches(forest):
-        weight, means, size = node_statistics(batch).weight, leaf_predictions(batch), batch.n_nodes
-        average_upward(batch.trees, weight, means)
+        statistics, size = node_statistics(batch), batch.n_nodes
+        weight, means = statistics.weight, statistics.averaged_upward(leaf_predictions(batch))
         stack = np.empty(size, np.int64), np.empty(size)
         nodes = _Nodes(weight, means, np.zeros(size, np.bool_), *stack)
         _add_expected(batch.trees, as_matrix(X), known, nodes, sums)

@@ -21,7 +21,8 @@ _EXTENT = np.dtype([("start", np.int32), ("stop", np.int32), ("parent", np.int32
 _WALKS_PER_BLOCK = 2**20
 _VISITS_PER_BLOCK = 2**26  # Soon done, so that Ctrl-C is heard.
 _TREES_SAMPLED = 8
-_LARGE_LEAF = 32  # From this size on, finding the rows that reach the same leaves saves time.
+_ROWS_WORTH_SORTING = 256
+LARGE_LEAF = 32  # From this size on, finding the rows that reach the same leaves saves time.
 
 
 class Neighbours(NamedTuple):
@@ -142,9 +143,16 @@ class LeafIndex:
     ) -> NDArray[Any]:
         """What a task makes of each row's neighbours. Rows that have the same share one answer."""
         firsts, copies = np.arange(X.shape[0]), np.arange(X.shape[0])
-        if self.leaf_size >= _LARGE_LEAF:
+        if self.leaf_size >= LARGE_LEAF:
             copies = number_cells(forest, X, threads)
             firsts = np.unique(copies, return_index=True)[1]
+
+        if len(firsts) >= _ROWS_WORTH_SORTING:  # Rows that are alike find neighbours in the cache.
+            leaves = forest[:2].apply(X, threads.n_workers)[:, firsts]
+            order = (leaves[0] * forest.n_nodes + leaves[-1]).argsort()
+            places = np.empty_like(order)
+            places[order] = np.arange(len(order))
+            firsts, copies = firsts[order], places[copies]
 
         def run(block: slice) -> NDArray[Any]:
             if not X.shape[0]:

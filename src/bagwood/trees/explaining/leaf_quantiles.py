@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._compiled.bits import lowest_bit
 from ..._compiled.jit import inline, kernel
 from ..._compiled.lanes import LANES, fill, load, store, total
 from ..._compiled.spans import Span, spans
@@ -12,7 +13,7 @@ from .leaf_index import Neighbours
 
 Floats = NDArray[np.float64]
 
-_BUCKET = 4 * LANES  # Consecutive rows, which are summed or skipped together.
+_BUCKET = LANES  # Consecutive rows, which are summed or skipped together.
 _SMALL_LEAF = 2 * LANES
 _LEAST_MASS = 1e-300  # So that quantile 0 is the first row that has any.
 
@@ -21,8 +22,8 @@ class _Scratch(NamedTuple):
     """One new row's distribution over the indexed rows."""
 
     mass: Span
-    is_used: Span  # For each bucket, whether it has any mass.
-    used: Span  # The buckets that have.
+    bits: Span  # One for each bucket that has any mass.
+    used: Span  # The words of those that are not 0.
     queued_rows: Span  # Mass that is still to be added.
     queued_mass: Span
 
@@ -35,11 +36,11 @@ def quantile_rows(
     Each tree spreads an equal mass over its neighbours, in proportion to ``weights``, which may be
     empty.
     """
-    n_buckets, queue = n_indexed // _BUCKET + 1, _SMALL_LEAF * neighbours.n_trees
+    n_words, queue = n_indexed // (64 * _BUCKET) + 1, _SMALL_LEAF * neighbours.n_trees
     scratch = _Scratch(
-        mass=np.zeros(n_buckets * _BUCKET),
-        is_used=np.zeros(n_buckets, np.bool_),
-        used=np.empty(n_buckets, np.int64),
+        mass=np.zeros(n_indexed + _BUCKET),
+        bits=np.zeros(n_words, np.int64),
+        used=np.empty(n_words, np.int64),
         queued_rows=np.empty(queue, np.int32),
         queued_mass=np.empty(queue),
     )
@@ -89,7 +90,8 @@ def _spread_mass(neighbours: Neighbours, row: int, weights: Span, scratch: _Scra
 @inline
 def _add_mass(scratch: _Scratch, row: int, mass: float) -> None:
     scratch.mass[row] += mass
-    scratch.is_used[row // _BUCKET] = True
+    bucket = np.int64(np.uint32(row)) // _BUCKET
+    scratch.bits[bucket >> 6] |= 1 << (bucket & 63)
 
 
 @inline
@@ -97,23 +99,22 @@ def _read_levels(scratch: _Scratch, levels: Span, whole: int, found: Span) -> No
     """Find where the running sum of the mass reaches each level, and clear the mass."""
     n_used, n_found, running = 0, 0, 0.0
     scale = whole * (1 - 1e-10)  # Rounding must not carry a sum past a level that it meets.
-    for bucket in range(len(scratch.is_used)):
-        scratch.used[n_used] = bucket  # Kept by moving on: no branch.
-        n_used += scratch.is_used[bucket]
+    for word in range(len(scratch.bits)):
+        scratch.used[n_used] = word  # Kept by moving on: no branch.
+        n_used += scratch.bits[word] != 0
     for k in range(n_used):
-        bucket = scratch.used[k]
-        mass = scratch.mass[bucket * _BUCKET :]
-        sums = fill(0.0, mass)
-        for i in range(0, _BUCKET, LANES):
-            sums += load(mass, i)
-        after_bucket, last = running + total(sums), -1
-        while n_found < len(levels) and after_bucket >= levels[n_found] * scale:
-            goal = max(levels[n_found] * scale, _LEAST_MASS)
-            while running < goal and last < _BUCKET - 1:
-                last += 1
-                running += mass[last]
-            found[n_found] = bucket * _BUCKET + last
-            n_found += 1
-        running, scratch.is_used[bucket] = after_bucket, False
-        for i in range(0, _BUCKET, LANES):
-            store(mass, i, fill(0.0, mass))
+        word = scratch.used[k]
+        bits, scratch.bits[word] = scratch.bits[word], 0
+        while bits:
+            first, bits = _BUCKET * (64 * word + lowest_bit(bits)), bits & (bits - 1)
+            mass = scratch.mass[first:]
+            after_bucket, last = running + total(load(mass, 0)), -1
+            while n_found < len(levels) and after_bucket >= levels[n_found] * scale:
+                goal = max(levels[n_found] * scale, _LEAST_MASS)
+                while running < goal and last < _BUCKET - 1:
+                    last += 1
+                    running += mass[last]
+                found[n_found] = first + last
+                n_found += 1
+            running = after_bucket
+            store(mass, 0, fill(0.0, mass))

@@ -29,6 +29,8 @@ class RowTerms(NamedTuple):
     y: Span  # Rows by targets, as floats; a class number is one target.
     weights: Span  # In a member's own loss.
     predictions: Span  # Rows by outputs: the mean of the members that left the row out.
+    listed: Span  # If those are sparse, their classes,
+    listed_starts: Span  # and where each row's start. Otherwise both are empty.
     slope: float  # With the intercepts, one for each output, it calibrates the predictions.
     intercepts: Span
     low: Span  # For each output, the range that the forest's loss clips values to.
@@ -179,7 +181,8 @@ def _judge_leaf(trees: RawTrees, tree: int, leaf: int, terms: RowTerms, row: int
         along_error, along_signs = -shares[label], 0.0
         for k in range(n_outputs):
             likeliest = k if shares[k] > shares[likeliest] else likeliest
-            along_error += shares[k] * _calibrated(terms, row, k)
+            if shares[k] or not len(terms.listed_starts):
+                along_error += shares[k] * _calibrated(terms, row, k)
             along_signs += shares[k] * signs[k]
         return np.float64(likeliest != label), along_error, along_signs
     squares = along_error = along_signs = 0.0
@@ -195,7 +198,18 @@ def _judge_leaf(trees: RawTrees, tree: int, leaf: int, terms: RowTerms, row: int
 
 @inline
 def _calibrated(terms: RowTerms, row: int, k: int) -> Any:
-    return terms.intercepts[k] + terms.slope * terms.predictions[row * len(terms.intercepts) + k]
+    at = row * len(terms.intercepts) + k
+    if len(terms.listed_starts):
+        at, n_left = (
+            terms.listed_starts[row],
+            terms.listed_starts[row + 1] - terms.listed_starts[row],
+        )
+        while n_left > 1:
+            half = n_left >> 1
+            at, n_left = at + half * (terms.listed[at + half] <= k), n_left - half
+        if not n_left or terms.listed[at] != k:
+            return terms.intercepts[k]
+    return terms.intercepts[k] + terms.slope * terms.predictions[at]
 
 
 @inline
