@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._compiled.jit import kernel
 from .._compiled.random import random_bits
-from .._compiled.spans import spans
 from .._messages import PythonOnly, message
 from .adjustments import Adjustments, meet_shares, thin
 from .draws import Draws, RowLists
@@ -138,9 +136,9 @@ class Resampling:
         return Draws(members, seeds, self.n_rows, drawn, weights, self._barred(drawn))
 
     def _keys(self, members: range) -> NDArray[np.uint64]:
-        keys = np.empty((2, len(members)), np.uint64)
-        _fill_keys(self._root, members.start, keys)
-        return keys
+        """For each member a key for its draw, and in the second line one for itself."""
+        positions = 2 * np.arange(members.start, members.stop) + [[0], [1]]
+        return random_bits.py_func(self._root, positions)  # type: ignore[attr-defined,no-any-return]
 
     def _spread_groups(self, groups: RowLists) -> tuple[RowLists, NDArray[np.intp]]:
         """The positions of the drawn groups' rows among the rows on offer, and their sizes."""
@@ -228,14 +226,6 @@ def _sort_by_group(
             "leave rows out. Give at least two groups, or none."
         )
     return rows, np.append(starts, len(rows))
-
-
-@kernel
-def _fill_keys(root: NDArray[Any], first: int, keys: NDArray[np.uint64]) -> None:
-    """For each member, one key for its draw and one for itself."""
-    n_members = keys.shape[1]
-    for i in range(2 * n_members):
-        spans(keys)[(i & 1) * n_members + (i >> 1)] = random_bits(spans(root)[0], 2 * first + i)
 
 
 def _number(labels: ArrayLike, n_rows: int, name: str) -> NDArray[np.intp]:
