@@ -265,3 +265,26 @@ def test_a_wide_frame_of_mixed_numbers_is_read_as_its_columns_are(first):
     assert schema.kinds[:3] == expected.kinds
     assert np.array_equal(matrix[:, :3], columns, equal_nan=True)
     assert np.array_equal(schema.encode(wide), matrix, equal_nan=True)
+
+
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.from_pandas])
+@pytest.mark.parametrize(
+    "columns", ["abcdefghij", "abcde", "bcd", "bf", "ag", "ej", "f", "cj", "fi"]
+)
+def test_a_row_alone_is_encoded_as_it_is_in_a_large_frame(library, columns):
+    values = {
+        "a": [2**60, 2**60 + 1, -(2**63), 0],
+        "b": np.float32([0.1, np.nan, -np.inf, 3]),
+        "c": np.int8([-128, 0, 1, 127]),
+        "d": pd.array([1, None, 2**40 + 1, 4], "Int64"),
+        "e": [True, False, True, True],
+        "f": pd.Categorical(["x", None, "y", "x"]),
+        "g": pd.Categorical([7, 8, 7, 9]),
+        "h": pd.to_datetime(["2020-01-01", None, "2021-05-05", "1960-01-01"]),
+        "i": ["p", "q", None, "p"],
+        "j": pd.Categorical(["low", "high", None, "low"], ["low", "high"], ordered=True),
+    }
+    frame = library(pd.concat([pd.DataFrame(values)[list(columns)]] * 200, ignore_index=True))
+    schema, expected = Schema.learn_and_encode(frame)
+    for rows in slice(0), slice(4), *(slice(i, i + 1) for i in range(4)):
+        assert np.array_equal(schema.encode(frame[rows]), expected[rows], equal_nan=True)

@@ -18,6 +18,7 @@ EXACT_INTEGERS = 2**53
 
 _TICKS_PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
 FEW_ROWS = 32  # Up to here, finding the distinct labels costs more than it saves.
+_INTEGERS = {int, np.int8, np.int16, np.int32, np.int64}
 _NUMBERS = (numbers.Real, Decimal, np.bool_)
 _DATES = (datetime.date, np.datetime64)
 _DURATIONS = (datetime.timedelta, np.timedelta64)
@@ -126,7 +127,8 @@ def from_objects(objects: NDArray[Any], untyped: bool = False) -> Column:
     types = types_among(objects)
     if types <= {float, np.float64, np.float32}:
         return NumberColumn("number", objects.astype(np.float64))
-    if types == {int} and len(objects) <= FEW_ROWS and max(map(abs, objects)) < EXACT_INTEGERS:
+    few_integers = types <= _INTEGERS and len(objects) <= FEW_ROWS
+    if few_integers and max(abs(int(each)) for each in objects) < EXACT_INTEGERS:
         return NumberColumn("number", objects.astype(np.float64))
     labels = object_labels(objects, types)
     types = set(map(type, labels.values))

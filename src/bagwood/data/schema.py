@@ -24,9 +24,9 @@ from .matrices import FLOATS, as_floats, stack_columns
 from .names import check_distinct, column_name, locate_columns, pick_columns, warn_of_lost_names
 from .reading import read_column, read_labels
 from .rescaling import Rescaling
-from .tables import Table, from_array, from_small_frame, read_any
+from .tables import Table, from_array, from_small_pandas, from_small_polars, read_any
 
-_FEW_CELLS = 512  # Up to here, a pandas frame is read fastest as one array of objects.
+_FEW_CELLS = 512  # Up to here, a frame is read fastest as one array of objects.
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,7 +176,9 @@ class Schema:
         if holds_dicts(X) or (self.names and isinstance(X, list) and not X):
             X = self.read_dicts(X)
         elif libraries.is_pandas_dataframe(X) and X.size <= _FEW_CELLS:
-            X = from_small_frame(X, bool(self._float_row_shape))
+            X = from_small_pandas(X, bool(self._float_row_shape))
+        elif libraries.is_polars_dataframe(X) and X.height * X.width <= _FEW_CELLS:
+            X = from_small_polars(X, bool(self._float_row_shape))
         table = read_any(X)
         sources = self.locate(table)
         if (self.names is None) != (table.names is None):

@@ -19,6 +19,7 @@ from .sparse import densify, stays_sparse
 
 _SHORT_COLUMN = 4096  # Rows that take about as long to convert as a column takes to hand over.
 _MANY_COLUMNS = 64  # From here, pandas hands over columns faster in groups than one by one.
+_POLARS_NUMBERS = {"Float32", "Float64", "Int8", "Int16", "Int32", "Int64", "UInt8", "UInt32"}
 
 
 class Table(NamedTuple):
@@ -80,16 +81,31 @@ def from_array(X: NDArray[Any], names: tuple[str, ...] | None = None) -> Table:
     return Table((X.shape[0], X.shape[1]), names, lambda j: values[:, j], values if plain else None)
 
 
-def from_small_frame(frame: Any, numeric: bool) -> Table:
+def from_small_pandas(frame: Any, numeric: bool) -> Table:
     """A pandas frame as one array, which for a few cells is faster than column by column."""
     try:
         if numeric and (block := frame.to_numpy()).dtype.kind in "biuf":
             return from_array(block, _pandas_names(frame))
     except (NotImplementedError, TypeError):  # Arrow's rarer types.
         return _from_pandas(frame)
-    if any(map(_is_rare_arrow_type, frame.dtypes.tolist())):
+    dtypes = frame.dtypes.tolist()
+    if any(map(_is_rare_arrow_type, dtypes)):
         return _from_pandas(frame)
+    # The whole frame would convert every level of each category, and a row only its own.
+    by_row = len(frame) == 1 and any(type(each).__name__ == "CategoricalDtype" for each in dtypes)
+    if by_row and (row := frame.iloc[0]).dtype == object:  # In another type it may be rounded.
+        return from_array(row.to_numpy()[None], _pandas_names(frame))
     return from_array(frame.to_numpy(object), _pandas_names(frame))
+
+
+def from_small_polars(frame: Any, numeric: bool) -> Table:
+    """The same for a Polars frame, if it holds only numbers and text."""
+    types = {type(dtype).__name__ for dtype in frame.dtypes}
+    if numeric and types and types <= _POLARS_NUMBERS:
+        return from_array(frame.to_numpy(), tuple(frame.columns))
+    if types <= _POLARS_NUMBERS | {"Boolean", "String", "Categorical", "Enum"}:
+        return from_array(np.array(frame.rows(), object).reshape(frame.shape), tuple(frame.columns))
+    return _from_polars(frame)
 
 
 def _is_rare_arrow_type(dtype: Any) -> bool:
