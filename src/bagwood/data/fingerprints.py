@@ -43,7 +43,7 @@ def duplicate_share(row_hashes: NDArray[np.uint64]) -> float:
     """The share of rows that repeat an earlier one; estimated, in a large table."""
     # Sampling by hash keeps or drops all the copies of a row together.
     stride = 1 + len(row_hashes) // _SAMPLED_ROWS
-    kept = row_hashes[row_hashes <= np.uint64((2**64 - 1) // stride)] if stride > 1 else row_hashes
+    kept = row_hashes.compress(row_hashes <= np.uint64((2**64 - 1) // stride))
     distinct = min(len(kept), 1) + np.count_nonzero(np.diff(np.sort(kept)))
     return max(0.0, 1 - stride * int(distinct) / len(row_hashes))
 

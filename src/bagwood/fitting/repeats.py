@@ -30,7 +30,8 @@ def repeat_by_chance(X: Any, y: NDArray[Any]) -> bool:
     if len(y) > (size := 40 * math.isqrt(len(y))):
         rows = np.flatnonzero(np.random.default_rng(0).random(len(y), np.float32) < size / len(y))
         X, y = X[rows], y[rows]
-    distinct = X[np.unique(hash_rows(X), return_index=True)[1]]
+    order = (hashes := hash_rows(X)).argsort()
+    distinct = X[order[np.append(True, np.diff(hashes[order]) != 0)]]
     n_distinct: int = distinct.shape[0]
     varying = np.flatnonzero((distinct[1:] != distinct[:-1]).sum(axis=0))
     if len(varying) < 2:  # There are no near misses to go by, but copies would share a target.

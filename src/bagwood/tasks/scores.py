@@ -189,7 +189,8 @@ def scored_rows(
         kept &= weights > 0
     if kept.all():
         return y, prediction, weights
-    return y[kept], prediction[kept], None if weights is None else weights[kept]
+    rows = np.flatnonzero(kept)  # Taking rows is several times as fast as masking them.
+    return y.take(rows, 0), prediction.take(rows, 0), None if weights is None else weights[rows]
 
 
 def _mean(values: NDArray[Any], weights: Floats | None) -> float:
