@@ -4,6 +4,7 @@ import pytest
 
 from bagwood._compiled.lanes import load, running_sum, store, store_chosen
 from bagwood._compiled.logarithms import log, log_ratio_parts
+from bagwood._compiled.picking import as_span, marked
 from bagwood._compiled.spans import spans
 
 both_widths = pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -41,15 +42,29 @@ def test_the_parts_of_a_log_ratio_add_up(dtype):
 
 
 @both_widths
-def test_chosen_lanes_are_packed_and_nothing_else_is_written(dtype):
+def test_chosen_lanes_are_packed_within_sixteen_items(dtype):
     @numba.njit
     def positives(values, out):
-        store_chosen(spans(out), 1, load(spans(values), 0), load(spans(values), 0) > 0)
+        return store_chosen(spans(out), 1, load(spans(values), 0), load(spans(values), 0) > 0)
 
-    for values in np.random.default_rng(0).normal(size=(50, 16)).astype(dtype):
-        out, kept = np.full(20, -9, dtype), values[values > 0]
-        positives(values, out)
-        assert out.tolist() == [-9, *kept, *[-9] * (19 - len(kept))]
+    for values in np.random.default_rng(0).normal(size=(200, 16)).astype(dtype):
+        out = np.full(20, -9, dtype)
+        end = positives(values, out)
+        assert out[1:end].tolist() == values[values > 0].tolist()
+        assert out[[0, 17, 18, 19]].tolist() == [-9] * 4
+
+
+def test_marked_lanes_are_picked_in_order():
+    @numba.njit
+    def positives(values):
+        lanes = load(spans(values), 0)
+        picked, found = as_span(lanes), [0.0][:0]
+        for lane in marked(lanes > 0):
+            found.append(picked[lane])
+        return found
+
+    for values in -np.ones(16), np.ones(16), *np.random.default_rng(0).normal(size=(20, 16)):
+        assert positives(values) == values[values > 0].tolist()
 
 
 @pytest.mark.parametrize("index", [-1, 5])

@@ -86,7 +86,10 @@ def test_a_single_tree_is_the_dense_one_where_no_cuts_tie():
         for table in (X, stored(X))
     )
     assert dense.n_nodes > 300
-    np.testing.assert_array_equal(sparse.nodes, dense.nodes)
+    splits = dense.nodes["skip"] > 0
+    np.testing.assert_array_equal(sparse.nodes[splits], dense.nodes[splits])
+    # A dense tree's small leaves add up their rows in another order.
+    np.testing.assert_allclose(sparse.nodes["value"], dense.nodes["value"], 1e-13)
 
 
 def sparse_and_messy():

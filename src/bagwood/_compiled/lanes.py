@@ -9,6 +9,7 @@ import operator
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -21,11 +22,19 @@ from .spans import address
 LANES = 16
 Lanes: TypeAlias = Any  # For annotations.
 
-# Only AVX-512 can pack chosen lanes in one step; elsewhere a scalar loop is faster.
-CAN_COMPRESS = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+# Only AVX-512 can pack chosen lanes in one step; elsewhere LLVM can abort on that instruction.
+_CAN_COMPRESS = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 
+_CACHE_LINE = 64
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
+
+
+def aligned_zeros(size: int, dtype: Any) -> Any:
+    """Zeros that begin on a cache line, so that lanes loaded from them do not straddle two."""
+    n_bytes = size * np.dtype(dtype).itemsize
+    room = np.zeros(n_bytes + _CACHE_LINE, np.uint8)
+    return room[-room.ctypes.data % _CACHE_LINE :][:n_bytes].view(dtype)
 
 
 class LanesType(types.Type):  # type: ignore[misc]
@@ -140,6 +149,8 @@ def convert(_: Any, lanes: Any, like: Any) -> Any:
     result = LanesType(_dtype(like))
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        if result == lanes:
+            return args[0]
         wider = result.dtype.bitwidth > lanes.dtype.bitwidth
         instruction = {
             (True, True): builder.fpext if wider else builder.fptrunc,
@@ -177,30 +188,45 @@ def store(_: Any, span: Any, index: Any, lanes: Any) -> Any:
     return types.none(span, types.intp, LanesType(span.dtype)), emit
 
 
-def _store_packed(builder: Any, at: Any, vector: Any, mask: Any) -> None:
-    if not CAN_COMPRESS:  # There LLVM can abort on the instruction below.
-        _call(builder, "masked.compressstore", ir.VoidType(), vector, at, mask)
-        return
-    # Packed in a register first: packing straight to memory is very slow on AMD's Zen 4.
-    blank, at = vector.type(None), builder.bitcast(at, vector.type.as_pointer())
-    packed = _call(builder, "experimental.vector.compress", vector.type, vector, mask, blank)
-    front = builder.icmp_signed("<", _ints(range(LANES)), _spread(builder, _count(builder, mask)))
-    front = _part(builder, front, 0, vector.type.count)
-    _call(builder, "masked.store", ir.VoidType(), packed, at, _I32(1), front)
+def _packed(context: Any, builder: Any, vector: Any, mask: Any) -> Any:
+    """The chosen lanes of one register, moved to its front."""
+    if _CAN_COMPRESS:
+        blank = vector.type(None)
+        return _call(builder, "experimental.vector.compress", vector.type, vector, mask, blank)
+    # A table of orders, by mask. LLVM makes the loop below one permutation, if there is such.
+    size, kind = vector.type.count, ir.VectorType(ir.IntType(8), vector.type.count)
+    orders = [sorted(range(size), key=lambda i: not bits >> i & 1) for bits in range(2**size)]
+    table = context.insert_const_bytes(
+        builder.module, b"".join(map(bytes, orders)), f"orders{size}"
+    )
+    bits = builder.zext(builder.bitcast(mask, ir.IntType(size)), _I64)
+    order = builder.load(builder.gep(builder.bitcast(table, kind.as_pointer()), [bits]), align=1)
+    order, packed = builder.zext(order, ir.VectorType(_I32, size)), vector
+    for lane in map(_I32, range(size)):
+        chosen = builder.extract_element(vector, builder.extract_element(order, lane))
+        packed = builder.insert_element(packed, chosen, lane)
+    return packed
 
 
 @_intrinsic
 def store_chosen(_: Any, span: Any, index: Any, lanes: Any, chosen: Any) -> Any:
-    """Write only the chosen lanes, next to each other, from ``span[index]`` on."""
+    """Write the chosen lanes from ``span[index]`` on; returns where they end.
+
+    The rest of sixteen items may be overwritten, with other lanes or zeros.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        at, size = address(context, builder, args[0], args[1], LANES), 512 // span.dtype.bitwidth
+        end, size = args[1], (512 if _CAN_COMPRESS else 256) // span.dtype.bitwidth
         for first in range(0, LANES, size):  # By register: LLVM miscompiles a longer vector.
             vector, mask = (_part(builder, whole, first, size) for whole in args[2:])
-            _store_packed(builder, at, vector, mask)
-            at = builder.gep(at, [_count(builder, mask)])
+            at = builder.bitcast(
+                address(context, builder, args[0], end, size), vector.type.as_pointer()
+            )
+            builder.store(_packed(context, builder, vector, mask), at, align=1)
+            end = builder.add(end, _count(builder, mask))
+        return end
 
-    return types.none(span, types.intp, LanesType(span.dtype), _MASK), emit
+    return types.intp(span, types.intp, LanesType(span.dtype), _MASK), emit
 
 
 def _gather(context: Any, builder: Any, args: Any, item: Any, extent: int) -> Any:
@@ -208,7 +234,10 @@ def _gather(context: Any, builder: Any, args: Any, item: Any, extent: int) -> An
     span, indices, start, stride = args
     vector = ir.Constant(ir.VectorType(item, LANES), ir.Undefined)
     for lane in range(LANES):
-        index = builder.load(address(context, builder, indices, builder.add(start, _I64(lane))))
+        if isinstance(indices.type, ir.VectorType):
+            index = builder.extract_element(indices, _I32(lane))
+        else:
+            index = builder.load(address(context, builder, indices, builder.add(start, _I64(lane))))
         at = address(context, builder, span, builder.mul(builder.zext(index, _I64), stride), extent)
         value = builder.load(builder.bitcast(at, item.as_pointer()), align=1)
         vector = builder.insert_element(vector, value, _I32(lane))
@@ -217,7 +246,7 @@ def _gather(context: Any, builder: Any, args: Any, item: Any, extent: int) -> An
 
 @_intrinsic
 def gather(_: Any, span: Any, indices: Any, start: Any, stride: Any) -> Any:
-    """``span[indices[start:start + 16] * stride]``."""
+    """``span[indices[start:start + 16] * stride]``. The indices may be lanes, and ``start`` 0."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return _gather(context, builder, args, context.get_data_type(span.dtype), 1)
@@ -230,6 +259,31 @@ def gather_words(_: Any, span: Any, indices: Any, start: Any, stride: Any) -> An
     """Like ``gather`` on a span of bytes, but reading an int32 at each place."""
     signature = _INTS(span, indices, types.intp, types.intp)
     return signature, lambda context, builder, s, args: _gather(context, builder, args, _I32, 4)
+
+
+@_intrinsic
+def add_pair(_: Any, span: Any, index: Any, a: Any, b: Any) -> Any:
+    """Add to ``span[index]`` and ``span[index + 1]`` in one step."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pair = ir.VectorType(args[2].type, 2)(None)
+        for i in range(2):
+            pair = builder.insert_element(pair, args[2 + i], _I32(i))
+        at = builder.bitcast(address(context, builder, args[0], args[1], 2), pair.type.as_pointer())
+        builder.store(builder.fadd(builder.load(at, align=1), pair), at, align=1)
+
+    return types.none(span, types.intp, span.dtype, span.dtype), emit
+
+
+@_intrinsic
+def unzip(_: Any, front: Any, back: Any) -> Any:
+    """Of thirty-two numbers, those in even places and those in odd ones."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        halves = [builder.shuffle_vector(*args, _ints(range(i, 2 * LANES, 2))) for i in range(2)]
+        return context.make_tuple(builder, signature.return_type, halves)
+
+    return types.UniTuple(front, 2)(front, back), emit
 
 
 @_intrinsic
@@ -257,6 +311,12 @@ def _extreme(sign: str) -> Any:
 minimum, maximum = _extreme("<"), _extreme(">")
 
 
+@_intrinsic
+def absolute(_: Any, lanes: Any) -> Any:
+    """Floats without their signs."""
+    return lanes(lanes), lambda c, builder, s, args: _call(builder, "fabs", args[0].type, *args)
+
+
 def _reduction(combine: Callable[[Any, Any, Any], Any]) -> Any:
     def reduce(_: Any, lanes: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -277,13 +337,13 @@ total = _reduction(lambda builder, a, b: builder.fadd(a, b))
 
 
 def _count(builder: Any, mask: Any) -> Any:
-    return builder.ctpop(builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), _I32))
+    return builder.ctpop(builder.zext(builder.bitcast(mask, ir.IntType(mask.type.count)), _I64))
 
 
 @_intrinsic
 def count(_: Any, mask: Any) -> Any:
     """How many lanes the mask marks."""
-    return types.intp(_MASK), lambda c, builder, s, args: builder.zext(_count(builder, *args), _I64)
+    return types.intp(_MASK), lambda c, builder, s, args: _count(builder, *args)
 
 
 @_intrinsic

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .jit import inline, int64
-from .lanes import LANES, convert, count, lane_numbers, store
+from .lanes import LANES, Lanes, convert, count, lane_numbers, store
 from .spans import Span
 
 _GAMMA = np.uint64(0x9E3779B97F4A7C15)
@@ -64,3 +64,12 @@ def fill_below(key: Any, n: int, out: Span) -> None:
 def random_index(key: Any, i: Any, n: Any) -> Any:
     """Like ``random_below`` and sooner done, but uneven by n / 2**32: for small n."""
     return np.int64((random_bits(key, i) >> np.uint64(32)) * np.uint64(n) >> np.uint64(32))
+
+
+@inline
+def random_lanes(key: int, i: int) -> Lanes:
+    """32 random bits in each lane: MurmurHash3's finaliser, with the key mixed in twice."""
+    z = (lane_numbers() + (i * LANES + key)) * 0x9E3779B1
+    z = (z ^ (z >> 16) ^ (key >> 32)) * 0x85EBCA6B
+    z = (z ^ (z >> 13)) * 0xC2B2AE35
+    return z ^ (z >> 16)

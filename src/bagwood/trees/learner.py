@@ -11,13 +11,15 @@ from ..bagging import Draws, Outputs, RowLists, stop_flag
 from ..data.sparse import take_rows
 from .criteria import ABSOLUTE, CRITERIA, ENTROPY
 from .forest import Forest
+from .growing.allocating import allocate_output, allocate_scratch
 from .growing.grower import grow_trees
 from .growing.sparse_keys import with_sparse_room
-from .growing.workspace import Output, Params, Scratch, allocate_output, allocate_scratch
+from .growing.workspace import Output, Params, Scratch
 from .layout import NODE
 from .leaf_notes import LeafNotes
 from .leaf_rules import with_median_leaves
 from .monotony import with_monotone_leaves
+from .preparing.duplicates import NO_DUPLICATES
 from .preparing.training_set import RankedData, TrainingSet
 from .pruning import prune
 from .transforms import TERM_SIZE, TRANSFORM_SIZE
@@ -86,6 +88,11 @@ class TreeLearner:
         self._dtype = np.float64 if growth.exact or self._absolute else np.float32
         constrained = any(growth.monotonic_cst or ())
         self._directions = np.array(growth.monotonic_cst, np.int8) if constrained else None
+        self._duplicates = (
+            training.duplicates(stretched=growth.random_cuts)
+            if self._may_merge()
+            else NO_DUPLICATES
+        )
         self._idle: list[tuple[Scratch, Output]] = []  # Reused: fresh memory is slow to touch.
 
     def __getstate__(self) -> dict[str, Any]:
@@ -142,12 +149,17 @@ class TreeLearner:
         except IndexError:
             out = self._output()
             n_noted = len(out.nodes) * self._absolute
-            work = allocate_scratch(data, params, self._dtype, self._directions, n_noted)
+            work = allocate_scratch(
+                data, params, self._dtype, self._directions, n_noted, self._duplicates
+            )
             work = with_sparse_room(work, data) if self.training.is_sparse else work
         if work.medians is not None:
             ranks = work.medians.ranks.reshape(data.n_targets, -1)
             order = data.targets.reshape(ranks.shape).argsort(kind="stable")
             np.put_along_axis(ranks, order, np.arange(ranks.shape[1]), axis=1)
+        if len(work.merging.totals):  # The grower writes the duplicates' means over the targets.
+            work = work._replace(merging=work.merging._replace(y=data.targets))
+            data = data._replace(targets=np.zeros(len(data.targets)))
         starts = np.zeros((len(seeds) + 1, 2), np.int64)
         while not grow_trees(data, params, work, weights, seeds, stop, out, starts):
             if stop[0]:
@@ -179,6 +191,14 @@ class TreeLearner:
         )
         self._idle.append((work, self._output()._replace(pool=out.pool) if large else out))
         return forest
+
+    def _may_merge(self) -> bool:
+        """Whether the trees would be the same with each set of duplicates as one row."""
+        growth, training = self.growth, self.training
+        counts_rows = growth.min_samples_leaf > 1 or growth.min_samples_split > 2
+        unusual = growth.exact or growth.output_noise or self._directions is not None
+        by_sums = CRITERIA[growth.criterion].formula <= ENTROPY and training.n_targets <= 1
+        return by_sums and not (counts_rows or unusual or training.is_sparse)
 
     def _output(self) -> Output:
         return allocate_output(self.batch_size * len(self.training.y), self._dtype)

@@ -15,6 +15,7 @@ from ..._compiled.jit import inline, int64, subroutine
 from ..._compiled.random import random_below, random_unit
 from ..._compiled.spans import Span
 from ..transforms import LISTED, MAX_LEVELS, ORDERED, SHUFFLED, TRANSFORM_SIZE, write_transform
+from .bags import merged_into
 from .sorting import INDEX_BITS, INDEX_MASK, sort_by_key
 from .workspace import POOL_END, Node, Output, Scratch
 
@@ -38,7 +39,12 @@ def order_for_tree(
     """Write a category's transform for a whole tree. ``keys`` are its codes plus one."""
     transform, n_levels = int64(column.transform), int64(column.n_levels)
     start, n_present = tree.ends[POOL_END], _list_levels(root, work, keys, n_levels)
-    if root.n_rows < _ROWS_PER_LEVEL * n_present or not n_present:
+    n_rows = root.n_rows
+    for i in range(root.n_rows if len(work.merging.totals) else 0):
+        n_more = merged_into(work, root.start + i).n_rows - 1
+        work.levels[keys[i]].n_rows += n_more
+        n_rows += n_more
+    if n_rows < _ROWS_PER_LEVEL * n_present or not n_present:
         shuffle = random_below(seed, 0, MAX_LEVELS)
         write_transform(tree.pool, transform, SHUFFLED, feature, shuffle, n_levels)
         return

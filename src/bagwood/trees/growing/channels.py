@@ -17,6 +17,7 @@ from ..._compiled.jit import inline
 from ..._compiled.lanes import (
     LANES,
     Lanes,
+    absolute,
     convert,
     count,
     fill,
@@ -48,7 +49,8 @@ def _weights(work: Scratch, at: int, mask: Lanes) -> Lanes:
 
 
 @inline
-def _set_channel(work: Scratch, channel: int, start: int, stop: int, values: int) -> Any:
+def set_channel(work: Scratch, channel: int, start: int, stop: int, values: int) -> Any:
+    """Say which rows count in a channel and where their values are; returns its record."""
     record = work.channels[channel]
     record.start, record.stop, record.values = start, stop, values
     return record
@@ -65,15 +67,15 @@ def sum_up_node(
 ) -> Node:
     """Set up the channels of the node with these rows."""
     if medians is not None:
-        _set_channel(work, 0, 0, n_rows, start)
+        set_channel(work, 0, 0, n_rows, start)
         for target in range(data.n_targets):
-            _set_channel(work, 1 + target, 0, n_rows, (MOMENTS + target) * work.capacity)
+            set_channel(work, 1 + target, 0, n_rows, (MOMENTS + target) * work.capacity)
         node = sum_up_medians(medians, data, work, start, n_rows)
     elif data.n_targets:
         node = _sum_up_targets(data, params, work, start, n_rows)
     else:
         node = _sum_up_classes(data, params, work, start, n_rows)
-    _set_channel(work, node.n_channels, 0, n_rows, ONES * work.capacity)
+    set_channel(work, node.n_channels, 0, n_rows, ONES * work.capacity)
     return node
 
 
@@ -84,13 +86,12 @@ def _sum_up_classes(
     rows, at, n_channels, weight = work.rows[start:], 0, 0, 0.0
     while at < n_rows:
         first, label = at, data.labels[rows[at]]
-        sums, taken = fill(0, np.float64), LANES
-        while taken == LANES:
-            alike = (load(rows, at) < data.class_ends[label]) & within(at, n_rows)
-            sums += _weights(work, start + at, alike)
-            taken = count(alike)
-            at += LANES if taken == LANES else taken  # Not `+= taken`, which must wait for it.
-        channel = _set_channel(work, n_channels, first, at, start)
+        sums, end = fill(0, np.float64), data.class_ends[label]
+        while at + LANES < n_rows and rows[at + LANES] < end:
+            sums, at = sums + convert(load(work.values, start + at), np.float64), at + LANES
+        alike = (load(rows, at) < end) & within(at, n_rows)
+        sums, at = sums + _weights(work, start + at, alike), at + count(alike)
+        channel = set_channel(work, n_channels, first, at, start)
         channel.label, channel.mean = label, total(sums)
         weight += channel.mean
         n_channels += 1
@@ -106,21 +107,24 @@ def _sum_up_targets(
     data: RankedData, params: Params, work: Scratch, start: int, n_rows: int
 ) -> Node:
     rows, weight, reach = work.rows[start:], 0.0, 0.0
-    _set_channel(work, 0, 0, n_rows, start)
+    set_channel(work, 0, 0, n_rows, start)
     for target in range(data.n_targets):
         y = data.targets[target * len(data.ranks.source_rows) :]
         numbers = work.numbers[target * work.capacity :]
         origin = y[rows[0]]  # Sums of deviations lose nothing to an offset.
         weights = sums = farthest = fill(0, np.float64)
         for at in range(0, n_rows, LANES):
-            inside = within(at, n_rows)
-            deviation = where(inside, gather(y, rows, at, 1) - origin, 0)
-            store(numbers, at, deviation)
-            weights += _weights(work, start + at, inside)
-            sums += _weights(work, start + at, inside) * deviation
-            farthest = maximum(maximum(deviation, 0 - deviation), farthest)
+            store(numbers, at, gather(y, rows, at, 1) - origin)
+        store(numbers, n_rows, fill(0, np.float64))
+        for at in range(0, n_rows, LANES):
+            deviation, row_weights = (
+                load(numbers, at),
+                _weights(work, start + at, within(at, n_rows)),
+            )
+            weights, sums = weights + row_weights, sums + row_weights * deviation
+            farthest = maximum(absolute(deviation), farthest)
         weight, reach = total(weights), max(reach, largest(farthest))
-        channel = _set_channel(work, 1 + target, 0, n_rows, (MOMENTS + target) * work.capacity)
+        channel = set_channel(work, 1 + target, 0, n_rows, (MOMENTS + target) * work.capacity)
         channel.mean = total(sums) / weight
     scale, squares = min(1 / reach, 1e300), fill(0, np.float64)
     for target in range(data.n_targets):

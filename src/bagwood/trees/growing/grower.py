@@ -3,12 +3,18 @@
 from typing import Any
 
 from ..._compiled.jit import inline, int64, kernel, subroutine
+from ..._compiled.lanes import LANES
 from ..._compiled.random import random_bits
 from ..._compiled.spans import Span, spans
 from ..criteria import POISSON
 from ..preparing.training_set import RankedData
 from ..transforms import TRANSFORM_SIZE
 from .absolute import note_node
+from .bags import list_bag
+from .bundles.growing import grow_waiting
+from .bundles.numbering import number_depth_first
+from .bundles.room import BLOCK_ROWS, SMALL_ROWS, BundleRoom
+from .bundles.waiting import forget_waiting, wait
 from .categories import order_for_tree
 from .channels import sum_up_node
 from .constraints import bound_children, free_root, handicap
@@ -58,7 +64,7 @@ def grow_trees(
             out.leaf_deviations[n_leaves:],
             out.ends,
         )
-        n_rows = _list_bag(data, work, spans(counts[t]))
+        n_rows = list_bag(data, work, spans(counts[t]))
         if not _grow(
             data,
             params,
@@ -70,25 +76,13 @@ def grow_trees(
             starts[t, 0],
             work.monotony,
             work.medians,
+            work.bundles,
         ):
             return False
-        n_leaves += compact_notes(tree, n_rows)
+        n_leaves += compact_notes(work, tree, n_rows)
         starts[t + 1, 0] = starts[t, 0] + tree.ends[N_NODES]
         starts[t + 1, 1] = starts[t, 1] + tree.ends[POOL_END]
     return True
-
-
-@inline
-def _list_bag(data: RankedData, work: Scratch, counts: Span) -> int:
-    """List the rows in the bag with their weights: each once, however often it was drawn."""
-    n_rows = 0
-    for row in range(len(data.ranks.source_rows)):
-        weight = counts[data.ranks.source_rows[row]]
-        work.rows[n_rows], work.values[n_rows] = row, weight
-        n_rows += weight > 0
-    for feature in range(len(work.features)):
-        work.features[feature] = feature
-    return n_rows
 
 
 @inline
@@ -103,13 +97,27 @@ def _grow(
     first_node: int,
     monotony: Monotony | None,
     medians: Medians | None,
+    bundles: BundleRoom | None,
 ) -> bool:
+    for feature in range(len(work.features)):
+        work.features[feature] = feature
     if monotony is not None:
         free_root(monotony)
     tree.ends[N_NODES], tree.ends[POOL_END], tree.ends[N_PENDING] = 1, 0, 0
     _set_entry(work.stack[0], 0, 0, n_rows, 0, 0)
     n_stacked, n_queued, root_weight = 1, 0, 0.0
-    while n_stacked or n_queued:
+    if bundles is not None:
+        forget_waiting(bundles)
+    # A *block* is a subtree whose small nodes wait until its others are split. It ends when the
+    # stack is back at this floor.
+    floor, first_in_block, small_rows = -1, 0, 0
+    while n_stacked or n_queued or floor >= 0:
+        if bundles is not None and n_stacked == floor:
+            if not grow_waiting(data, params, work, bundles, tree, int64(seed)):
+                return False
+            n_nodes, floor = tree.ends[N_NODES] - first_in_block, -1
+            number_depth_first(tree.nodes[first_in_block:], n_nodes, bundles.draft, bundles.pairs)
+            continue
         if params.max_leaves or tree.ends[N_PENDING] == len(work.pending):
             look_up_thresholds(data, work, tree)  # Before a waiting split can become a leaf.
         if not n_stacked:
@@ -120,6 +128,13 @@ def _grow(
         n_stacked -= 1
         entry = work.stack[n_stacked]
         node_seed = random_bits(seed, entry.node)
+        if bundles is not None and entry.n_rows <= BLOCK_ROWS:
+            if floor < 0:
+                floor, first_in_block = n_stacked, tree.ends[N_NODES]
+                small_rows = min(SMALL_ROWS, entry.n_rows // LANES)  # Or lanes would be idle.
+            if entry.n_rows <= small_rows and not _is_pure(data, work, entry):
+                wait(bundles, entry.node, entry.start, entry.n_rows, entry.depth)
+                continue
         tiny = entry.n_rows <= (2 if work.sparse is None else 1)  # Two rows take a dense feature.
         tiny &= medians is None  # Shortcuts write no notes.
         if tiny and grow_tiny_node(data, params, work, tree, entry, node_seed, monotony):
@@ -149,12 +164,11 @@ def _grow(
                 entry.gain /= handicap(params)
             if split.gain > -1 and not entry.gain < params.min_impurity_decrease * root_weight:
                 sides = measure_sides(node, work, keys, split)
-                partition(node, work, keys, split, sides.n_left)
+                entry.n_left = partition(node, work, keys, split.cut)
                 share = threshold_share(params, node_seed)
-                record_split(data, params, node, work, tree, split, keys, sides, entry.node, share)
+                record_split(data, params, work, tree, entry.node, split.feature, sides, share)
                 if monotony is not None:
-                    bound_children(monotony, data, params, node, work, split.feature, sides.n_left)
-                entry.n_left = sides.n_left
+                    bound_children(monotony, data, params, node, work, split.feature, entry.n_left)
                 if params.max_leaves:
                     enqueue(work.queue, n_queued, entry)
                     n_queued += 1
@@ -164,6 +178,13 @@ def _grow(
         make_leaf(data, params, node, work, tree, entry.node)
     look_up_thresholds(data, work, tree)
     return True
+
+
+@inline
+def _is_pure(data: RankedData, work: Scratch, entry: Any) -> bool:
+    """Whether it is plain that the node is: by its one row, or by its first and last class."""
+    first, last = work.rows[entry.start], work.rows[entry.start + entry.n_rows - 1]
+    return bool(first == last or (not data.n_targets and data.labels[first] == data.labels[last]))
 
 
 @inline

@@ -7,6 +7,7 @@ import numpy as np
 from ..._compiled.jit import inline, int64, subroutine
 from ..._compiled.lanes import (
     LANES,
+    Lanes,
     convert,
     fill,
     gather,
@@ -126,10 +127,18 @@ def move_missing(keys: Span, n_rows: int, highest: int, left: bool, moved: Span)
     for at in range(0, n_rows, LANES):
         least = minimum(where(load(keys, at) == 0, NO_KEY, load(keys, at)), least)
     lowest = int64(smallest(least))
-    place = lowest if left else min(highest + 1 + ((highest - lowest) >> 3), NO_KEY - 1)
+    place = (
+        lowest if left else int64(largest(key_above_all(fill(lowest, keys), fill(highest, keys))))
+    )
     for at in range(0, n_rows, LANES):
         store(moved, at, where(load(keys, at) == 0, place, load(keys, at)))
     return lowest, max(highest, place)
+
+
+@inline
+def key_above_all(lowest: Lanes, highest: Lanes) -> Lanes:
+    """The key for missing values that go right: an eighth of the range above the others."""
+    return highest + 1 + minimum((highest - lowest) >> 3, NO_KEY - 2 - highest)
 
 
 @inline

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..._compiled.jit import inline
+from ..._compiled.jit import inline, int64
+from ..._compiled.spans import Span
 from ..criteria import POISSON
 from ..preparing.training_set import RankedData
+from .bags import unmerge
 from .partition import other_half
 from .poisson import total_half_deviance
 from .workspace import POOL_END, Node, Output, Params, Scratch
@@ -41,18 +43,22 @@ def write_leaf(
     leaf.value, leaf.input, leaf.skip = value, 0, 0
     # Noted at the place of its first row, which puts leaves in order however the tree grew.
     at = min(start, other_half(work, start))
-    tree.leaf_rows[at], tree.leaf_weights[at] = n_rows, weight
-    tree.leaf_deviations[at] = deviation
+    tree.leaf_rows[at] = n_rows if at == start else -n_rows  # The sign tells the rows' half.
+    tree.leaf_weights[at], tree.leaf_deviations[at] = weight, deviation
 
 
 @inline
-def compact_notes(tree: Output, n_rows: int) -> int:
+def compact_notes(work: Scratch, tree: Output, n_rows: int) -> int:
     """Move a finished tree's notes next to each other; how many leaves it has."""
     at = n_leaves = 0
     while at < n_rows:
-        size = tree.leaf_rows[n_leaves] = tree.leaf_rows[at]
-        tree.leaf_weights[n_leaves] = tree.leaf_weights[at]
-        tree.leaf_deviations[n_leaves] = tree.leaf_deviations[at]
+        size = n_noted = abs(int64(tree.leaf_rows[at]))
+        weight, deviation = tree.leaf_weights[at], np.float64(tree.leaf_deviations[at])
+        if len(work.merging.totals):
+            start = at + work.capacity * (tree.leaf_rows[at] < 0)
+            n_noted, deviation = unmerge(work, start, size, weight, deviation)
+        tree.leaf_rows[n_leaves], tree.leaf_weights[n_leaves] = n_noted, weight
+        tree.leaf_deviations[n_leaves] = deviation
         at, n_leaves = at + size, n_leaves + 1
     return n_leaves
 
@@ -64,10 +70,17 @@ def _value(data: RankedData, node: Node, work: Scratch, tree: Output) -> Any:
         return work.channels[1].mean
     if node.n_channels == 1:
         return np.float64(work.channels[0].label)
+    value, outputs = add_outputs(data, tree)
+    for i in range(node.first_scored, node.n_channels):
+        outputs[i - 1 if data.n_targets else work.channels[i].label] = work.channels[i].mean
+    return value
+
+
+@inline
+def add_outputs(data: RankedData, tree: Output) -> tuple[Any, Span]:
+    """Put a leaf's outputs in the pool, as zeros: the leaf's value, and those outputs."""
     start, n_classes = tree.ends[POOL_END], len(data.class_ends)
     tree.ends[POOL_END] += n_classes + data.n_targets
     for label in range(n_classes):
         tree.pool[start + label] = 0
-    for i in range(node.first_scored, node.n_channels):
-        tree.pool[start + (work.channels[i].label if n_classes else i - 1)] = work.channels[i].mean
-    return np.float64(n_classes + start)
+    return np.float64(n_classes + start), tree.pool[start:]

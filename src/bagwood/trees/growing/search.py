@@ -1,6 +1,7 @@
 """The best cut of a node's keys: ways to total the channels left of candidate cuts.
 
-- Few rows or few distinct keys: compare every row with sixteen cuts at once. Exact.
+- Few rows, or few to a class and 17 keys: compare every row with sixteen cuts at once. Exact.
+- Very few keys: compare sixteen rows at once with each cut. Exact.
 - Otherwise a histogram over *this node's* range of keys. Bins narrow as nodes shrink, so any two
   values are separated in the end.
 - For extra trees, one random cut.
@@ -23,6 +24,7 @@ from ..._compiled.lanes import (
     largest,
     last,
     load,
+    minimum,
     running_sum,
     store,
     total,
@@ -34,12 +36,13 @@ from ..criteria import POISSON
 from .absolute import FEW_CUTS, rate_few_cuts, sweep
 from .constraints import is_constrained
 from .gains import score_cuts
+from .histograms import STRIP, sum_bins
 from .poisson import cuts_between_positives
 from .sorting import INDEX_BITS, INDEX_MASK, sort_by_key
-from .workspace import COPIES, MAX_CUTS, NO_KEY, SORTED_ROWS, Medians, Node, Params, Scratch, within
+from .workspace import MAX_CUTS, NO_KEY, SORTED_ROWS, Medians, Node, Params, Scratch, within
 
 FEW_ROWS = 64
-_STRIP = 2**14  # Rows summed on their own, so that a float32 sum never dwarfs its terms.
+_FEW_STEPS = 5  # Between the lowest key and the highest, for a pass over the rows at each.
 
 
 @inline
@@ -57,17 +60,23 @@ def search(
 ) -> tuple[Lanes, Lanes]:
     """In each lane, a gain and its cut; the best of all cuts, or one random cut, is among them."""
     n_rows, n_channels = node.n_rows, node.n_channels + (params.min_rows_in_leaf > 1)
-    narrow = highest - lowest <= LANES and n_rows <= _STRIP
+    narrow = highest - lowest <= LANES and n_rows <= FEW_ROWS + LANES * node.n_weight_channels
     allowed, shift = (lowest, highest), 0
     if params.formula == POISSON:
         allowed = cuts_between_positives(node, work, keys, lowest, highest)
-    if params.random_cuts:
-        n_cuts, cut = 1, lowest + random_below(seed, 0, highest - lowest)
-        store(work.cuts, 0, fill(cut, work.cuts))
+    if params.random_cuts or (
+        highest - lowest <= _FEW_STEPS and FEW_ROWS < n_rows <= LANES * STRIP
+    ):
+        first, n_cuts = lowest, highest - lowest
+        if params.random_cuts:
+            first, n_cuts = lowest + random_below(seed, 0, highest - lowest), 1
+        store(work.cuts, 0, minimum(lane_numbers(), n_cuts - 1) + first)
         for i in range(n_channels):
-            channel = work.channels[i]
-            left = _sum_left_of_one(cut, keys, work.values[channel.values :], channel)
-            store(work.left, i * MAX_CUTS, fill(left, work.left))
+            channel, sums = work.channels[i], fill(0, work.left)
+            for j in range(n_cuts):
+                left = _sum_left_of_one(first + j, keys, work.values[channel.values :], channel)
+                sums = where(lane_numbers() >= j, left, sums)
+            store(work.left, i * MAX_CUTS, sums)
     elif narrow or n_rows <= FEW_ROWS:
         n_cuts = LANES if narrow else n_rows
         for at in range(0, n_cuts, LANES):
@@ -98,11 +107,7 @@ def search(
         for at in range(0, n_cuts, LANES):
             top_of_bin = ((lane_numbers() + at + 1) << shift) + (lowest - 1)
             store(work.cuts, at, where(within(at, n_cuts - 1), top_of_bin, NO_KEY))
-        for i in range(n_channels):
-            channel, left = work.channels[i], work.left[i * MAX_CUTS :]
-            _sum_bins(
-                keys, work.values[channel.values :], channel, lowest, shift, n_cuts, work.bins, left
-            )
+        sum_bins(node, work, keys, n_channels, lowest, shift, n_cuts)
     _rate_medians(work.medians, node, work, keys, n_cuts, lowest, highest, shift, feature)
     return score_cuts(
         params,
@@ -159,44 +164,11 @@ def _sum_left_of(cuts: Lanes, keys: Span, values: Span, channel: Any) -> Lanes:
 
 @inline
 def _sum_left_of_one(cut: int, keys: Span, values: Span, channel: Any) -> Any:
-    sums = fill(0, values)
-    for at in range(channel.start, channel.stop, LANES):
-        sums += where((load(keys, at) <= cut) & within(at, channel.stop), load(values, at), 0)
-    return total(sums)
-
-
-@inline
-def _sum_bins(
-    keys: Span,
-    values: Span,
-    channel: Any,
-    lowest: int,
-    shift: int,
-    n_bins: int,
-    bins: Span,
-    left: Span,
-) -> None:
-    """Fill ``left`` with a channel's cumulative histogram. ``bins`` is zero before and after."""
-    zeros, first, stop = fill(0, bins), channel.start, channel.stop
-    n_copies = COPIES if stop - first > n_bins // 4 + 8 else 1
-    step = (MAX_CUTS + LANES) * (n_copies > 1)
-    for start in range(first, stop, _STRIP):
-        at, end = start, min(start + _STRIP, stop)
-        while at + COPIES <= end:
-            for copy in range(COPIES):
-                bins[copy * step + ((keys[at + copy] - lowest) >> shift)] += values[at + copy]
-            at += COPIES
-        for rest in range(at, end):
-            bins[(keys[rest] - lowest) >> shift] += values[rest]
-        before = zeros
-        for at in range(0, n_bins, LANES):
-            sums = zeros
-            for copy in range(n_copies):
-                sums += load(bins, copy * step + at)
-                store(bins, copy * step + at, zeros)
-            sums = running_sum(sums) + before
-            store(left, at, sums if start == first else sums + load(left, at))
-            before = last(sums)
+    sums, at = fill(0, values), channel.start
+    while at + LANES < channel.stop:
+        sums, at = sums + where(load(keys, at) > cut, 0, load(values, at)), at + LANES
+    rest = where(within(at, channel.stop), load(values, at), 0)
+    return total(sums + where(load(keys, at) > cut, 0, rest))
 
 
 @inline

@@ -51,11 +51,20 @@ def grow_tiny_node(
         if not allows_pair(monotony, start, feature, left_value, right_value):
             return False
     features[drawn], features[last] = features[last], feature
-    sides, left = Sides(1, low, 1 - low, weights[low] > weights[1 - low]), tree.ends[N_NODES]
+    sides, left = (
+        Sides(
+            int64(work.rows[start + low]),
+            int64(work.rows[start + 1 - low]),
+            lowest,
+            highest,
+            weights[low] > weights[1 - low],
+        ),
+        tree.ends[N_NODES],
+    )
     tree.ends[N_NODES] += 2
     record = tree.nodes[entry.node]
     record.input, record.skip = input_of(feature, sides.missing_left), left - entry.node
-    defer_threshold(work, tree, entry.node, start, sides, threshold_share(params, seed))
+    defer_threshold(data, work, tree, entry.node, feature, sides, threshold_share(params, seed))
     for side in range(2):
         value = target_at(data, work, start + (side ^ low))
         write_leaf(work, tree, left + side, value, start + side, 1, weights[side ^ low], 0.0)

@@ -4,16 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from ..._compiled.jit import inline
-from ..._compiled.matrix import cell
+from ..._compiled.jit import inline, int64
+from ..._compiled.matrix import cell, prefetch_cell
 from ..._compiled.random import random_unit
-from ..._compiled.spans import Span
 from ..layout import input_of, source_of
 from ..preparing.training_set import RankedData
-from ..transforms import ITEMS_PER_SIZE, read_transform
+from ..transforms import ITEMS_PER_SIZE, apply_transform, read_transform
 from .categories import next_transform
 from .partition import Sides
-from .workspace import N_PENDING, NO_KEY, POOL_END, Node, Output, Params, Scratch, Split
+from .workspace import N_PENDING, NO_KEY, POOL_END, Output, Params, Scratch
 
 
 @inline
@@ -32,60 +31,69 @@ def threshold_share(params: Params, seed: int) -> Any:
 def record_split(
     data: RankedData,
     params: Params,
-    node: Node,
     work: Scratch,
     tree: Output,
-    split: Split,
-    keys: Span,
-    sides: Sides,
     index: int,
+    feature: int,
+    sides: Sides,
     share: float,
 ) -> None:
     """Write what the split reads, and its threshold: this share of the way across the gap."""
-    record, column, source = tree.nodes[index], data.ranks.columns[split.feature], split.feature
+    record, column, source = tree.nodes[index], data.ranks.columns[feature], feature
     own_transform = has_own_transform(data, params, source)
     if own_transform:
         transform = next_transform(tree)
-        kind, _, start, size = read_transform(tree.pool, transform)
+        kind, _, first, size = read_transform(tree.pool, transform)
         source, tree.ends[POOL_END] = (
             data.n_features + transform,
-            start + size * ITEMS_PER_SIZE[kind],
+            first + size * ITEMS_PER_SIZE[kind],
         )
     elif column.n_levels:
         source = data.n_features + column.transform
-    if sides.above < 0:
+    if sides.key_above == NO_KEY:
         record.value = np.inf
     elif column.n_levels:
-        record.value = threshold_between(keys[sides.below], keys[sides.above], share)
+        record.value = threshold_between(sides.key_below, sides.key_above, share)
     elif own_transform:
-        record.value = threshold_between(
-            work.numbers[sides.below], work.numbers[sides.above], share
+        below = apply_transform(
+            tree.pool, transform, data.matrix, data.ranks.source_rows[sides.row_below]
         )
+        above = apply_transform(
+            tree.pool, transform, data.matrix, data.ranks.source_rows[sides.row_above]
+        )
+        record.value = threshold_between(below, above, share)
     else:
-        defer_threshold(work, tree, index, node.start, sides, share)
+        defer_threshold(data, work, tree, index, feature, sides, share)
     record.input = input_of(source, sides.missing_left)
 
 
 @inline
 def defer_threshold(
-    work: Scratch, tree: Output, index: int, start: int, sides: Sides, share: float
+    data: RankedData,
+    work: Scratch,
+    tree: Output,
+    index: int,
+    feature: int,
+    sides: Sides,
+    share: float,
 ) -> None:
     """Note the rows on either side of a split's cut, for ``look_up_thresholds``."""
-    rows, pending = work.rows[start:], work.pending[tree.ends[N_PENDING]]
-    pending.node, pending.below, pending.above = index, rows[sides.below], rows[sides.above]
-    pending.share = share
+    pending = work.pending[tree.ends[N_PENDING]]
+    below, above = data.ranks.source_rows[sides.row_below], data.ranks.source_rows[sides.row_above]
+    prefetch_cell(data.matrix, int64(below), feature)
+    prefetch_cell(data.matrix, int64(above), feature)
+    pending.node, pending.below, pending.above, pending.share = index, below, above, share
     tree.ends[N_PENDING] += 1
 
 
 @inline
 def look_up_thresholds(data: RankedData, work: Scratch, tree: Output) -> None:
     """Look up the values beside the pending cuts. In bulk, their cache misses overlap."""
-    source_rows = data.ranks.source_rows
     for i in range(tree.ends[N_PENDING]):
         pending = work.pending[i]
         record = tree.nodes[pending.node]
-        below = cell(data.matrix, source_rows[pending.below], source_of(record))
-        above = cell(data.matrix, source_rows[pending.above], source_of(record))
+        below = cell(data.matrix, pending.below, source_of(record))
+        above = cell(data.matrix, pending.above, source_of(record))
         record.value = threshold_between(below, above, pending.share)
     tree.ends[N_PENDING] = 0
 

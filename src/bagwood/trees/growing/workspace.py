@@ -1,21 +1,12 @@
-"""What the grower works with, and allocating it.
-
-All is sized for the worst case, which costs nothing: untouched pages are not yet memory.
-"""
+"""What the grower works with."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._compiled.jit import inline
-from ..._compiled.lanes import LANES, Lanes, lane_numbers
+from ..._compiled.lanes import Lanes, lane_numbers
 from ..._compiled.spans import Span
-from ..criteria import POISSON
-from ..layout import NODE
-from ..monotony import BOUNDS
-from ..preparing.training_set import RankedData
-from .sorting import DIGIT_BITS
-from .sum_trees import tree_room
 
 MAX_CUTS = 256  # Candidate cuts that are scored at a time.
 NO_KEY = 2**31 - 1  # Above every key.
@@ -25,9 +16,6 @@ COPIES = 4  # Of a large node's histogram: adding to one bin twice in a row woul
 # and the keys of the features on trial; the others start at these.
 ONES, MOMENTS = 2, 3
 MOVED_KEYS, SORTED_ROWS = 2, 3
-
-_FIRST_POOL = 2**18
-_PENDING_THRESHOLDS = 128
 
 
 class Params(NamedTuple):
@@ -83,13 +71,26 @@ LEVEL = np.dtype(  # A category's level, within a node.
     [("n_rows", np.int32), ("place", np.int32), ("weight", np.float64), ("score", np.float64)],
     align=True,
 )
+TOTAL = np.dtype(  # Of a set of duplicates, within a bag.
+    [("n_rows", np.int64), ("weight", np.float64), ("mean", np.float64), ("squares", np.float64)],
+    align=True,
+)
 ORDERED_ROW = np.dtype(  # One of a node's rows, in the order of a target.
     [("position", np.int64), ("value", np.float64), ("weight", np.float64)], align=True
 )
 
 
-# Only some trees need the next two. Functions take them as arguments of their own, because Numba
-# compiles no code that is under ``if argument is not None`` where the argument is None.
+class Merging(NamedTuple):
+    """The working space for merging duplicates. All is empty if they are not merged."""
+
+    sets: Span  # As in ``Duplicates``.
+    firsts: Span
+    y: Span  # The true targets, while those that the grower reads are means. Empty for classes.
+    totals: Span
+
+
+# Only some trees need the next two, or a BundleRoom. Functions take them as arguments of their own,
+# because Numba compiles no code under ``if argument is not None`` where the argument is None.
 class Monotony(NamedTuple):
     """The working space for monotonic constraints."""
 
@@ -117,7 +118,7 @@ class Scratch(NamedTuple):
     rows: Span  # Two halves: a node's rows are in one, and its children's go to the other.
     values: Span  # The rows' weights in two halves, then ones, then each target's moments.
     numbers: Span  # For each row of a node, a float64 on its way to be a moment or a key.
-    keys: Span  # Those of the features on trial, then with the missing moved, then sorted rows.
+    keys: Span  # Of the features on trial, then with the missing moved, then bins or an order.
     channels: Span
     cuts: Span
     left: Span  # For each channel, MAX_CUTS sums over the rows left of a cut.
@@ -129,8 +130,10 @@ class Scratch(NamedTuple):
     sortable: Span  # Only to sort: two halves, and then counters.
     levels: Span  # Only for categories, by key.
     zeros: Span  # Only for deviances: by target, NO_KEY for a row where it is 0, and else 0.
+    merging: Merging
     monotony: Monotony | None
     medians: Medians | None
+    bundles: Any  # A BundleRoom, if small nodes are split in bundles; else None.
     sparse: Any = None  # Only for a sparse table: see ``sparse_keys``.
 
 
@@ -180,67 +183,3 @@ def within(at: int, stop: int) -> Lanes:
 def precision(work: Scratch) -> Any:
     """The relative rounding error of the search's sums."""
     return np.finfo(type(work.left[0])).eps
-
-
-def allocate_scratch(
-    data: RankedData, params: Params, dtype: Any, directions: Any, n_noted: int
-) -> Scratch:
-    """One thread's working space, for a search in this float type.
-
-    ``directions`` are None without constraints. Absolute error needs notes on ``n_noted`` nodes.
-    """
-    capacity = len(data.ranks.source_rows) + 2 * LANES
-    n_levels = int(data.ranks.columns["n_levels"].max())
-    n_channels = len(data.class_ends) + data.n_targets + 2
-    values = np.zeros((MOMENTS + data.n_targets) * capacity, dtype)
-    if params.min_rows_in_leaf > 1:
-        values[ONES * capacity : MOMENTS * capacity] = 1
-    keys = np.zeros((SORTED_ROWS + 1) * capacity + MAX_CUTS, np.int32)
-    # Moments are made before any key is read, so one target's numbers can borrow the room.
-    apart = data.n_targets > 1 or params.n_combined > 1
-    constrained, sorts = directions is not None, params.exact or n_noted > 0
-    return Scratch(
-        capacity=capacity,
-        rows=np.zeros(2 * capacity, np.int32),
-        values=values,
-        numbers=np.zeros(max(1, data.n_targets) * capacity) if apart else keys.view(np.float64),
-        keys=keys,
-        channels=np.zeros(n_channels, CHANNEL),
-        cuts=np.zeros(MAX_CUTS, np.int32),
-        left=np.zeros(n_channels * MAX_CUTS, dtype),
-        bins=np.zeros(COPIES * (MAX_CUTS + LANES), dtype),
-        features=np.zeros(data.n_features, np.int32),
-        stack=np.zeros(params.max_depth + 2, FRONTIER),
-        pending=np.zeros(_PENDING_THRESHOLDS, PENDING),
-        queue=np.zeros(params.max_leaves, FRONTIER),
-        sortable=np.zeros(2 * max(capacity * sorts, n_levels) + 2**DIGIT_BITS, np.int64),
-        levels=np.zeros(n_levels + 1, LEVEL),
-        zeros=np.zeros(data.n_targets * capacity * (params.formula >= POISSON), np.int32),
-        monotony=Monotony(directions, np.zeros(2 * capacity, BOUNDS)) if constrained else None,
-        medians=_allocate_medians(data, capacity, n_noted, constrained) if n_noted else None,
-    )
-
-
-def _allocate_medians(data: RankedData, capacity: int, n_nodes: int, constrained: bool) -> Medians:
-    return Medians(
-        ranks=np.zeros(len(data.targets), np.int32),
-        ordered=np.zeros(data.n_targets * capacity, ORDERED_ROW),
-        places=np.zeros(data.n_targets * capacity, np.int32),
-        trees=np.zeros(2 * data.n_targets * tree_room.py_func(capacity)),  # type: ignore[attr-defined]
-        has_trees=np.zeros(1, np.uint8),
-        gains=np.zeros(MAX_CUTS),
-        sides=np.zeros(2 * MAX_CUTS),
-        notes=np.empty((n_nodes, data.n_targets + 1 + constrained)),
-    )
-
-
-def allocate_output(most_leaves: int, dtype: Any) -> Output:
-    """Room for trees with so many leaves in all. Only the pool may turn out too small."""
-    return Output(
-        nodes=np.empty(2 * most_leaves, NODE),
-        pool=np.empty(_FIRST_POOL),
-        leaf_rows=np.empty(most_leaves, np.int32),
-        leaf_weights=np.empty(most_leaves, dtype),
-        leaf_deviations=np.empty(most_leaves, dtype),
-        ends=np.zeros(3, np.int64),
-    )

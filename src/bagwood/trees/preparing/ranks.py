@@ -28,6 +28,7 @@ COLUMN = np.dtype(
     align=True,
 )
 _CELLS_PER_BLOCK, _MOST_CELLS = 2**16, 2**20
+_OVERHANG = 16  # Ranks are read up to so many bytes at a time.
 
 
 class RankTable(NamedTuple):
@@ -56,7 +57,7 @@ def rank_table(
     widths = np.empty(n_features, np.int64)
     # Each block of columns writes where it would lie if all were as wide as they can be.
     room = n_rows * (4 if stretched else int(_width_of(max(n_rows, n_levels.max()))))
-    data = np.empty(2 * room * n_features + 4, np.uint8)  # Ranks are read four bytes at a time.
+    data = np.empty(2 * room * n_features + _OVERHANG, np.uint8)
     matrix, places, levels = as_matrix(X), _places(source_rows), n_levels.astype(np.int64)
     block_size = _columns_per_block(X)
     idle: list[Block] = []  # Reused: fresh memory is slow to touch.
@@ -77,7 +78,7 @@ def rank_table(
         start, end = end, end + part.stop - part.start
         data[start:end] = data[part]
     idle.clear()
-    data.resize(2 * end + 4, refcheck=False)
+    data.resize(2 * end + _OVERHANG, refcheck=False)
     offsets, row_width = np.cumsum(widths) - widths, int(widths.sum())
     columns = np.empty(n_features, COLUMN)
     columns["by_column"], columns["by_row"] = offsets * n_rows, offsets + row_width * n_rows

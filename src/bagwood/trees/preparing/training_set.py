@@ -12,6 +12,7 @@ from ..._messages import message
 from ...bagging import Threads
 from ...data.sparse import densify
 from ..transforms import MAX_LEVELS
+from .duplicates import Duplicates, find_duplicates
 from .ranks import RankTable, rank_table, reorder
 from .sparse_ranks import SparseRanks, rank_sparse, reorder_sparse
 
@@ -92,6 +93,10 @@ class TrainingSet:
             table = rank(self.X, self.n_levels, self._order, self._threads, stretched=stretched)
             self._tables[stretched] = table
         return self._tables[stretched]  # type: ignore[no-any-return]
+
+    def duplicates(self, *, stretched: bool) -> Duplicates:
+        """The rows of a dense table that are alike, found by either kind of ranks."""
+        return find_duplicates(self.ranks(stretched=stretched), self._labels)  # type: ignore[arg-type]
 
     def _take_targets(self, y: NDArray[Any]) -> None:
         """Set the targets, and the order of rows that keeps classes together."""
