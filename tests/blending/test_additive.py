@@ -5,10 +5,11 @@ from hypothesis.extra.numpy import arrays
 from scipy.optimize import minimize
 
 from bagwood._compiled.lanes import LANES
+from bagwood.bagging import Threads
 from bagwood.blending.additive import NUMERIC, PAIR_BASE, Additive
 from bagwood.blending.design import Design
 from bagwood.blending.knots import choose_knots
-from bagwood.blending.ridge import _Fits, fit_additive
+from bagwood.blending.ridge import _Block, _Fits, fit_additive
 
 NUMBERS = st.sampled_from([np.nan, -np.inf, np.inf]) | st.integers(-20, 20).map(lambda i: i / 4)
 LEVELS = st.sampled_from([np.nan, 0, 1, 2, 39])
@@ -52,7 +53,11 @@ def design_of(problem):
     knots = choose_knots(problem.X[rows], problem.n_levels, len(problem.prior))
     design = Design(problem.X[rows], knots, problem.weights[rows])
     identity = np.eye(len(design.masses), dtype=np.float32)[..., None].repeat(LANES, axis=2)
-    return rows, design, design.forward(identity)[..., 0].astype(float)
+    return (
+        rows,
+        design,
+        design.forward(design.values(identity), identity[-1], slice(None))[..., 0].astype(float),
+    )
 
 
 def test_the_design_is_one_matrix_forward_backward_and_as_a_model(posed):
@@ -61,7 +66,8 @@ def test_the_design_is_one_matrix_forward_backward_and_as_a_model(posed):
     rng = np.random.default_rng(0)
     gradients = rng.normal(size=(len(rows), 2, LANES)).astype(np.float32)
     expected = np.einsum("ij,ikl->jkl", matrix, gradients)
-    np.testing.assert_allclose(design.backward(gradients), expected, atol=1e-3)
+    at_knots = sum(design.backward(gradients[part], part) for part in (slice(50), slice(50, None)))
+    np.testing.assert_allclose(design.gradient(at_knots), expected, atol=1e-3)
     np.testing.assert_allclose(design.masses, problem.weights[rows] @ matrix**2, 1e-3, 1e-4)
     coefficients = rng.normal(size=(len(design.masses), 2))
     model, X = design.model(coefficients), problem.X[rows]
@@ -75,7 +81,8 @@ def test_each_lane_reaches_its_own_penalised_optimum(posed):
     rows, design, matrix = design_of(problem)
     weights = problem.weights[rows, None] * (problem.folds[rows, None] % LANES != np.arange(LANES))
     goal, scale = problem.goal[rows], problem.scale
-    fits = _Fits(design, scale, goal, weights, problem.prior)
+    blocks = [_Block(design, problem, rows, part) for part in (slice(50), slice(50, None))]
+    fits = _Fits(design, blocks, Threads(2))
     for _ in range(3):
         fits.descend(np.full((len(design.masses), LANES), 5.0), tolerance=0)
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from itertools import product
+from threading import Lock
 from typing import NamedTuple
 
 import numpy as np
@@ -45,22 +47,24 @@ def boost(
     rate = _RATE / math.sqrt(max(effort, 1))
     chains = [_Chain(problem, ranked, start, rate, fold) for fold in range(N_CHAINS)]
     least, n_rounds, best = problem.loss(start), 0, start
-    checks = range(0, math.ceil(_MOST_ROUNDS * effort), _ROUNDS_PER_CHECK)
-    threads = Threads(n_threads if problem.X.size >= _CELLS_WORTH_THREADS else 1)
+    checks = range(math.ceil(math.ceil(_MOST_ROUNDS * effort) / _ROUNDS_PER_CHECK))
+    n_threads = min(n_threads, N_CHAINS) if problem.X.size >= _CELLS_WORTH_THREADS else 1
 
     def advance() -> Iterator[Array]:
+        # A thread that is free goes on to the next check, since five chains seldom divide evenly.
+        run = Threads(n_threads).map if n_threads > 1 else map
+        found = run(lambda task: task[1].held_out_at(task[0]), list(product(checks, chains)))
         for _ in checks:
-            threads.map_blocks(lambda one: chains[one.start].advance(), N_CHAINS, 1)
             held_out = np.empty_like(start, order="F")
             for chain in chains:
-                held_out[chain.left_out] = chain.scores[chain.left_out] - problem.prior
+                held_out[chain.left_out] = next(found)
             yield held_out
 
     batches = [range(N_CHAINS * _ROUNDS_PER_CHECK)] * len(checks)
     losses = [least]
     for held_out in with_progress(advance(), batches, "boosted trees"):
         losses.append(loss := problem.loss(held_out))
-        n_done = len(chains[0].trees)
+        n_done = _ROUNDS_PER_CHECK * (len(losses) - 1)
         if loss < least * (1 - _LEAST_GAIN):
             least, n_rounds, best = loss, n_done, held_out
         stalled = n_done >= 1.2 * n_rounds + 2 * _ROUNDS_PER_CHECK
@@ -86,8 +90,18 @@ class _Chain:
         self.scores, self.trees = np.add(problem.prior, start, order="F"), list[Forest]()
         self.rng = np.random.default_rng([problem.seed, fold])
         self.learner = TreeLearner(ranked.with_targets(start), _growth(*problem.X.shape))
+        self._lock, self._unread = Lock(), dict[int, Array]()
 
-    def advance(self) -> None:
+    def held_out_at(self, check: int) -> Array:
+        """Its fold's departures at this check. Threads may ask for checks in any order."""
+        with self._lock:
+            while check not in self._unread:
+                reached = len(self.trees) // _ROUNDS_PER_CHECK
+                self._advance()
+                self._unread[reached] = self.scores[self.left_out] - self.problem.prior
+            return self._unread.pop(check)
+
+    def _advance(self) -> None:
         problem, scale = self.problem, self.problem.scale
         for _ in range(_ROUNDS_PER_CHECK):
             expected = scale.expected(self.scores)

@@ -73,33 +73,43 @@ class Design:
         self.term_of = np.arange(len(terms) + 1).repeat([*(len(t.masses) for t in terms), 1])
         self.masses = np.concatenate([*(term.masses for term in terms), [weights.sum()]])
 
-    def forward(self, coefficients: Array) -> Array:
-        """The rows' scores."""
-        scores = np.empty((coefficients.shape[1], len(self._places), LANES), np.float32)
-        values = self._values(coefficients)
-        _interpolate(self._places, self._shares, values, coefficients[-1], scores)
+    @property
+    def n_knots(self) -> int:
+        """With a spare one."""
+        return int(self._basis.shape[0])
+
+    def values(self, coefficients: Array) -> Array:
+        """The functions at their knots."""
+        return np.asarray(self._basis @ coefficients.reshape(len(coefficients), -1))
+
+    def forward(self, values: Array, intercept: Array, rows: slice) -> Array:
+        """These rows' scores."""
+        places = self._places[rows]
+        scores = np.empty((len(intercept), len(places), LANES), np.float32)
+        _interpolate(places, self._shares[rows], values, intercept, scores)
         return scores.swapaxes(0, 1)
 
-    def backward(self, gradients: Array) -> Array:
-        """The coefficients' gradients, given those of the rows' scores."""
-        at_knots = np.zeros((self._basis.shape[0], gradients[0].size), np.float32)
+    def backward(self, gradients: Array, rows: slice) -> Array:
+        """The gradients of the `values`, given those of these rows' scores."""
+        at_knots = np.zeros((self.n_knots, gradients[0].size), np.float32)
         by_score = np.ascontiguousarray(gradients.swapaxes(0, 1))
-        _distribute(self._places, self._shares, by_score, at_knots)
-        found = (self._transposed @ at_knots).reshape(-1, *gradients.shape[1:])
+        _distribute(self._places[rows], self._shares[rows], by_score, at_knots)
+        return at_knots
+
+    def gradient(self, at_knots: Array) -> Array:
+        """The coefficients' gradients, given those of the `values`."""
+        found = (self._transposed @ at_knots).reshape(len(self.masses), -1, LANES)
         found[-1] = at_knots[: self._knots.starts[1]].sum(axis=0).reshape(-1, LANES)
         return np.asarray(found)
 
     def model(self, coefficients: Array) -> Additive:
         """The model that has these coefficients by scores."""
-        values, starts = self._values(coefficients)[:-1].astype(np.float64), self._knots.starts
+        values, starts = self.values(coefficients)[:-1].astype(np.float64), self._knots.starts
         means = (
             np.add.reduceat(values * self._knot_weights[:-1, None], starts[:-1]) / self.masses[-1]
         )
         values -= means.repeat(np.diff(starts), axis=0)
         return Additive(self._knots, values, coefficients[-1] + means.sum(axis=0))
-
-    def _values(self, coefficients: Array) -> Array:
-        return np.asarray(self._basis @ coefficients.reshape(len(coefficients), -1))
 
 
 def _numeric_terms(knots: Array, weights: Array, overlaps: Array) -> Iterator[_Term]:

@@ -58,7 +58,7 @@ class BlendRecipe:
 
         trials = [grow(name, _PILOT_TREES) for name in recipes]
         if len(problem.prior) <= _MOST_SCORES and not problem.is_constant:
-            trials += [] if issparse(data.X) else [_try_additive(problem)]
+            trials += [] if issparse(data.X) else [_try_additive(problem, plan.n_jobs)]
             trials += self._try_boosting(problem, trials, data, count_threads(plan.n_jobs))
 
         n_trees = self.effort * np.clip(_ROWS_OF_ALL_TREES / data.n_rows, *_TREES)
@@ -105,8 +105,8 @@ def _try_forest(
     return _Trial(Part(name, model=members.forest), departures, spread)
 
 
-def _try_additive(problem: Problem) -> _Trial:
-    models = fit_additive(problem)
+def _try_additive(problem: Problem, n_jobs: int | None) -> _Trial:
+    models = fit_additive(problem, n_jobs)
     return _Trial(Part(ADDITIVE, model=models.mean), models.held_out(problem.X, problem.folds))
 
 

@@ -6,19 +6,23 @@ shared out anew among the terms, by MacKay's rule, so that an input that matters
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._compiled.lanes import LANES
+from ..bagging import Threads
 from .additive import Additive
 from .design import BEND, PAIRS, Design
 from .knots import choose_knots
 from .problem import Problem
-from .scales import Array, Scale
+from .scales import Array
 
 _MOST_ROWS = 2**20  # A larger table is sampled.
 _MOST_GOALS = 2**17  # With several scores, the limit is on rows by scores.
+_GOALS_PER_BLOCK = 2**12  # They stay in the cache through all the steps of a pass.
+_SECONDS_PER_GOAL = 5e-8  # In one pass.
 _FIRST_VARIANCE = 0.04  # Of the scores, from all inputs together.
 _LOOSENING = 2.5
 _MOST_STEPS = 20
@@ -46,19 +50,20 @@ class FoldModels(NamedTuple):
         return scores
 
 
-def fit_additive(problem: Problem) -> FoldModels:
+def fit_additive(problem: Problem, n_jobs: int | None = 1) -> FoldModels:
     """Additive models of the departures from the prior."""
     n_scores, scale = len(problem.prior), problem.scale
     rows = problem.sample(_MOST_ROWS if n_scores == 1 else _MOST_GOALS // n_scores)
-    X, goal, weights = problem.X[rows], problem.goal[rows], problem.weights[rows]
+    X, weights = problem.X[rows], problem.weights[rows]
     design = Design(X, choose_knots(X, problem.n_levels, n_scores), weights)
-    lanes = problem.folds[rows] % LANES
-    in_lanes = weights[:, None] * (lanes[:, None] != np.arange(LANES))
-    fits = _Fits(design, scale, goal, in_lanes, problem.prior)
+    # Each block sums at all knots, so it has at least as many rows. Threads do not change it.
+    height = max(_GOALS_PER_BLOCK // n_scores, design.n_knots)
+    firsts = range(0, len(rows), height)
+    blocks = [_Block(design, problem, rows, slice(first, first + height)) for first in firsts]
+    fits = _Fits(design, blocks, Threads.for_work(n_jobs, _SECONDS_PER_GOAL * len(rows) * n_scores))
 
     def held_out_loss() -> float:
-        scores = fits.scores[np.arange(len(rows)), :, lanes].astype(np.float64)
-        return float(np.average(scale.losses(scores, goal), weights=weights))
+        return float(fits.total(_Block.held_out_loss) / weights.sum())
 
     best, loss = fits.coefficients, held_out_loss()
     shares = np.where(np.isin(design.kinds[:, None], [BEND, PAIRS]), _DOUBT, np.ones(LANES))
@@ -76,42 +81,79 @@ def fit_additive(problem: Problem) -> FoldModels:
     return FoldModels(design.model(best.mean(axis=2)), of_fold)
 
 
+class _Block:
+    """Some rows, and their scores in sixteen fits. Each fit leaves out the rows of its lane."""
+
+    def __init__(self, design: Design, problem: Problem, sample: Array, rows: slice) -> None:
+        self.design, self.scale, self.rows = design, problem.scale, rows
+        own, prior = sample[rows], problem.prior
+        self.goal, self.weights = problem.goal[own], problem.weights[own]
+        self.lanes = problem.folds[own] % LANES
+        self.narrow_goal = self.goal[..., None].astype(np.float32, "F")
+        in_lanes = self.weights[:, None] * (self.lanes[:, None] != np.arange(LANES))
+        self.in_lanes = in_lanes[:, None].astype(np.float32)
+        self.scores = np.empty((len(prior), len(own), LANES), np.float32).swapaxes(0, 1)
+        self.scores[:] = prior[:, None]
+        self.expected, self.change = self.scale.expected(self.scores), np.zeros_like(self.scores)
+
+    def held_out_loss(self) -> Any:
+        scores = self.scores[np.arange(len(self.lanes)), :, self.lanes].astype(np.float64)
+        return (self.scale.losses(scores, self.goal) * self.weights).sum()
+
+    def curvature(self) -> Any:
+        return (self.in_lanes * self.scale.curvature(self.expected)).sum(axis=0)
+
+    def gradient(self) -> Array:
+        """At the knots."""
+        return self.design.backward(self.in_lanes * (self.expected - self.narrow_goal), self.rows)
+
+    def bending(self, values: Array, intercept: Array) -> Array:
+        """The loss's second derivative in a direction, which is kept for `move`."""
+        self.change = change = self.design.forward(values, intercept, self.rows)
+        return _dot(self.in_lanes * change, self.scale.hessian_times(self.expected, change))
+
+    def move(self, length: Array) -> Array:
+        """Go so far in that direction. Returns the gradient there."""
+        self.scores += length * self.change
+        self.expected = self.scale.expected(self.scores)
+        return self.gradient()
+
+
 class _Fits:
     """Sixteen fits that differ in their rows' weights."""
 
-    def __init__(
-        self, design: Design, scale: Scale, goal: Array, weights: Array, prior: Array
-    ) -> None:
-        self.design, self.scale = design, scale
-        self.goal = goal[..., None].astype(np.float32, "F")
-        self.weights = weights[:, None].astype(np.float32)
-        self.coefficients = np.zeros((len(design.masses), len(prior), LANES), np.float32)
-        self.scores = design.forward(self.coefficients)
-        self.scores += prior[:, None]
+    def __init__(self, design: Design, blocks: list[_Block], threads: Threads) -> None:
+        self.design, self.blocks, self.threads = design, blocks, threads
+        self.at_knots = self.total(_Block.gradient)
+        self.coefficients = np.zeros_like(design.gradient(self.at_knots))
+
+    def total(self, method: Callable[..., Any], *arguments: Any) -> Any:
+        """The sum of what a method gives for each block, in the blocks' order."""
+
+        def run(one: slice) -> Any:
+            return method(self.blocks[one.start], *arguments)
+
+        return sum(self.threads.map_blocks(run, len(self.blocks), 1))
 
     def descend(self, penalties: Array, tolerance: float) -> Array:
         """Go on toward the optimum. Returns the degrees of freedom that each coefficient uses."""
-        design, scale, weights = self.design, self.scale, self.weights
-        penalties = penalties[:, None].astype(np.float32)
-        curvature = (weights * scale.curvature(scale.expected(self.scores))).sum(axis=0)
-        diagonal = (design.masses / design.masses[-1]).astype(np.float32)[:, None, None] * curvature
+        design, penalties = self.design, penalties[:, None].astype(np.float32)
+        masses = (design.masses / design.masses[-1]).astype(np.float32)[:, None, None]
+        diagonal = masses * self.total(_Block.curvature)
         conditioner = 1 / (diagonal + penalties)
         direction = last_gradient = np.zeros_like(self.coefficients)
         last_size = np.ones(LANES, np.float32)
         for _ in range(_ITERATIONS):  # Polak and Ribière's, with a Newton step along each line.
-            expected = scale.expected(self.scores)
-            gradient = design.backward(weights * (expected - self.goal))
-            gradient += penalties * self.coefficients
+            gradient = design.gradient(self.at_knots) + penalties * self.coefficients
             steepest = conditioner * gradient
             size = _dot(gradient, steepest)
             carried = _ratio(size - _dot(last_gradient, steepest), last_size).clip(0)
             direction, last_gradient, last_size = carried * direction - steepest, gradient, size
-            change = design.forward(direction)
-            bending = _dot(weights * change, scale.hessian_times(expected, change))
+            bending = self.total(_Block.bending, design.values(direction), direction[-1])
             bending += _dot(penalties * direction, direction)
             length = _ratio(-_dot(gradient, direction), bending)
             self.coefficients = self.coefficients + length * direction
-            self.scores += length * change
+            self.at_knots = self.total(_Block.move, length)
             if (length * size).mean() < tolerance:
                 break
         return np.asarray((diagonal * conditioner).sum(axis=1))

@@ -34,6 +34,16 @@ class Weights(NamedTuple):
         return np.asarray(np.einsum("ijk,k->ij", departures, self.of_parts) + self.offsets)
 
 
+class _Rows(NamedTuple):
+    departures: Array
+    goal: Array
+    weights: Array
+
+    def take(self, rows: Array) -> _Rows:
+        """These rows, still along the fastest axis."""
+        return _Rows(*(array.T.take(rows, axis=-1).T for array in self))
+
+
 class Weighing:
     """Fits weights to the parts' departures from the prior: for each, rows by scores."""
 
@@ -43,6 +53,7 @@ class Weighing:
             known = np.nansum(self.departures, axis=2) / (~gaps).sum(axis=2).clip(1)
             np.copyto(self.departures, known[..., None], where=gaps)
         self.rows = problem.sample(_MOST_GOALS // len(problem.prior))
+        self.sample = _Rows(self.departures, problem.goal, problem.weights).take(self.rows)
         self.n_parts, n_scores = len(departures), len(problem.prior)
         self.n_offsets = n_scores if n_scores <= _MOST_OFFSETS else 0
         self.centre = np.repeat([1 / self.n_parts, 0], [self.n_parts, self.n_offsets])
@@ -69,7 +80,8 @@ class Weighing:
         """Each row's blend, by weights that one Newton step has freed of its own fold."""
         folds, blended = self.problem.folds % _N_FOLDS, np.empty(self.departures.shape[:2])
         each = [
-            self._derivatives(self.best, self.rows[folds[self.rows] == f]) for f in range(_N_FOLDS)
+            self._derivatives(self.best, self.sample.take(np.flatnonzero(folds[self.rows] == fold)))
+            for fold in range(_N_FOLDS)
         ]
         gradient, hessian = map(sum, zip(*each, strict=True))
         for fold, (own_gradient, own_hessian) in enumerate(each):
@@ -80,7 +92,7 @@ class Weighing:
     def _noise(self) -> float:
         """What puts the prior in the loss's units. Heavy tails leave fewer rows to go by."""
         problem, losses = self.problem, self._losses(self.centre)
-        weights = problem.weights[self.rows]
+        weights = self.sample.weights
         loss = float(np.average(losses, weights=weights))
         if not isinstance(problem.scale, Standardised) or not loss:
             return problem.scale.dispersion(loss)
@@ -90,7 +102,7 @@ class Weighing:
     def _minimise(self) -> Array:
         point, value = self.centre, self._objective(self.centre)
         for _ in range(_MOST_STEPS):
-            step = self._step(point, *self._derivatives(point, self.rows)) - point
+            step = self._step(point, *self._derivatives(point, self.sample)) - point
             while (lower := self._objective(point + step)) > value and abs(step).max() > 1e-4:
                 step /= 2
             point, gain, value = point + step, value - lower, lower
@@ -111,12 +123,12 @@ class Weighing:
         weights = nnls(root.T, np.linalg.solve(root, goal[:n] - hessian[:n, n:] @ offsets[:, 0]))[0]
         return np.append(weights, offsets[:, 0] - offsets[:, 1:] @ weights)
 
-    def _derivatives(self, point: Array, rows: Array) -> tuple[Array, Array]:
+    def _derivatives(self, point: Array, rows: _Rows) -> tuple[Array, Array]:
         """The gradient and Hessian of these rows' summed loss."""
-        problem, parts, n = self.problem, _take(self.departures, rows), self.n_offsets
-        weights, scale = problem.weights[rows, None], problem.scale
+        problem, parts, n = self.problem, rows.departures, self.n_offsets
+        weights, scale = rows.weights[:, None], problem.scale
         expected = scale.expected(problem.prior + self._as_weights(point).apply(parts))
-        errors = weights * (expected - _take(problem.goal, rows))
+        errors = weights * (expected - rows.goal)
         bent = weights[..., None] * scale.hessian_times(expected[..., None], parts)
         across = bent.sum(axis=0)[:n]
         hessian = np.block(
@@ -128,18 +140,13 @@ class Weighing:
         return np.append(np.einsum("ijk,ij->k", parts, errors), errors.sum(axis=0)[:n]), hessian
 
     def _objective(self, point: Array) -> float:
-        loss = (self.problem.weights[self.rows] * self._losses(point)).sum()
+        loss = (self.sample.weights * self._losses(point)).sum()
         return float(loss + (self.pulls * np.square(point - self.centre)).sum() / 2)
 
     def _losses(self, point: Array) -> Array:
-        problem, departures = self.problem, self._as_weights(point).apply(self.departures)
-        return problem.scale.losses(problem.prior + departures, problem.goal)[self.rows]
+        scores = self.problem.prior + self._as_weights(point).apply(self.sample.departures)
+        return self.problem.scale.losses(scores, self.sample.goal)
 
     def _as_weights(self, point: Array) -> Weights:
         offsets = point[self.n_parts :] if self.n_offsets else np.zeros_like(self.problem.prior)
         return Weights(point[: self.n_parts], offsets)
-
-
-def _take(array: Array, rows: Array) -> Array:
-    """These rows, still along the fastest axis."""
-    return array.T.take(rows, axis=-1).T
