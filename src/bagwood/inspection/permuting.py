@@ -17,9 +17,12 @@ from ..members import Members
 from ..members.tables import take
 from ..tasks.task import Floats
 from ..trees import combines_inputs, impurity_decrease
+from ..trees.explaining.mixed_rows import MixedRows, Pairs
 from ..trees.explaining.permutation import N_SUMS, MemberRises, RowTerms, draw_donors, loss_rises
 from .forest_rise import add_changes
 from .losses import SquaredLoss
+
+_CELLS_PER_BLOCK = 2**20  # Rows by groups by outputs.
 
 
 class BatchRises(NamedTuple):
@@ -29,6 +32,14 @@ class BatchRises(NamedTuple):
     held_out_weights: Floats  # Members by classes.
     bin_sums: Floats  # As `forest_rise` describes them.
     impurity_decrease: Floats  # By feature, over the batch.
+
+
+class _Mixed(NamedTuple):
+    """A member's outputs for some of its out-of-bag rows, each with one group from its donor."""
+
+    places: NDArray[np.intp]  # Among those rows.
+    groups: NDArray[np.intp]
+    outputs: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,54 +66,70 @@ class Permuter:
         forest = members.forest
         # On a combination of inputs, a mixed row's turn is neither its own nor the donor's.
         if forest is None or combines_inputs(forest):
-            rises = self._predict_shuffled(members, held_out, donors, bin_sums)
+            rises = self._rises_one_by_one(members, held_out, donors, bin_sums)
         else:
             rises = loss_rises(forest, self.X, self.terms, held_out, donors, groups, bin_sums)
         gains = np.zeros(len(groups)) if forest is None else impurity_decrease(forest)
-        return BatchRises(rises, self._sum_by_class(held_out, 1.0), bin_sums, gains)
+        return BatchRises(rises, self._weights_by_class(held_out), bin_sums, gains)
 
-    def _predict_shuffled(
+    def _rises_one_by_one(
         self, members: Members, held_out: RowLists, donors: NDArray[Any], bin_sums: Floats
     ) -> MemberRises:
-        """The plain way: one prediction for each member and group."""
-        numbers, groups, sums = [], [], []
-        for i in range(len(members)):
-            if len(rows := held_out.of(i)):
-                member = members[i : i + 1]
-                for group, rises in self._rises(member, rows, donors[held_out.span(i)], bin_sums):
-                    numbers.append(i)
-                    groups.append(group)
-                    sums.append(self._sum_by_class(RowLists.join([rows]), rises))
-        by_class = np.reshape(sums, (-1, self.loss.truth.n_classes or 1))
-        return MemberRises(np.array(numbers, np.int64), np.array(groups, np.int64), by_class)
+        """The plain way, from each member's predictions for the mixed rows."""
+        truth, terms, n_groups = self.loss.truth, self.terms, bin_sums.shape[1]
+        sums = np.zeros((len(members), n_groups, truth.n_classes or 1))
+        for i in np.flatnonzero(np.diff(held_out.starts)).tolist():
+            member, rows = members[i : i + 1], held_out.of(i)
+            own = member.predict_each(take(self.X, rows), slice(None))[0]
+            errors = terms.intercepts + terms.slope * terms.predictions[rows]
+            errors -= self.loss.targets(rows)
+            own_losses, clipped = truth.loss(own, rows) * 1.0, own.clip(*self.loss.bounds)
+            mix = self._predict_mixed if member.forest is None else self._follow_detours
+            for places, groups, outputs in mix(member, rows, donors[held_out.span(i)], own):
+                if stop_flag()[0]:
+                    break
+                moved, changes = rows[places], outputs.clip(*self.loss.bounds) - clipped[places]
+                add_changes(terms, moved, groups, errors[places], changes, bin_sums)
+                rises = terms.weights[moved] * (truth.loss(outputs, moved) - own_losses[places])
+                cells = groups * truth.n_classes + truth.y[moved] if truth.n_classes else groups
+                np.add.at(sums[i].reshape(-1), cells, rises)
+        numbers, groups = np.nonzero(sums.any(axis=2))
+        return MemberRises(numbers, groups, sums[numbers, groups])
 
-    def _rises(
-        self, member: Members, rows: NDArray[Any], donors: NDArray[Any], bin_sums: Floats
-    ) -> Iterator[tuple[int, Floats]]:
-        """Each group that this one member reads, with the rise in its loss on each row."""
-        groups, terms = self.group_of_feature, self.terms
+    def _predict_mixed(
+        self, member: Members, rows: NDArray[Any], donors: NDArray[Any], _: Floats
+    ) -> Iterator[_Mixed]:
+        """One prediction for each group that this member reads."""
+        groups, places = self.group_of_feature, np.arange(len(rows))
         own, borrowed = take(self.X, rows), take(self.X, donors)
-        errors = terms.intercepts + terms.slope * terms.predictions[rows] - self.loss.targets(rows)
-
-        def judge(X: Any) -> tuple[Floats, Floats]:
-            outputs = member.predict_each(X, slice(None))[0]
-            return self.loss.truth.loss(outputs, rows) * 1.0, outputs.clip(*self.loss.bounds)
-
-        own_losses, own_outputs = judge(own)
         for group in np.unique(groups[member.features_read(len(groups))[0]]):
-            if stop_flag()[0]:
-                return
-            losses, outputs = judge(_mix(own, borrowed, groups == group))
-            add_changes(terms, rows, group, errors, outputs - own_outputs, bin_sums)
-            yield group, losses - own_losses
+            outputs = member.predict_each(_mix(own, borrowed, groups == group), slice(None))[0]
+            yield _Mixed(places, np.full(len(rows), group), outputs)
 
-    def _sum_by_class(self, lists: RowLists, values: Floats | float) -> Floats:
-        """Weighted sums of the rows' values: lists by classes, or one column for regression."""
+    def _follow_detours(
+        self, tree: Members, rows: NDArray[Any], donors: NDArray[Any], own: Floats
+    ) -> Iterator[_Mixed]:
+        """Only the mixed rows that leave their own paths, which in a wide table are few."""
+        assert tree.forest is not None
+        width = (self.group_of_feature.max() + 1) * own.shape[1]
+        height = max(1, _CELLS_PER_BLOCK // width)
+        for first in range(0, rows[-1] + 1, height):
+            block = slice(first, min(first + height, int(rows[-1]) + 1))
+            start, stop = rows.searchsorted([[block.start], [block.stop]])
+            mixed = MixedRows(block, self.group_of_feature, list_all=False)
+            changes = mixed.changes(tree.forest, self.X, Pairs(rows, donors, start, stop))
+            moved, groups = mixed.listed()
+            outputs = own[places := rows.searchsorted(moved)] + changes
+            # Going by way of a change must not break a tie between classes.
+            yield _Mixed(places, groups, outputs.round(14) if tree.forest.n_classes else outputs)
+
+    def _weights_by_class(self, lists: RowLists) -> Floats:
+        """The rows' summed weights: lists by classes, or one column for regression."""
         sizes, width = np.diff(lists.starts), self.loss.truth.n_classes or 1
         cells = np.repeat(width * np.arange(len(sizes)), sizes)
         if width > 1:
             cells += self.terms.y.take(lists.rows).astype(np.intp)
-        sums = np.bincount(cells, self.terms.weights.take(lists.rows) * values, len(sizes) * width)
+        sums = np.bincount(cells, self.terms.weights.take(lists.rows), len(sizes) * width)
         return sums.astype(np.float64).reshape(-1, width)
 
 
