@@ -2,7 +2,7 @@
 
 python -m benchmarks.extremes [ties] [separable] [classes] [levels] [small_trees] [zeros] [mean]
 
-Times are processor times on one thread, as medians of three.
+Unless a section says otherwise, times are processor times on one thread, as medians of three.
 """
 
 import sys
@@ -117,18 +117,20 @@ def zeros():
 
 
 def mean():
-    """6,000 means of 8,000 values, with an interval. The draws are most of the work."""
+    """6,000 means of 8,000 values, with an interval, by the clock."""
     x = RNG.normal(size=8000)
 
     def row(method):
-        def ours():
-            return bw.bag(x, "mean", n_resamples=6000, n_jobs=1).interval(method=method)
+        def ours(n_jobs):
+            return bw.bag(x, "mean", n_resamples=6000, n_jobs=n_jobs).interval(method=method)
 
         theirs = partial(stats.bootstrap, (x,), np.mean, n_resamples=6000, batch=100, method=method)
-        seconds, peer_seconds = timed({"bagwood": ours, "SciPy": theirs}).values()
-        return method, seconds, peer_seconds, peer_seconds / seconds
+        contenders = {"SciPy": theirs, "one": partial(ours, 1), "all": partial(ours, None)}
+        peer, one, every = race(contenders, 5).values()
+        return method, peer, peer / one, peer / every
 
-    print_table(["interval", "bagwood, s", "SciPy, s", "lead"], map(row, ["BCa", "percentile"]))
+    header = ["interval", "SciPy, s", "lead on one thread", "on all"]
+    print_table(header, map(row, ["BCa", "percentile"]))
 
 
 if __name__ == "__main__":
