@@ -205,3 +205,18 @@ def test_kernels_call_only_helpers_that_their_cache_watches():
             for value in vars(importlib.import_module(".".join(parts))).values():
                 if getattr(value, "targetoptions", {}).get("no_cpython_wrapper"):
                     assert value.__module__.split(".")[1] in (parts[1], "_compiled"), path
+
+
+def test_a_helper_can_print_and_the_collector_is_left_as_it_was(sandbox):
+    home, env = sandbox
+    (home / "toy" / "main.py").write_text(
+        "from .._compiled.jit import inline, kernel\n"
+        "@inline\ndef tell(x):\n    print(x)\n@kernel\ndef answer():\n    tell(7)\n"
+    )
+    code = "import gc; from bagwood.toy.main import answer; answer(); print(gc.isenabled())"
+    assert [python(code, env).stdout for _ in range(2)] == ["7\nTrue\n"] * 2
+
+
+def test_cached_kernels_load_without_the_compiler_s_tables(sandbox):
+    code = ASK + "; import sys; print('numba.np.linalg' in sys.modules)"
+    assert [python(code, sandbox[1]).stdout for _ in range(2)] == ["1 0\nTrue\n", "1 1\nFalse\n"]

@@ -33,11 +33,15 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
         here, path = Path(__file__).parent, Path(function.__code__.co_filename)
         package = next((p for p in path.parents if p.parent == here.parent), path.parent)
         name = f"{path.stem}.{function.__name__}.{sys.implementation.cache_tag}"
-        sources = _digest(repr((_VERSIONS, _digest_folder(here), _digest_folder(package))).encode())
+        sources = digest(repr((_VERSIONS, _digest_folder(here), _digest_folder(package))).encode())
         self._cache_file = _Files(Path(self.cache_path), name, sources)
 
     def _index_key(self, sig: Any, codegen: Any) -> Any:
         return sig, codegen.magic_tuple(), bool(numba.config.BOUNDSCHECK)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Load the code without first importing all that Numba can compile, as Numba would."""
+        return self._load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         """Store the code if the disk allows. If not, the next process compiles again."""
@@ -52,7 +56,7 @@ class _Files:
         self.folder, self.name, self.prefix = folder, name, f"{name}.{sources}"
 
     def _path(self, key: Any) -> Path:
-        return self.folder / f"{self.prefix}.{_digest(repr(key).encode())}.nbc"
+        return self.folder / f"{self.prefix}.{digest(repr(key).encode())}.nbc"
 
     def load(self, key: Any) -> Any:
         """What was saved, or None if that is absent or damaged."""
@@ -61,7 +65,7 @@ class _Files:
         except OSError:
             return None
         checksum, code = stored[:_DIGEST_LENGTH], stored[_DIGEST_LENGTH:]
-        return pickle.loads(code) if checksum == _digest(code).encode() else None
+        return pickle.loads(code) if checksum == digest(code).encode() else None
 
     def save(self, key: Any, data: Any) -> None:
         """Write a file whole or not at all, in place of those made from other sources."""
@@ -70,16 +74,17 @@ class _Files:
                 path.unlink(missing_ok=True)
         code, unfinished = dumps(data), self.folder / f"{self.prefix}.{uuid4().hex[:16]}.tmp"
         try:
-            unfinished.write_bytes(_digest(code).encode() + code)
+            unfinished.write_bytes(digest(code).encode() + code)
             unfinished.replace(self._path(key))
         finally:
             unfinished.unlink(missing_ok=True)
 
 
-def _digest(content: bytes) -> str:
+def digest(content: bytes) -> str:
+    """A short name for the content."""
     return hashlib.sha256(content).hexdigest()[:_DIGEST_LENGTH]
 
 
 @functools.cache
 def _digest_folder(folder: Path) -> str:
-    return _digest(b"".join(path.read_bytes() for path in sorted(folder.rglob("*.py"))))
+    return digest(b"".join(path.read_bytes() for path in sorted(folder.rglob("*.py"))))

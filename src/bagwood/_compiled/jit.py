@@ -1,22 +1,32 @@
-"""Numba's options, set in one place.
+"""Numba's options, set in one place, and a compiler that skips the work that kernels do not need.
 
 The private names of Numba's that bagwood overrides are all here and in ``cache``.
 """
 
+import copy
+import functools
+import gc
 import sys
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import chain
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from llvmlite import binding
-from numba.core import event
+from numba.core import event, ir, typed_passes, types, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.compiler_machinery import register_pass
+from numba.core.datamodel import ArgPacker, models
+from numba.core.lowering import Lower
+from numba.core.registry import cpu_target
 from numba.core.types import unliteral
 
-from .cache import KernelCache
+from .cache import KernelCache, digest
 from .stopping import abandonable
 
 if numba.config.DISABLE_JIT:
@@ -29,10 +39,6 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # In a kernel int() keeps a narrow or unsigned type. This widens, and type checkers see an int.
 int64 = cast(Callable[[Any], int], np.int64)
-
-# Without the runtime (_nrt) a kernel cannot allocate, and so never counts references either.
-# There is no fastmath, because NaN means "missing".
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def kernel(function: F) -> F:
@@ -51,7 +57,7 @@ def inline(function: F) -> F:
 
 def subroutine(function: F) -> F:
     """Compile a function that only kernels call, and that is too long or rare to merge."""
-    return _helper(function)
+    return _helper(function, forceinline=False)  # If not given, it is taken from the first caller.
 
 
 def _helper(function: F, **options: Any) -> F:
@@ -67,31 +73,157 @@ def compiled_for(function: F, *examples: Any) -> F:
     return cast(F, abandonable(cast(Any, function).compile)(tuple(map(numba.typeof, examples))))
 
 
-class _HelperLibrary(JITCodeLibrary):  # type: ignore[misc]
-    """Keeps a helper as LLVM code, to be optimised with the kernels that call it.
+class _Library(JITCodeLibrary):  # type: ignore[misc]
+    """A kernel's LLVM code, which is optimised once, when its helpers have joined it."""
 
-    Numba would optimise it and make machine code of it by itself, and again inside each caller's
-    caller, which doubles the time that the grower takes to compile.
-    """
+    def add_linking_library(self, library: Any) -> None:
+        """List a callee and its helpers, each after all its callers: LLVM links on demand."""
+        library._ensure_finalized()
+        added = [library, *(library._linking_libraries if type(library) is _HelperLibrary else [])]
+        earlier: list[Any] = self._linking_libraries
+        self._linking_libraries: list[Any] = [e for e in earlier if e not in added] + added
+
+    def _optimize_functions(self, module: Any) -> None:
+        """Only move variables into registers, so that there is less to copy into callers."""
+        module.data_layout = self._codegen._data_layout
+        passes = binding.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.run(module, self._codegen._pass_builder())
 
     def _optimize_final_module(self) -> None:
-        pass
+        """LLVM's usual passes, without the round that Numba adds for reference counts."""
+        builder = self._codegen._pass_builder()
+        builder.getModulePassManager().run(self._final_module, builder)
 
-    def _finalize_final_module(self) -> None:
+
+class _HelperLibrary(_Library):
+    """A helper's LLVM code. Numba would also link it, optimise it and load it by itself."""
+
+    def finalize(self) -> None:
         self._finalized = True
-        variables = self._get_module_for_linking().global_variables
-        # Numba still writes to these, so they alone are loaded.
-        needed = "\n".join(str(variable) for variable in variables if "NumbaEnv" in variable.name)
-        self._final_module = binding.parse_assembly(needed)
-        super()._finalize_final_module()
+
+    @property
+    def codegen(self) -> Any:
+        """Numba sets the environment through this. A kernel does that for its helpers."""
+        return SimpleNamespace(set_env=lambda *_: None)
 
 
-class _HelperCompiler(Compiler):  # type: ignore[misc]
+class _Lower(Lower):  # type: ignore[misc]
+    """Writes less LLVM code than Numba's own, for the same machine code."""
+
+    def init(self) -> None:
+        """Keep what only the first block assigns, such as arguments, out of memory."""
+        super().init()
+        names = {
+            label: [each.target.name for each in block.find_insts(ir.Assign)]
+            for label, block in self.blocks.items()
+        }
+        counts = Counter(chain(*names.values()))
+        self._singly_assigned_vars |= {name for name in names[self.firstblk] if counts[name] == 1}
+
+    def emit_environment_object(self) -> None:
+        """Leave a helper's to be declared if it is used, as it is by ``print``."""
+        if not self.flags.no_cpython_wrapper:
+            super().emit_environment_object()
+
+
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _Lowering(typed_passes.NativeLowering):  # type: ignore[misc]
+    _name = "bagwood_lowering"
+    lowering_class = _Lower
+
+
+# Kernels have no closures, `with`, literal unrolling or array expressions, and free nothing.
+_NEEDLESS_PASSES = {
+    untyped_passes.WithLifting,
+    untyped_passes.InlineClosureLikes,
+    untyped_passes.MakeFunctionToJitFunction,
+    untyped_passes.InlineInlinables,
+    untyped_passes.FindLiterallyCalls,
+    untyped_passes.LiteralUnroll,
+    untyped_passes.LiteralPropagationSubPipelinePass,
+    typed_passes.NopythonRewrites,
+    typed_passes.IRLegalization,
+}
+
+
+@functools.cache
+def _known_call(function: Any, args: tuple[Any, ...]) -> Any:
+    return cpu_target.typing_context.resolve_function_type(function, args, {})
+
+
+def _type_call(function: Any, args: Any, named: Any) -> Any:
+    """A call's signature. Numba would search anew at each operator, in each round of typing."""
+    if named or isinstance(function, str):  # These take constants, which may have no hash.
+        return cpu_target.typing_context.resolve_function_type(function, args, named)
+    return _known_call(function, tuple(args))
+
+
+def _pack_arguments(kinds: Any) -> Any:
+    """Pass a named tuple as one value. Numba would take it apart at each call, field by field."""
+    manager = cpu_target.target_context.data_model_manager
+
+    def model_of(kind: Any) -> Any:
+        if isinstance(kind, types.BaseNamedTuple):
+            return models.PrimitiveModel(manager, kind, manager[kind].get_value_type())
+        return manager[kind]
+
+    return ArgPacker(SimpleNamespace(lookup=model_of), kinds)
+
+
+def _short_symbol(name: str, kinds: Any, **tags: Any) -> Any:
+    """A function's symbol, which would otherwise spell out every field of every argument."""
+    return cpu_target.target_context.mangler(name, [digest(repr(kinds).encode())], **tags)
+
+
+class _Compiler(Compiler):  # type: ignore[misc]
+    """Numba's compiler with the savings above, which halve the wait at the first fit."""
+
     def __init__(self, typing: Any, target: Any, _: Any, *rest: Any) -> None:
-        super().__init__(typing, target, _HelperLibrary(target.codegen(), "helper"), *rest)
+        super().__init__(typing, target, None, *rest)
+        state = self.state
+        library = _HelperLibrary if state.flags.no_cpython_wrapper else _Library
+        state.library = library(target.codegen(), "bagwood")
+        state.library.enable_object_caching()
+        state.typingctx = copy.copy(typing)
+        state.typingctx.resolve_function_type = _type_call
+        state.targetctx = state.targetctx.subtarget(
+            get_arg_packer=_pack_arguments, mangler=_short_symbol
+        )
+
+    def define_pipelines(self) -> Any:
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [
+            (_Lowering if step is typed_passes.NativeLowering else step, description)
+            for step, description in pipeline.passes
+            if step not in _NEEDLESS_PASSES
+        ]
+        return [pipeline]
+
+    def compile_extra(self, function: Any) -> Any:
+        collecting = gc.isenabled()
+        gc.disable()  # Most of what the compiler makes lasts, so searching it is a waste.
+        try:
+            result = super().compile_extra(function)
+        finally:
+            if collecting:
+                gc.enable()
+        for environment in result._find_referenced_environments():
+            result.library.codegen.set_env(environment.env_name, environment)
+        return result
 
 
-HELPER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": _HelperCompiler}
+# Without the runtime (_nrt) a kernel cannot allocate, and so never counts references either.
+# There is no fastmath, because NaN means "missing".
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+    "pipeline_class": _Compiler,
+}
+HELPER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True}
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
