@@ -1,9 +1,11 @@
-"""The headline: random forests beside their peers. About ten minutes in all.
+"""The headline: random forests beside their peers. About a quarter of an hour in all.
 
 python -m benchmarks.forests [--peers Intel ...] [--sets banana ...] [--chart FILE.png]
 
-Times are medians of 3 fits or 5 predictions; one row is a NumPy row through ``predict``, for 20
-rows in turn. Peak memory is the growth of a fresh process's resident memory, the model included.
+Times are medians of 7 fits or 9 predictions, or of 3 fits for the peers that take seconds. Beside
+the fit without out-of-bag results, which is the peers' default, bagwood's is timed with them, which
+is its own. One row is a NumPy row through ``predict``, for 20 rows in turn. Peak memory is the
+growth of a fresh process's resident memory, the model included, and ``--no-memory`` skips it.
 Sizes are of bagwood's arrays and of the peers' pickles. Errors are for one seed: ``accuracy``
 averages over more. To leave AVX-512 out of bagwood, but not of Intel's forest, run it under
 
@@ -33,11 +35,13 @@ TREES = {
     "nyc_flights": 20,
     "make_classification": 20,
     "make_friedman1": 20,
-}
+} | dict.fromkeys(datasets.R_TABLES, 100)
+SLOW_TO_FIT = "scikit-learn", "YDF"
 SINGLE_ROWS = 20
 PICKLED = "Intel", "scikit-learn"  # Whose pickles are their arrays as they lie in memory.
 TABLES = {
     "fit": "Fit, seconds",
+    "default": "Fit with out-of-bag results, over that without",
     "batch": "Prediction of the test rows, milliseconds",
     "row": "Prediction of one row, microseconds",
     "peak": "Peak memory of a fit, MB",
@@ -46,8 +50,8 @@ TABLES = {
 }
 
 
-def make(library, name, X):
-    return peers.forest(library, name in datasets.REGRESSION, TREES[name], X.shape[1])
+def make(library, name, X, **options):
+    return peers.forest(library, name in datasets.REGRESSION, TREES[name], X.shape[1], **options)
 
 
 def peak_of_fit(library, name, X, y):
@@ -61,18 +65,26 @@ def one_by_one(predict, rows):
         predict(row)
 
 
-def measure(name, libraries):
+def time_fits(name, models, X, y):
+    """Each library's seconds, and what out-of-bag results multiply bagwood's by."""
+    fits = {key: partial(model.fit, X, y) for key, model in models.items()}
+    slow = {key: fits.pop(key) for key in SLOW_TO_FIT if key in fits}
+    seconds = race(fits | {"default": partial(make(OURS, name, X, oob_score=True).fit, X, y)}, 7)
+    with_oob = seconds.pop("default") / seconds[OURS]
+    return seconds | race(slow, warm_up=False), with_oob
+
+
+def measure(name, libraries, memory):
     """For each table, each library's figure on one set."""
     X, X_test, y, y_test = datasets.split(name, arrays=True)
     models = {library: make(library, name, X) for library in libraries}
-    models[OURS].fit(X, y)
-    fit = race({key: partial(model.fit, X, y) for key, model in models.items()}, warm_up=False)
+    fit, with_oob = time_fits(name, models, X, y)
     assert all(map(peers.ran_natively, models.values())), "Intel's forest did not run its own code"
     predictors = {key: model.predict for key, model in models.items()}
     sizes = {key: len(pickle.dumps(model)) for key, model in models.items() if key in PICKLED}
     if "scikit-learn" in models:
         predictors["onnxruntime"] = peers.as_onnx(models["scikit-learn"], X)
-    batch = race({key: partial(predict, X_test) for key, predict in predictors.items()}, 5)
+    batch = race({key: partial(predict, X_test) for key, predict in predictors.items()}, 9)
     rows = [X_test[i : i + 1] for i in range(SINGLE_ROWS)]
     row = {  # Not in turns: a server's one model stays in the cache, and each should have that.
         key: race({key: partial(one_by_one, predict, rows)}, 5)[key]
@@ -81,9 +93,12 @@ def measure(name, libraries):
     regression = name in datasets.REGRESSION
     return {
         "fit": fit,
+        "default": {OURS: with_oob},
         "batch": {key: 1e3 * seconds for key, seconds in batch.items()},
         "row": {key: 1e6 * seconds / SINGLE_ROWS for key, seconds in row.items()},
-        "peak": {key: in_fresh_process(peak_of_fit, key, name, X, y) / MB for key in libraries},
+        "peak": {
+            key: in_fresh_process(peak_of_fit, key, name, X, y) / MB for key in libraries if memory
+        },
         "size": {key: n / MB for key, n in ({OURS: size_of_trees(models[OURS])} | sizes).items()},
         "error": {key: peers.error(m, X_test, y_test, regression) for key, m in models.items()},
     }
@@ -94,10 +109,32 @@ def lead(figures):
     return min(figure for key, figure in figures.items() if key != OURS) / max(figures[OURS], 1e-9)
 
 
+def print_figures(title, figures):
+    """A table of sets by libraries. The last column is the lead, if there is a peer."""
+    if not figures:
+        return
+    header = [title, *next(iter(figures.values()))]
+    rows = [[name, *each.values()] for name, each in figures.items()]
+    if len(header) > 2:
+        header.append("best peer / bagwood")
+        rows = [[*row, lead(figures[row[0]])] for row in rows]
+    means = [
+        [label, *[""] * (len(header) - 2), statistics.geometric_mean(last)]
+        for label, names in (
+            ("geometric mean", figures),
+            ("of those held back", datasets.HELD_BACK),
+        )
+        if (last := [max(row[-1], 1e-9) for row in rows if row[0] in names])
+    ]
+    print_table(header, rows + means)
+
+
 def draw_chart(results, path):
     import matplotlib.pyplot as plt
 
-    figure, panels = plt.subplots(1, 2, figsize=(8, 3.6), sharey=True, layout="constrained")
+    figure, panels = plt.subplots(
+        1, 2, figsize=(8, 1 + 0.23 * len(results)), sharey=True, layout="constrained"
+    )
     for panel, table, title in zip(panels, ("fit", "batch"), ("Fit", "Predict"), strict=True):
         bars = panel.barh(list(results), [lead(each[table]) for each in results.values()])
         panel.bar_label(bars, fmt="%.1fx", padding=2)
@@ -113,16 +150,14 @@ def main():
     parser.add_argument("--peers", nargs="+", default=peers.PEERS)
     parser.add_argument("--sets", nargs="+", default=list(TREES), choices=list(TREES))
     parser.add_argument("--chart")
+    parser.add_argument("--memory", action=argparse.BooleanOptionalAction, default=True)
     options = parser.parse_args()
     results = {
-        name: measure(name, [OURS, *peers.installed(options.peers)]) for name in options.sets
+        name: measure(name, [OURS, *peers.installed(options.peers)], options.memory)
+        for name in options.sets
     }
     for table, title in TABLES.items():
-        figures = {name: each[table] for name, each in results.items()}
-        rows = [[name, *each.values(), lead(each)] for name, each in figures.items()]
-        mean = statistics.geometric_mean(max(row[-1], 1e-9) for row in rows)
-        header = [title, *figures[options.sets[0]], "best peer / bagwood"]
-        print_table(header, [*rows, ["geometric mean", *[""] * (len(header) - 2), mean]])
+        print_figures(title, {name: each[table] for name, each in results.items() if each[table]})
     if options.chart:
         draw_chart(results, options.chart)
 
