@@ -42,7 +42,7 @@ from ..transforms import (
 from .categories import next_transform, order_for_node
 from .workspace import NO_KEY, Node, Output, Params, Scratch, within
 
-_ROW_WISE_SHARE = 32  # Nodes with under 1/32 of the rows read the row-by-row copy.
+_ROW_WISE_SHARE = 8  # Nodes with under 1/8 of the rows read the row-by-row copy.
 _STEPS = 2**24  # Keys over the range of a combination.
 _LARGEST = np.finfo(np.float64).max
 
