@@ -34,9 +34,9 @@ from ..transforms import (
     TERM_FEATURE,
     TERM_SIZE,
     TRANSFORM_SIZE,
-    apply_transform,
     read_transform,
     shuffled_place,
+    term_value,
     write_transform,
 )
 from .categories import next_transform, order_for_node
@@ -182,8 +182,14 @@ def _combine(
             n_chosen += 1
         feature = data.numeric[random_below(seed, attempt + 1, len(data.numeric))]
         attempt += 2
+    numbers = work.numbers
     for i in range(node.n_rows):
-        work.numbers[i] = apply_transform(tree.pool, transform, data.matrix, source_rows[rows[i]])
+        numbers[i] = 0
+    for j in range(n_terms):  # The sum of ``apply_transform``, but a term at a time.
+        term = terms[TERM_SIZE * j :]
+        feature = int(term[TERM_FEATURE])
+        for i in range(node.n_rows):
+            numbers[i] += term_value(term, cell(data.matrix, source_rows[rows[i]], feature))
 
 
 @subroutine
