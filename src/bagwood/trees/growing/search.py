@@ -1,6 +1,6 @@
 """The best cut of a node's keys: ways to total the channels left of candidate cuts.
 
-- Few rows, or few to a class and 17 keys: compare every row with sixteen cuts at once. Exact.
+- Few rows or few distinct keys: compare every row with sixteen cuts at once. Exact.
 - Very few keys: compare sixteen rows at once with each cut. Exact.
 - Otherwise a histogram over *this node's* range of keys. Bins narrow as nodes shrink, so any two
   values are separated in the end.
@@ -42,7 +42,7 @@ from .sorting import INDEX_BITS, INDEX_MASK, sort_by_key
 from .workspace import MAX_CUTS, NO_KEY, SORTED_ROWS, Medians, Node, Params, Scratch, within
 
 FEW_ROWS = 64
-_FEW_STEPS = 5  # Between the lowest key and the highest, for a pass over the rows at each.
+_FEW_STEPS = 4  # Between the lowest key and the highest, for a pass over the rows at each.
 
 
 @inline
@@ -60,7 +60,7 @@ def search(
 ) -> tuple[Lanes, Lanes]:
     """In each lane, a gain and its cut; the best of all cuts, or one random cut, is among them."""
     n_rows, n_channels = node.n_rows, node.n_channels + (params.min_rows_in_leaf > 1)
-    narrow = highest - lowest <= LANES and n_rows <= FEW_ROWS + LANES * node.n_weight_channels
+    narrow = highest - lowest <= LANES and n_rows <= STRIP
     allowed, shift = (lowest, highest), 0
     if params.formula == POISSON:
         allowed = cuts_between_positives(node, work, keys, lowest, highest)

@@ -143,13 +143,15 @@ class TrainingSet:
         )
 
     def scales(self, *, needed: bool) -> tuple[NDArray[Any], ...]:
-        """The numeric features, and every feature's mean and standard deviation."""
+        """The numeric features that vary, and every feature's mean and standard deviation."""
         numeric = np.flatnonzero(self.n_levels <= 2) if needed else np.empty(0, np.intp)
         centres, scales = np.zeros(self.X.shape[1] * needed), np.ones(self.X.shape[1] * needed)
+        varies = np.zeros(len(centres), np.bool_)
         for feature in numeric:
             values = self.X[:, feature].astype(np.float64)
             if (values := values[np.isfinite(values)]).any():
                 size = np.abs(values).max()  # Divided out first, so that squares stay in range.
                 centres[feature] = (values / size).mean() * size
                 scales[feature] = (values / size).std() * size or 1.0
-        return numeric, centres, scales
+                varies[feature] = values.min() < values.max()
+        return numeric[varies[numeric]], centres, scales
