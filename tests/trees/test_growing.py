@@ -75,17 +75,6 @@ def test_a_pool_that_runs_out_is_enlarged(grow):
     assert (shares[np.arange(4000), y] >= 1 / 3).all()
 
 
-@pytest.mark.parametrize("classes", [False, True])
-def test_the_shortcut_for_two_rows_grows_the_same_trees(grow, classes):
-    X, y = messy()
-    y = np.digitize(y, [-1, 0, 1]) if classes else y
-    # A single tree with categories has no bundles, and a least weight rules out the shortcut.
-    options = {"n_levels": LEVELS, "bootstrap": True, "max_features": 2, "exact": True}
-    quick, general = (grow(X, y, 3, min_weight_fraction_leaf=w, **options) for w in (0, 1e-9))
-    assert np.array_equal(quick.nodes, general.nodes)
-    assert all(map(np.array_equal, quick.notes, general.notes))
-
-
 @pytest.mark.parametrize("values", [np.geomspace(1, 1000, 40), np.r_[1:9, 200.0]])
 def test_random_thresholds_are_uniform_over_the_values(grow, values):
     forest = grow(values[:, None], values, 3000, random_cuts=True, max_depth=1)

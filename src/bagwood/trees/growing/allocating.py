@@ -63,7 +63,7 @@ def allocate_scratch(
     # Moments are made before any key is read, so one target's numbers can borrow the room.
     apart = data.n_targets > 1 or params.n_combined > 1
     constrained, sorts = directions is not None, params.exact or n_noted > 0
-    bundled = not (constrained or n_noted) and _suits_bundles(data, params)
+    bundled = not n_noted and _suits_bundles(data, params)
     return Scratch(
         capacity=capacity,
         rows=np.zeros(2 * capacity, np.int32),

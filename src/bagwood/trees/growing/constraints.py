@@ -19,9 +19,9 @@ from .partition import other_half
 from .workspace import MAX_CUTS, Medians, Monotony, Node, Params, Scratch, precision
 
 _HANDICAP = 0.5  # On simulated and real tables, better than both 1 and a quarter.
-_MORE_TRIALS = 3  # Times max_features.
+MORE_TRIALS = 3  # Times max_features.
 _LARGE_SHARE = 16  # A node is large if it has 1/16 of the table's rows,
-_FEW_ROWS = 8  # and under so many rows it may as well be a leaf.
+LEAFY_ROWS = 8  # and under so many rows it may as well be a leaf.
 
 
 @inline
@@ -48,11 +48,11 @@ def handicap(params: Params) -> float:
 def count_trials(monotony: Monotony, params: Params, node: Node, leader: int) -> int:
     """How many features to try, while this one has the best cut; -1 if none has an allowed cut."""
     if leader < 0:
-        wants_more = node.n_rows >= _FEW_ROWS
+        wants_more = node.n_rows >= LEAFY_ROWS
     else:
         is_large = node.n_rows * _LARGE_SHARE >= len(monotony.bounds) // 2
         wants_more = is_large and is_constrained(monotony, leader)
-    return params.max_features * (_MORE_TRIALS if wants_more else 1)
+    return params.max_features * (MORE_TRIALS if wants_more else 1)
 
 
 @inline
@@ -79,6 +79,14 @@ def keeps_order(
             upper, whole_sum = (upper - channel.mean) * channel.scale, 0.0
         left, right = left_sum / left_weight, (whole_sum - left_sum) / (node.weight - left_weight)
     low, high = (left, right) if monotony.directions[feature] > 0 else (right, left)
+    return are_in_order(params, low, high, lower, upper, rounding)
+
+
+@inline
+def are_in_order(
+    params: Params, low: Lanes, high: Lanes, lower: Any, upper: Any, rounding: float
+) -> Lanes:
+    """Whether the values on the two sides of cuts suit a constraint, and the node's bounds."""
     if params.exact:
         return (low >= lower - rounding) & (low <= high + rounding) & (high <= upper + rounding)
     # In a forest it is enough that they still differ once they are clipped.
@@ -86,31 +94,24 @@ def keeps_order(
 
 
 @inline
-def allows_pair(monotony: Monotony, start: int, feature: int, left: float, right: float) -> bool:
-    """Whether a node of two rows, with these targets, can surely be split on the feature."""
-    direction, bounds = monotony.directions[feature], monotony.bounds[start]
-    low, high = (left, right) if direction > 0 else (right, left)
-    return bool(direction == 0 or bounds.lower <= low <= high <= bounds.upper)
-
-
-@inline
 def bound_children(
     monotony: Monotony,
     data: RankedData,
     params: Params,
-    node: Node,
     work: Scratch,
+    start: int,
+    n_rows: int,
     feature: int,
     n_left: int,
 ) -> None:
     """Set the bounds of a node's children, whose rows are in place. It may change the channels."""
     bounds, direction = monotony.bounds, monotony.directions[feature]
-    left = other_half(work, node.start)
+    left = other_half(work, start)
     right, left_value, right_value = left + n_left, 0.0, 0.0
     if direction:
         left_value = _value(data, params, work, left, n_left, work.medians)
-        right_value = _value(data, params, work, right, node.n_rows - n_left, work.medians)
-    hand_down(bounds[node.start], bounds[left], bounds[right], direction, left_value, right_value)
+        right_value = _value(data, params, work, right, n_rows - n_left, work.medians)
+    hand_down(bounds[start], bounds[left], bounds[right], direction, left_value, right_value)
 
 
 @inline

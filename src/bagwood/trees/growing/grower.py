@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from ..._compiled.jit import inline, int64, kernel, subroutine
 from ..._compiled.lanes import LANES
 from ..._compiled.random import random_bits
@@ -16,14 +18,13 @@ from .bundles.numbering import number_depth_first
 from .bundles.room import BLOCK_ROWS, SMALL_ROWS, BundleRoom
 from .bundles.waiting import forget_waiting, wait
 from .categories import order_for_tree
-from .channels import sum_up_node
+from .channels import sum_up_node, target_at
 from .constraints import bound_children, free_root, handicap
 from .keys import read_ranks
-from .leaves import compact_notes, make_leaf
+from .leaves import compact_notes, make_leaf, write_leaf
 from .partition import measure_sides, other_half, partition
 from .poisson import has_two_positives
 from .queue import drop_first, enqueue
-from .shortcuts import grow_tiny_node
 from .splitting import choose_split
 from .thresholds import look_up_thresholds, record_split, threshold_share
 from .workspace import (
@@ -135,9 +136,9 @@ def _grow(
             if entry.n_rows <= small_rows and not _is_pure(data, work, entry):
                 wait(bundles, entry.node, entry.start, entry.n_rows, entry.depth)
                 continue
-        tiny = entry.n_rows <= (2 if work.sparse is None else 1)  # Two rows take a dense feature.
-        tiny &= medians is None  # Shortcuts write no notes.
-        if tiny and grow_tiny_node(data, params, work, tree, entry, node_seed, monotony):
+        if entry.n_rows == 1 and entry.depth and data.n_targets <= 1 and medians is None:
+            value, weight = target_at(data, work, entry.start), np.float64(work.values[entry.start])
+            write_leaf(work, tree, entry.node, value, entry.start, 1, weight, 0.0)
             continue
         node = sum_up_node(data, params, work, entry.start, entry.n_rows, medians)
         if medians is not None:
@@ -168,7 +169,16 @@ def _grow(
                 share = threshold_share(params, node_seed)
                 record_split(data, params, work, tree, entry.node, split.feature, sides, share)
                 if monotony is not None:
-                    bound_children(monotony, data, params, node, work, split.feature, entry.n_left)
+                    bound_children(
+                        monotony,
+                        data,
+                        params,
+                        work,
+                        node.start,
+                        node.n_rows,
+                        split.feature,
+                        entry.n_left,
+                    )
                 if params.max_leaves:
                     enqueue(work.queue, n_queued, entry)
                     n_queued += 1

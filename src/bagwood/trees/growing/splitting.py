@@ -21,7 +21,7 @@ _KEPT_KEYS = 2**16  # More would leave the cache.
 
 
 @inline
-def draw_feature(n_features: int, seed: int, n_constant: int, n_tried: int) -> int:
+def _draw_feature(n_features: int, seed: int, n_constant: int, n_tried: int) -> int:
     """Where the next feature to try is in ``Scratch.features``: not first, nor among the last."""
     attempt = n_constant + n_tried
     return n_constant + int(random_index(seed, attempt, n_features - attempt))
@@ -62,7 +62,7 @@ def choose_split(
     if monotony is not None:
         n_trials = count_trials(monotony, params, node, -1)
     while n_tried < n_trials and n_constant + n_tried <= last:
-        drawn, untried = draw_feature(last + 1, seed, n_constant, n_tried), last - n_tried
+        drawn, untried = _draw_feature(last + 1, seed, n_constant, n_tried), last - n_tried
         column = feature = int64(features[drawn])
         own_seed, keys = _seed_for(column, seed), work.keys[min(n_tried * size, last_slot) :]
         if sparse is not None:

@@ -63,12 +63,12 @@ def record_split(
         )
         record.value = threshold_between(below, above, share)
     else:
-        defer_threshold(data, work, tree, index, feature, sides, share)
+        _defer_threshold(data, work, tree, index, feature, sides, share)
     record.input = input_of(source, sides.missing_left)
 
 
 @inline
-def defer_threshold(
+def _defer_threshold(
     data: RankedData,
     work: Scratch,
     tree: Output,

@@ -21,8 +21,10 @@ from ...._compiled.random import random_bits, random_lanes
 from ...._compiled.spans import Span
 from ...criteria import POISSON, gain_from_terms, gain_term
 from ...preparing.training_set import RankedData
+from ..constraints import LEAFY_ROWS, MORE_TRIALS
 from ..keys import key_above_all
-from ..workspace import NO_KEY, Output, Params, Scratch, Split, precision
+from ..workspace import NO_KEY, Monotony, Output, Params, Scratch, Split, precision
+from .constraints import constrain, limits_of
 from .features import draw_turns, load_keys, next_turn
 from .room import LEAST_REACH, MOST_FEATURES, SHEET, Bundle, BundleRoom
 
@@ -41,30 +43,34 @@ def choose_splits(
     tree: Output,
     bundle: Bundle,
     seed: int,
+    monotony: Monotony | None,
 ) -> Split:
     """Each node's best split, as lanes. Its keys are left in the sheet ``BEST``."""
     nodes, keys, zeros = bundle.nodes, room.keys, fill(0, np.int32)
-    best, turn, n_tried = Split(fill(-1, room.left), zeros, zeros, zeros), zeros - 1, 0
-    n_trials = where(nodes.n_rows > 2, params.max_features, zeros + 1)  # Any will do for two rows.
-    roomy = (nodes.n_rows >= params.min_rows_to_split) & (nodes.depth < params.max_depth)
-    roomy &= bundle.reach > LEAST_REACH
-    n_trials = where(roomy, n_trials, 0)
-    if count(roomy):
-        draw_turns(data, room, bundle.end, roomy, seed)
-    while count(n_trials > 0):
+    best, turn, n_tried = Split(fill(-1, room.left), zeros, zeros, zeros), zeros - 1, zeros
+    trying = (nodes.n_rows >= params.min_rows_to_split) & (nodes.depth < params.max_depth)
+    trying &= bundle.reach > LEAST_REACH
+    if count(trying):
+        draw_turns(data, room, bundle.end, trying, seed)
+    while count(trying):
         turn = next_turn(data, room, turn)
-        n_trials = where(turn == NO_KEY, 0, n_trials)
-        if not count(n_trials > 0):
+        trying &= turn < NO_KEY
+        if not count(trying):
             break
-        features, n_tried = where(n_trials > 0, turn & (MOST_FEATURES - 1), 0), n_tried + 1
+        features, seed = where(trying, turn & (MOST_FEATURES - 1), 0), int64(random_bits(seed, 0))
         load_keys(data, room, tree, bundle.end, features)
-        own_seed = int64(random_bits(seed, n_tried))
-        found, varies = _try_keys(params, work, room, bundle, features, own_seed)
-        better = (n_trials > 0) & _beats(work, found.gain, best.gain)
+        found, varies = _try_keys(params, work, room, bundle, features, seed)
+        better = trying & _beats(work, found.gain, best.gain)
         best = _either(better, found, best)
         for at in range(0, bundle.end, LANES):
             store(keys, BEST + at, where(better, load(keys, at), load(keys, BEST + at)))
-        n_trials -= varies  # Levels that share a place can leave a feature constant after all.
+        n_tried += varies  # Levels that share a place can leave a feature constant after all.
+        n_trials = zeros + params.max_features
+        if monotony is not None:
+            wants_more = (best.gain == -1) & (nodes.n_rows >= LEAFY_ROWS)
+            n_trials = where(wants_more, n_trials * MORE_TRIALS, n_trials)
+        # Every split of two rows is perfect.
+        trying &= (n_tried < n_trials) & ((nodes.n_rows > 2) | (best.gain == -1))
     return best
 
 
@@ -102,7 +108,9 @@ def _try_keys(
             trial, top = keys[MOVED:], where(least == 0, maximum(highest, place), highest)
             for at in range(0, bundle.end, LANES):
                 store(trial, at, where(load(keys, at) == 0, place, load(keys, at)))
-        gain, cut = _search(params, work, room, bundle, trial, lowest, top, seed)
+        gain, cut = _search(
+            params, work, room, bundle, features, trial, lowest, top, seed, work.monotony
+        )
         found = Split(gain, features, cut, zeros + missing_left)
         best = _either(_beats(work, gain, best.gain), found, best)
     return best, minimum(highest - least, 1)
@@ -114,10 +122,12 @@ def _search(
     work: Scratch,
     room: BundleRoom,
     bundle: Bundle,
+    features: Lanes,
     keys: Span,
     lowest: Lanes,
     highest: Lanes,
     seed: int,
+    monotony: Monotony | None,
 ) -> tuple[Lanes, Lanes]:
     """Each node's best gain, or -1, and its cut."""
     cuts, end = keys, bundle.end
@@ -131,9 +141,13 @@ def _search(
     for i in range(0, n_channels, 2):
         a, b = work.channels[i], work.channels[min(i + 1, n_channels - 1)]
         _sum_left_of(cuts, end, keys, room.values, a, b, room.left[i * SHEET :])
+    if monotony is not None:
+        limits = limits_of(monotony, room, bundle, features)
     best_gain, best_cut = fill(-1, room.left), fill(NO_KEY, np.int32)
     for at in range(0, end, LANES):
         cut, gain = load(cuts, at), _gain(params.formula, work, room, bundle, at)
+        if monotony is not None:
+            gain = constrain(params, work, room, bundle, limits, at, gain)
         gain = where(cut < highest, gain, -1)
         if params.formula == POISSON:
             gain = where(cut < lowest, -1, gain)
