@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import chain
+from operator import is_, is_not
 from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
@@ -20,8 +21,9 @@ from llvmlite import binding
 from numba.core import event, ir, typed_passes, types, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.core.compiler_machinery import register_pass
+from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.datamodel import ArgPacker, models
+from numba.core.ir_utils import build_definitions, get_definition, guard
 from numba.core.lowering import Lower
 from numba.core.registry import cpu_target
 from numba.core.types import unliteral
@@ -43,7 +45,16 @@ int64 = cast(Callable[[Any], int], np.int64)
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls: cached on disk, without the GIL or allocation."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
+    return _kernel(function, _Compiler)
+
+
+def short_loops_kernel(function: F) -> F:
+    """A ``kernel`` whose loops LLVM leaves as they are. Unrolled, short loops are slower."""
+    return _kernel(function, _ShortLoopsCompiler)
+
+
+def _kernel(function: F, compiler: type) -> F:
+    dispatcher = numba.njit(**_OPTIONS, pipeline_class=compiler)(function)
     with suppress(RuntimeError):  # No folder is writable: compile in each process instead.
         dispatcher._cache = KernelCache(function)
     dispatcher._compile_for_args = abandonable(dispatcher._compile_for_args)
@@ -76,6 +87,8 @@ def compiled_for(function: F, *examples: Any) -> F:
 class _Library(JITCodeLibrary):  # type: ignore[misc]
     """A kernel's LLVM code, which is optimised once, when its helpers have joined it."""
 
+    reshapes_loops = True
+
     def add_linking_library(self, library: Any) -> None:
         """List a callee and its helpers, each after all its callers: LLVM links on demand."""
         library._ensure_finalized()
@@ -93,7 +106,10 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
 
     def _optimize_final_module(self) -> None:
         """LLVM's usual passes, without the round that Numba adds for reference counts."""
-        builder = self._codegen._pass_builder()
+        tuning = binding.create_pipeline_tuning_options(speed_level=3)
+        tuning.loop_unrolling = tuning.loop_vectorization = self.reshapes_loops
+        tuning.slp_vectorization = False
+        builder = binding.create_pass_builder(self._codegen._tm, tuning)
         builder.getModulePassManager().run(self._final_module, builder)
 
 
@@ -132,6 +148,34 @@ class _Lower(Lower):  # type: ignore[misc]
 class _Lowering(typed_passes.NativeLowering):  # type: ignore[misc]
     _name = "bagwood_lowering"
     lowering_class = _Lower
+
+
+@register_pass(mutates_CFG=False, analysis_only=False)
+class _FoldNoneFields(FunctionPass):  # type: ignore[misc]
+    """Settles tests of whether a field of an argument is None, as Numba does for arguments.
+
+    So the code under ``if work.field is not None`` or ``if work.field`` is not even typed if it is.
+    """
+
+    _name = "bagwood_fold_none_fields"
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def run_pass(self, state: Any) -> bool:
+        code, is_none = state.func_ir, {}
+        for each in chain(*(block.find_insts(ir.Assign) for block in code.blocks.values())):
+            value, op = each.value, getattr(each.value, "op", None)
+            if op == "getattr" and each.target.is_temp:
+                owner = guard(get_definition, code, value.value)
+                kind = state.args[owner.index] if isinstance(owner, ir.Arg) else None
+                if isinstance(kind, types.BaseNamedTuple):
+                    is_none[each.target.name] = kind[kind.fields.index(value.attr)] == types.none
+                    each.value = ir.Const(None, each.loc) if is_none[each.target.name] else value
+            elif op == "binop" and value.fn in (is_, is_not) and value.lhs.name in is_none:
+                each.value = ir.Const(is_none[value.lhs.name] == (value.fn is is_), each.loc)
+        code._definitions = build_definitions(code.blocks)
+        return True
 
 
 # Kernels have no closures, `with`, literal unrolling or array expressions, and free nothing.
@@ -199,6 +243,8 @@ class _Compiler(Compiler):  # type: ignore[misc]
             for step, description in pipeline.passes
             if step not in _NEEDLESS_PASSES
         ]
+        pipeline.add_pass_after(_FoldNoneFields, untyped_passes.IRProcessing)
+        pipeline.finalize()
         return [pipeline]
 
     def compile_extra(self, function: Any) -> Any:
@@ -214,16 +260,16 @@ class _Compiler(Compiler):  # type: ignore[misc]
         return result
 
 
+class _ShortLoopsCompiler(_Compiler):
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.state.library.reshapes_loops = False
+
+
 # Without the runtime (_nrt) a kernel cannot allocate, and so never counts references either.
 # There is no fastmath, because NaN means "missing".
-_OPTIONS = {
-    "nogil": True,
-    "error_model": "numpy",
-    "_nrt": False,
-    "no_cfunc_wrapper": True,
-    "pipeline_class": _Compiler,
-}
-HELPER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+HELPER_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": _Compiler}
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from ..bagging import Draws, Outputs, RowLists, stop_flag
 from ..data.sparse import take_rows
-from .criteria import ABSOLUTE, CRITERIA, ENTROPY
+from .criteria import ABSOLUTE, CRITERIA, ENTROPY, POISSON
 from .forest import Forest
 from .growing.allocating import allocate_output, allocate_scratch
+from .growing.bundles.room import fits_bundles
 from .growing.grower import grow_trees
 from .growing.sparse_keys import with_sparse_room
 from .growing.workspace import Output, Params, Scratch
@@ -93,6 +94,7 @@ class TreeLearner:
             if self._may_merge()
             else NO_DUPLICATES
         )
+        self._bundled = self._suits_bundles()
         self._idle: list[tuple[Scratch, Output]] = []  # Reused: fresh memory is slow to touch.
 
     def __getstate__(self) -> dict[str, Any]:
@@ -150,7 +152,13 @@ class TreeLearner:
             out = self._output()
             n_noted = len(out.nodes) * self._absolute
             work = allocate_scratch(
-                data, params, self._dtype, self._directions, n_noted, self._duplicates
+                data,
+                params,
+                self._dtype,
+                self._directions,
+                n_noted,
+                self._duplicates,
+                self._bundled,
             )
             work = with_sparse_room(work, data) if self.training.is_sparse else work
         if work.medians is not None:
@@ -192,6 +200,22 @@ class TreeLearner:
         self._idle.append((work, self._output()._replace(pool=out.pool) if large else out))
         return forest
 
+    def _suits_bundles(self) -> bool:
+        """Whether bundles can grow these trees' small nodes, and would be faster."""
+        growth, training = self.growth, self.training
+        if (
+            training.is_sparse
+            or training.n_targets > 1
+            or self._absolute
+            or self._count_orders() < 0
+        ):
+            return False
+        by_gain = growth.max_leaf_nodes or growth.min_impurity_decrease
+        table = training.ranks(stretched=growth.random_cuts)
+        return not (by_gain or growth.min_weight_fraction_leaf) and fits_bundles(
+            table, growth.max_features
+        )
+
     def _may_merge(self) -> bool:
         """Whether the trees would be the same with each set of duplicates as one row."""
         growth, training = self.growth, self.training
@@ -215,10 +239,13 @@ class TreeLearner:
         limited = growth.max_leaf_nodes is not None and growth.max_leaf_nodes < n_rows
         transforms = TRANSFORM_SIZE * (np.count_nonzero(levels) + 2) + 2 * levels.sum()
         formula = CRITERIA[growth.criterion].formula
+        off = None if self._bundled else 0  # One grower serves all trees that have no bundles.
         return Params(
             # Numba compiles for each type. A bool can only be SQUARES or ENTROPY, so their grower
             # is free of all other formulas' code.
             formula=bool(formula) if formula <= ENTROPY else formula,
+            deviance=formula >= POISSON or None,
+            poisson=formula == POISSON or None,
             max_features=int(growth.max_features),
             max_depth=int(min(growth.max_depth or n_rows, n_rows)),
             min_rows_to_split=int(
@@ -227,10 +254,10 @@ class TreeLearner:
             min_rows_in_leaf=int(min(growth.min_samples_leaf, n_rows)),
             min_weight_share=float(growth.min_weight_fraction_leaf),
             min_impurity_decrease=float(growth.min_impurity_decrease),
-            max_leaves=int(growth.max_leaf_nodes or 0) if limited else 0,
-            n_combined=int(growth.n_combined),
+            max_leaves=int(growth.max_leaf_nodes or 0) if limited else off,
+            n_combined=int(growth.n_combined) if growth.n_combined > 1 else off,
             random_cuts=bool(growth.random_cuts),
-            exact=bool(growth.exact),
+            exact=bool(growth.exact) or None,
             pool_reserve=int(
                 transforms + TERM_SIZE * growth.n_combined + training.n_classes + training.n_targets
             ),

@@ -17,7 +17,7 @@ from ..monotony import clip
 from ..preparing.training_set import RankedData
 from .sorting import INDEX_BITS, INDEX_MASK, sort_by_key
 from .sum_trees import clear, insert, lowest_rows, tree_room
-from .workspace import MAX_CUTS, Medians, Monotony, Node, Scratch
+from .workspace import MAX_CUTS, Medians, Node, Scratch
 
 FEW_CUTS = 64
 _STRETCH = 32  # Rows of a sweep that share one bound on a median.
@@ -82,17 +82,15 @@ def _write_moments(ordered: Span, n_rows: int, weight: float, moments: Span) -> 
 
 
 @inline
-def note_node(
-    medians: Medians, monotony: Monotony | None, node: Node, work: Scratch, index: int
-) -> None:
+def note_node(medians: Medians, node: Node, work: Scratch, index: int) -> None:
     """Write the node's line of ``node_notes``."""
     n_targets = node.n_channels - 1
-    line = medians.notes[index * (n_targets + 1 + (monotony is not None)) :]
+    line = medians.notes[index * (n_targets + 1 + (work.monotony is not None)) :]
     for target in range(n_targets):
         line[target] = work.channels[1 + target].mean
     line[n_targets] = node.impurity * node.unit
-    if monotony is not None:
-        prediction = clip(line[0], monotony.bounds[node.start])
+    if work.monotony is not None:
+        prediction = clip(line[0], work.monotony.bounds[node.start])
         line[2] = _total_error(medians.ordered, node.n_rows, prediction) / node.weight
 
 

@@ -8,13 +8,11 @@ from typing import Any
 import numpy as np
 
 from ..._compiled.lanes import LANES, aligned_zeros
-from ..criteria import POISSON
 from ..layout import NODE
 from ..monotony import BOUNDS
 from ..preparing.duplicates import Duplicates
-from ..preparing.ranks import RankTable
 from ..preparing.training_set import RankedData
-from .bundles.room import MOST_FEATURES, allocate_bundles
+from .bundles.room import allocate_bundles
 from .sorting import DIGIT_BITS
 from .sum_trees import tree_room
 from .workspace import (
@@ -48,6 +46,7 @@ def allocate_scratch(
     directions: Any,
     n_noted: int,
     duplicates: Duplicates,
+    bundled: bool,
 ) -> Scratch:
     """One thread's working space, for a search in this float type.
 
@@ -61,9 +60,8 @@ def allocate_scratch(
         values[ONES * capacity : MOMENTS * capacity] = 1
     keys = aligned_zeros((SORTED_ROWS + 1) * capacity + MAX_CUTS, np.int32)
     # Moments are made before any key is read, so one target's numbers can borrow the room.
-    apart = data.n_targets > 1 or params.n_combined > 1
-    constrained, sorts = directions is not None, params.exact or n_noted > 0
-    bundled = not n_noted and _suits_bundles(data, params)
+    apart = data.n_targets > 1 or params.n_combined
+    constrained, sorts = directions is not None, bool(params.exact or n_noted)
     return Scratch(
         capacity=capacity,
         rows=np.zeros(2 * capacity, np.int32),
@@ -77,27 +75,15 @@ def allocate_scratch(
         features=np.zeros(data.n_features, np.int32),
         stack=np.zeros(params.max_depth + 2, FRONTIER),
         pending=np.zeros(_PENDING_THRESHOLDS, PENDING),
-        queue=np.zeros(params.max_leaves, FRONTIER),
+        queue=np.zeros(params.max_leaves or 0, FRONTIER),
         sortable=np.zeros(2 * max(capacity * sorts, n_levels) + 2**DIGIT_BITS, np.int64),
         levels=np.zeros(n_levels + 1, LEVEL),
-        zeros=np.zeros(data.n_targets * capacity * (params.formula >= POISSON), np.int32),
+        zeros=np.zeros(data.n_targets * capacity * bool(params.deviance), np.int32),
         merging=Merging(*duplicates, data.targets, np.zeros(len(duplicates.firsts), TOTAL)),
         monotony=Monotony(directions, np.zeros(2 * capacity, BOUNDS)) if constrained else None,
         medians=_allocate_medians(data, capacity, n_noted, constrained) if n_noted else None,
         bundles=allocate_bundles(data, dtype) if bundled else None,
     )
-
-
-def _suits_bundles(data: RankedData, params: Params) -> bool:
-    """Whether bundles can grow these trees' small nodes, and would be faster."""
-    if not isinstance(data.ranks, RankTable) or data.n_targets > 1:
-        return False
-    limited = params.max_leaves or params.min_weight_share or params.min_impurity_decrease
-    has_categories = data.ranks.columns["n_levels"].any()
-    own_transforms = params.n_combined > 1 or (params.exact and has_categories)
-    # A bundle reads whole rows, to see which features vary.
-    wide = data.n_features > MOST_FEATURES or data.ranks.row_width > 64 + 16 * params.max_features
-    return not (limited or own_transforms or wide or len(data.ranks.source_rows) > 2**29)
 
 
 def _allocate_medians(data: RankedData, capacity: int, n_nodes: int, constrained: bool) -> Medians:

@@ -29,11 +29,11 @@ from ..._compiled.lanes import (
     total,
     where,
 )
-from ..criteria import POISSON, class_impurity, deviance_unit
+from ..criteria import class_impurity, deviance_unit
 from ..preparing.training_set import RankedData
 from .absolute import sum_up_medians
 from .poisson import sum_up_counts
-from .workspace import MOMENTS, ONES, Medians, Node, Params, Scratch, within
+from .workspace import MOMENTS, ONES, Node, Params, Scratch, within
 
 
 @inline
@@ -57,20 +57,13 @@ def set_channel(work: Scratch, channel: int, start: int, stop: int, values: int)
 
 
 @inline
-def sum_up_node(
-    data: RankedData,
-    params: Params,
-    work: Scratch,
-    start: int,
-    n_rows: int,
-    medians: Medians | None,
-) -> Node:
+def sum_up_node(data: RankedData, params: Params, work: Scratch, start: int, n_rows: int) -> Node:
     """Set up the channels of the node with these rows."""
-    if medians is not None:
+    if work.medians is not None:
         set_channel(work, 0, 0, n_rows, start)
         for target in range(data.n_targets):
             set_channel(work, 1 + target, 0, n_rows, (MOMENTS + target) * work.capacity)
-        node = sum_up_medians(medians, data, work, start, n_rows)
+        node = sum_up_medians(work.medians, data, work, start, n_rows)
     elif data.n_targets:
         node = _sum_up_targets(data, params, work, start, n_rows)
     else:
@@ -137,7 +130,7 @@ def _sum_up_targets(
         channel.mean += data.targets[target * len(data.ranks.source_rows) + rows[0]]
         channel.scale = scale
     impurity, unit = total(squares), reach * reach / data.n_targets
-    if params.formula >= POISSON:
+    if params.deviance:
         impurity = sum_up_counts(work, start, n_rows, data.n_targets, scale, impurity)
         unit = reach / data.n_targets * deviance_unit(params.formula)
     return Node(start, n_rows, weight, 1, 1 + data.n_targets, 1, impurity / weight, unit)

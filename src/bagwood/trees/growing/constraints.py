@@ -16,7 +16,7 @@ from ..monotony import hand_down
 from ..preparing.training_set import RankedData
 from .channels import sum_up_node, target_at
 from .partition import other_half
-from .workspace import MAX_CUTS, Medians, Monotony, Node, Params, Scratch, precision
+from .workspace import MAX_CUTS, Monotony, Node, Params, Scratch, precision
 
 _HANDICAP = 0.5  # On simulated and real tables, better than both 1 and a quarter.
 MORE_TRIALS = 3  # Times max_features.
@@ -58,7 +58,6 @@ def count_trials(monotony: Monotony, params: Params, node: Node, leader: int) ->
 @inline
 def keeps_order(
     monotony: Monotony,
-    medians: Medians | None,
     params: Params,
     node: Node,
     work: Scratch,
@@ -69,8 +68,8 @@ def keeps_order(
     """Which of sixteen cuts of a constrained feature are allowed."""
     bounds, channel = monotony.bounds[node.start], work.channels[1]
     lower, upper, rounding = bounds.lower, bounds.upper, 4 * precision(work)
-    if medians is not None:
-        left, right = load(medians.sides, at), load(medians.sides, MAX_CUTS + at)
+    if work.medians is not None:
+        left, right = load(work.medians.sides, at), load(work.medians.sides, MAX_CUTS + at)
         rounding = 0.0
     else:
         left_sum, whole_sum = load(work.left, MAX_CUTS + at), channel.mean * node.weight
@@ -109,23 +108,16 @@ def bound_children(
     left = other_half(work, start)
     right, left_value, right_value = left + n_left, 0.0, 0.0
     if direction:
-        left_value = _value(data, params, work, left, n_left, work.medians)
-        right_value = _value(data, params, work, right, n_rows - n_left, work.medians)
+        left_value = _value(data, params, work, left, n_left)
+        right_value = _value(data, params, work, right, n_rows - n_left)
     hand_down(bounds[start], bounds[left], bounds[right], direction, left_value, right_value)
 
 
 @inline
-def _value(
-    data: RankedData,
-    params: Params,
-    work: Scratch,
-    start: int,
-    n_rows: int,
-    medians: Medians | None,
-) -> Any:
+def _value(data: RankedData, params: Params, work: Scratch, start: int, n_rows: int) -> Any:
     """What these rows would predict without bounds: a number, or the second class's share."""
-    if medians is not None:
-        _sum_up_apart(data, params, work, start, n_rows, medians)
+    if work.medians is not None:
+        _sum_up_apart(data, params, work, start, n_rows)
         return work.channels[1].mean
     origin, weight, moment = target_at(data, work, start), 0.0, 0.0
     for at in range(start, start + n_rows):

@@ -4,10 +4,10 @@ import numpy as np
 
 from ..._compiled.jit import inline
 from ..._compiled.lanes import LANES, Lanes, count, fill, load, maximum, where
-from ..criteria import POISSON, gain_from_terms, gain_term
+from ..criteria import gain_from_terms, gain_term
 from .constraints import handicap, keeps_order
 from .poisson import bound_gain, gain_of_one_cut
-from .workspace import MAX_CUTS, NO_KEY, Medians, Monotony, Node, Params, Scratch, precision
+from .workspace import MAX_CUTS, NO_KEY, Node, Params, Scratch, precision
 
 # Absolute error is the same at all cuts that move no median, and taking the first of those would
 # peel off one row at a time. So this much of its formula's score is added.
@@ -24,8 +24,6 @@ def score_cuts(
     least_weight: float,
     to_beat: float,
     feature: int,
-    monotony: Monotony | None,
-    medians: Medians | None,
 ) -> tuple[Lanes, Lanes]:
     """In each lane, the best gain among ``work.cuts`` and its cut; -1 if none is allowed.
 
@@ -40,18 +38,18 @@ def score_cuts(
             weight += load(work.left, channel * MAX_CUTS + at)
         rest = node.weight - weight  # Rounding may take all of a very light side: hence `tiny`.
         left, right = maximum(weight * per_weight, tiny), maximum(rest * per_weight, tiny)
-        if params.formula >= POISSON and params.random_cuts:
+        if params.deviance and params.random_cuts:
             gain = gain_of_one_cut(node, work, left, right)
         else:
-            if params.formula >= POISSON:
+            if params.deviance:
                 beaten = bound_gain(node, work, at, left, right) < maximum(best_gain, to_beat)
                 if count(beaten | (cut < allowed[0]) | (cut >= allowed[1])) == LANES:
                     continue
             gain = _gain(params.formula, node, work, at, left, right)
-        if medians is not None:
-            gain = load(medians.gains, at) * per_weight + gain * (_TIE_BREAK * node.impurity)
-        if monotony is not None and monotony.directions[feature]:
-            in_order = keeps_order(monotony, medians, params, node, work, feature, at, weight)
+        if work.medians is not None:
+            gain = load(work.medians.gains, at) * per_weight + gain * (_TIE_BREAK * node.impurity)
+        if work.monotony is not None and work.monotony.directions[feature]:
+            in_order = keeps_order(work.monotony, params, node, work, feature, at, weight)
             gain = where(in_order, gain * handicap(params), -1)
         better = (cut >= allowed[0]) & (cut < allowed[1]) & (gain > best_gain)
         if least_weight > 0:

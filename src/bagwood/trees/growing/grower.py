@@ -4,18 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from ..._compiled.jit import inline, int64, kernel, subroutine
+from ..._compiled.jit import inline, int64, short_loops_kernel, subroutine
 from ..._compiled.lanes import LANES
 from ..._compiled.random import random_bits
 from ..._compiled.spans import Span, spans
-from ..criteria import POISSON
 from ..preparing.training_set import RankedData
 from ..transforms import TRANSFORM_SIZE
 from .absolute import note_node
 from .bags import list_bag
 from .bundles.growing import grow_waiting
 from .bundles.numbering import number_depth_first
-from .bundles.room import BLOCK_ROWS, SMALL_ROWS, BundleRoom
+from .bundles.room import BLOCK_ROWS, SMALL_ROWS
 from .bundles.waiting import forget_waiting, wait
 from .categories import order_for_tree
 from .channels import sum_up_node, target_at
@@ -27,20 +26,10 @@ from .poisson import has_two_positives
 from .queue import drop_first, enqueue
 from .splitting import choose_split
 from .thresholds import look_up_thresholds, record_split, threshold_share
-from .workspace import (
-    N_NODES,
-    N_PENDING,
-    POOL_END,
-    Medians,
-    Monotony,
-    Node,
-    Output,
-    Params,
-    Scratch,
-)
+from .workspace import N_NODES, N_PENDING, POOL_END, Node, Output, Params, Scratch
 
 
-@kernel
+@short_loops_kernel
 def grow_trees(
     training: RankedData,
     params: Params,
@@ -66,19 +55,7 @@ def grow_trees(
             out.ends,
         )
         n_rows = list_bag(data, work, spans(counts[t]))
-        if not _grow(
-            data,
-            params,
-            work,
-            tree,
-            n_rows,
-            seeds[t],
-            spans(stop),
-            starts[t, 0],
-            work.monotony,
-            work.medians,
-            work.bundles,
-        ):
+        if not _grow(data, params, work, tree, n_rows, seeds[t], spans(stop), starts[t, 0]):
             return False
         n_leaves += compact_notes(work, tree, n_rows)
         starts[t + 1, 0] = starts[t, 0] + tree.ends[N_NODES]
@@ -96,32 +73,31 @@ def _grow(
     seed: Any,
     stop: Span,
     first_node: int,
-    monotony: Monotony | None,
-    medians: Medians | None,
-    bundles: BundleRoom | None,
 ) -> bool:
     for feature in range(len(work.features)):
         work.features[feature] = feature
-    if monotony is not None:
-        free_root(monotony)
+    if work.monotony is not None:
+        free_root(work.monotony)
     tree.ends[N_NODES], tree.ends[POOL_END], tree.ends[N_PENDING] = 1, 0, 0
     _set_entry(work.stack[0], 0, 0, n_rows, 0, 0)
     n_stacked, n_queued, root_weight = 1, 0, 0.0
-    if bundles is not None:
-        forget_waiting(bundles)
+    if work.bundles is not None:
+        forget_waiting(work.bundles)
     # A *block* is a subtree whose small nodes wait until its others are split. It ends when the
     # stack is back at this floor.
     floor, first_in_block, small_rows = -1, 0, 0
     while n_stacked or n_queued or floor >= 0:
-        if bundles is not None and n_stacked == floor:
-            if not grow_waiting(data, params, work, bundles, tree, int64(seed)):
+        if work.bundles is not None and n_stacked == floor:
+            if not grow_waiting(data, params, work, work.bundles, tree, int64(seed)):
                 return False
             n_nodes, floor = tree.ends[N_NODES] - first_in_block, -1
-            number_depth_first(tree.nodes[first_in_block:], n_nodes, bundles.draft, bundles.pairs)
+            number_depth_first(
+                tree.nodes[first_in_block:], n_nodes, work.bundles.draft, work.bundles.pairs
+            )
             continue
         if params.max_leaves or tree.ends[N_PENDING] == len(work.pending):
             look_up_thresholds(data, work, tree)  # Before a waiting split can become a leaf.
-        if not n_stacked:
+        if params.max_leaves and not n_stacked:
             n_stacked = _take_best(params, work, tree, n_queued)
             n_queued -= 1
         if stop[0] or tree.ends[POOL_END] + params.pool_reserve > len(tree.pool):
@@ -129,48 +105,39 @@ def _grow(
         n_stacked -= 1
         entry = work.stack[n_stacked]
         node_seed = random_bits(seed, entry.node)
-        if bundles is not None and entry.n_rows <= BLOCK_ROWS:
+        if work.bundles is not None and entry.n_rows <= BLOCK_ROWS:
             if floor < 0:
                 floor, first_in_block = n_stacked, tree.ends[N_NODES]
                 small_rows = min(SMALL_ROWS, entry.n_rows // LANES)  # Or lanes would be idle.
             if entry.n_rows <= small_rows and not _is_pure(data, work, entry):
-                wait(bundles, entry.node, entry.start, entry.n_rows, entry.depth)
+                wait(work.bundles, entry.node, entry.start, entry.n_rows, entry.depth)
                 continue
-        if entry.n_rows == 1 and entry.depth and data.n_targets <= 1 and medians is None:
+        if entry.n_rows == 1 and entry.depth and data.n_targets <= 1 and work.medians is None:
             value, weight = target_at(data, work, entry.start), np.float64(work.values[entry.start])
             write_leaf(work, tree, entry.node, value, entry.start, 1, weight, 0.0)
             continue
-        node = sum_up_node(data, params, work, entry.start, entry.n_rows, medians)
-        if medians is not None:
-            note_node(medians, monotony, node, work, first_node + entry.node)
+        node = sum_up_node(data, params, work, entry.start, entry.n_rows)
+        if work.medians is not None:
+            note_node(work.medians, node, work, first_node + entry.node)
         if entry.depth == 0:
             root_weight = node.weight
             _order_categories(data, params, node, work, tree, seed)
         least_weight = params.min_weight_share * root_weight
         if _may_split(params, node, work, entry.depth, least_weight):
             split, keys, n_constant = choose_split(
-                data,
-                params,
-                node,
-                work,
-                tree,
-                entry,
-                node_seed,
-                least_weight,
-                work.sparse,
-                monotony,
+                data, params, node, work, tree, entry, node_seed, least_weight
             )
             entry.gain = max(split.gain, 0.0) * node.unit * node.weight
-            if monotony is not None and monotony.directions[split.feature]:
+            if work.monotony is not None and work.monotony.directions[split.feature]:
                 entry.gain /= handicap(params)
             if split.gain > -1 and not entry.gain < params.min_impurity_decrease * root_weight:
                 sides = measure_sides(node, work, keys, split)
                 entry.n_left = partition(node, work, keys, split.cut)
                 share = threshold_share(params, node_seed)
                 record_split(data, params, work, tree, entry.node, split.feature, sides, share)
-                if monotony is not None:
+                if work.monotony is not None:
                     bound_children(
-                        monotony,
+                        work.monotony,
                         data,
                         params,
                         work,
@@ -199,7 +166,7 @@ def _is_pure(data: RankedData, work: Scratch, entry: Any) -> bool:
 
 @inline
 def _may_split(params: Params, node: Node, work: Scratch, depth: int, least_weight: float) -> bool:
-    if params.formula == POISSON and not has_two_positives(node, work):
+    if params.poisson and not has_two_positives(node, work):
         return False
     roomy = (node.n_rows >= params.min_rows_to_split) & (node.weight >= 2 * least_weight)
     return (node.impurity > 0) & (depth < params.max_depth) & roomy

@@ -60,7 +60,7 @@ def read_keys(
 ) -> tuple[int, int]:
     """Fill ``keys``, with whole lanes of valid ones; returns the lowest and the highest."""
     column = data.ranks.columns[feature]
-    if not column.n_levels and params.n_combined > 1:
+    if params.n_combined and not column.n_levels:
         _combine(data, params, node, work, tree, feature, seed)
         _key_numbers(work.numbers, node.n_rows, keys)
         return range_of(keys, node.n_rows)
@@ -167,7 +167,7 @@ def _combine(
 ) -> None:
     """Fill ``work.numbers`` by the next transform: the feature in a random sum with others."""
     rows, source_rows = work.rows[node.start :], data.ranks.source_rows
-    transform, n_terms = next_transform(tree), min(params.n_combined, len(data.numeric))
+    transform, n_terms = next_transform(tree), min(int64(params.n_combined), len(data.numeric))
     start = TRANSFORM_SIZE * (transform + 1)
     write_transform(tree.pool, transform, COMBINED, feature, start, n_terms)
     terms, n_chosen, attempt = tree.pool[start:], 0, 1

@@ -7,7 +7,6 @@ import numpy as np
 
 from ..._compiled.jit import inline, int64
 from ..._compiled.spans import Span
-from ..criteria import POISSON
 from ..preparing.training_set import RankedData
 from .bags import unmerge
 from .partition import other_half
@@ -21,7 +20,7 @@ def make_leaf(
 ) -> None:
     """Make the node in hand the leaf ``tree.nodes[index]``."""
     impurity = node.impurity
-    if params.formula >= POISSON and impurity > 0:
+    if params.deviance and impurity > 0:
         impurity = total_half_deviance(work, node.start, node.n_rows, data.n_targets) / node.weight
     value, deviation = _value(data, node, work, tree), math.sqrt(impurity * node.unit)
     write_leaf(work, tree, index, value, node.start, node.n_rows, node.weight, deviation)

@@ -32,7 +32,6 @@ from ..._compiled.lanes import (
 )
 from ..._compiled.random import random_below
 from ..._compiled.spans import Span
-from ..criteria import POISSON
 from .absolute import FEW_CUTS, rate_few_cuts, sweep
 from .constraints import is_constrained
 from .gains import score_cuts
@@ -62,7 +61,7 @@ def search(
     n_rows, n_channels = node.n_rows, node.n_channels + (params.min_rows_in_leaf > 1)
     narrow = highest - lowest <= LANES and n_rows <= STRIP
     allowed, shift = (lowest, highest), 0
-    if params.formula == POISSON:
+    if params.poisson:
         allowed = cuts_between_positives(node, work, keys, lowest, highest)
     if params.random_cuts or (
         highest - lowest <= _FEW_STEPS and FEW_ROWS < n_rows <= LANES * STRIP
@@ -88,17 +87,7 @@ def search(
                 store(work.left, i * MAX_CUTS + at, sums)
     elif params.exact and highest - lowest >= MAX_CUTS:
         return _search_sorted(
-            params,
-            node,
-            work,
-            keys,
-            lowest,
-            highest,
-            allowed,
-            least_weight,
-            to_beat,
-            feature,
-            work.medians,
+            params, node, work, keys, lowest, highest, allowed, least_weight, to_beat, feature
         )
     else:
         bin_bits = 8 if params.exact or n_rows >= 1000 else 6 if n_rows >= 128 else 5
@@ -109,18 +98,7 @@ def search(
             store(work.cuts, at, where(within(at, n_cuts - 1), top_of_bin, NO_KEY))
         sum_bins(node, work, keys, n_channels, lowest, shift, n_cuts)
     _rate_medians(work.medians, node, work, keys, n_cuts, lowest, highest, shift, feature)
-    return score_cuts(
-        params,
-        node,
-        work,
-        n_cuts,
-        allowed,
-        least_weight,
-        to_beat,
-        feature,
-        work.monotony,
-        work.medians,
-    )
+    return score_cuts(params, node, work, n_cuts, allowed, least_weight, to_beat, feature)
 
 
 @inline
@@ -193,7 +171,6 @@ def _search_sorted(
     least_weight: float,
     to_beat: float,
     feature: int,
-    medians: Medians | None,
 ) -> tuple[Lanes, Lanes]:
     """``search`` by running sums over the rows in the order of their keys."""
     n_rows, order = node.n_rows, work.keys[SORTED_ROWS * work.capacity :]
@@ -217,21 +194,12 @@ def _search_sorted(
                 sums = running_sum(where(inside, values, 0)) + before
                 store(left, at, sums)
                 before = last(sums)
-        if medians is not None:
+        if work.medians is not None:
             with_sides = is_constrained(work.monotony, feature)
-            sweep(medians, node, work, items, start, start + n_cuts, False, with_sides, to_beat)
-        gain, cut = score_cuts(
-            params,
-            node,
-            work,
-            n_cuts,
-            allowed,
-            least_weight,
-            to_beat,
-            feature,
-            work.monotony,
-            medians,
-        )
+            sweep(
+                work.medians, node, work, items, start, start + n_cuts, False, with_sides, to_beat
+            )
+        gain, cut = score_cuts(params, node, work, n_cuts, allowed, least_weight, to_beat, feature)
         better = gain > best_gain
         best_gain, best_cut = where(better, gain, best_gain), where(better, cut, best_cut)
         to_beat = max(to_beat, largest(best_gain))

@@ -15,7 +15,7 @@ from .search import search
 from .sparse_index import feature_in
 from .sparse_keys import enter_node, read_entries, read_whole, restore_channels
 from .thresholds import has_own_transform
-from .workspace import MOVED_KEYS, NO_KEY, Monotony, Node, Output, Params, Scratch, Split, precision
+from .workspace import MOVED_KEYS, NO_KEY, Node, Output, Params, Scratch, Split, precision
 
 _KEPT_KEYS = 2**16  # More would leave the cache.
 
@@ -37,35 +37,32 @@ def choose_split(
     entry: Any,
     seed: int,
     least_weight: float,
-    sparse: Any,
-    monotony: Monotony | None,
 ) -> tuple[Split, Span, int]:
     """The best split, its keys, and how many features are now known to be constant.
 
     A constant feature does not use up a draw, and is not tried again further down.
-    ``sparse`` is ``work.sparse``: Numba drops the branches that an argument of None rules out.
     """
     # Each lane keeps its own best, so that no branch waits for a search to end. A trial is
     # numbered 2 * (features tried before) + (missing values go left).
     best_gains, best_cuts, best_trials = fill(-1, work.left), fill(0, np.int32), fill(0, np.int32)
     features, last, n_constant = work.features, data.n_features - 1, entry.n_constant
     searched = node  # A sparse feature's is condensed.
-    if sparse is not None:  # Then columns are drawn from an index, which numbers them anew.
+    if work.sparse is not None:  # Then columns are drawn from an index, which numbers them anew.
         index, n_constant = enter_node(data, params, node, work, entry)
         features, last = index.order, index.n_columns - 1
     rounding = 8 * precision(work) * node.impurity
     moved, size = work.keys[MOVED_KEYS * work.capacity :], (node.n_rows + LANES - 1) & -LANES
     # The first features' keys are kept, and the others share the last slot.
     last_slot = min(max(size, _KEPT_KEYS), MOVED_KEYS * work.capacity - size)
-    last_slot *= sparse is None
+    last_slot *= work.sparse is None
     n_tried, n_trials = 0, params.max_features
-    if monotony is not None:
-        n_trials = count_trials(monotony, params, node, -1)
+    if work.monotony is not None:
+        n_trials = count_trials(work.monotony, params, node, -1)
     while n_tried < n_trials and n_constant + n_tried <= last:
         drawn, untried = _draw_feature(last + 1, seed, n_constant, n_tried), last - n_tried
         column = feature = int64(features[drawn])
         own_seed, keys = _seed_for(column, seed), work.keys[min(n_tried * size, last_slot) :]
-        if sparse is not None:
+        if work.sparse is not None:
             least_gain = largest(best_gains) + rounding
             lowest, highest, n_rows = read_entries(
                 data, params, node, work, tree, index, column, own_seed, least_gain, keys
@@ -78,7 +75,7 @@ def choose_split(
             n_constant += 1
             continue
         features[drawn], features[untried] = features[untried], column
-        if sparse is not None:
+        if work.sparse is not None:
             if not searched.n_rows:  # No cut of it can win.
                 n_tried += 1
                 continue
@@ -95,8 +92,8 @@ def choose_split(
             better = gains > best_gains + rounding
             best_gains, best_cuts = where(better, gains, best_gains), where(better, cuts, best_cuts)
             best_trials = where(better, 2 * n_tried + missing_left, best_trials)
-            if monotony is not None and largest(best_gains) > to_beat:
-                n_trials = count_trials(monotony, params, node, feature)
+            if work.monotony is not None and largest(best_gains) > to_beat:
+                n_trials = count_trials(work.monotony, params, node, feature)
         n_tried += 1
         if count(best_gains >= node.impurity - rounding):  # Nothing can beat pure children.
             break
@@ -107,11 +104,11 @@ def choose_split(
     turn, missing_left = best // 2, best % 2
     keys = work.keys[min(turn * size, last_slot) :]
     # A sparse node may have no column at all. For a dense one, any test here costs a tenth.
-    column = feature = int64(features[last - turn]) if sparse is None or gain > -1 else 0
-    if monotony is not None:
+    column = feature = int64(features[last - turn]) if work.sparse is None or gain > -1 else 0
+    if work.monotony is not None:
         n_trials = max(n_trials, n_tried)
     overwritten = turn < n_trials - 1 and (turn + 1) * size > last_slot
-    if sparse is not None:
+    if work.sparse is not None:
         restore_channels(node, work)
         if gain > -1:
             feature = feature_in(data.ranks, index, column)

@@ -18,7 +18,9 @@ from .workspace import N_PENDING, NO_KEY, POOL_END, Output, Params, Scratch
 @inline
 def has_own_transform(data: RankedData, params: Params, feature: int) -> bool:
     """Whether a split on this feature needs the transform that reading the feature writes."""
-    return params.exact if data.ranks.columns[feature].n_levels else params.n_combined > 1
+    if data.ranks.columns[feature].n_levels:
+        return params.exact is not None
+    return params.n_combined is not None and params.n_combined > 0
 
 
 @inline
@@ -54,7 +56,7 @@ def record_split(
         record.value = np.inf
     elif column.n_levels:
         record.value = threshold_between(sides.key_below, sides.key_above, share)
-    elif own_transform:
+    elif params.n_combined:
         below = apply_transform(
             tree.pool, transform, data.matrix, data.ranks.source_rows[sides.row_below]
         )

@@ -1,6 +1,6 @@
 """What the grower works with."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -18,20 +18,28 @@ ONES, MOMENTS = 2, 3
 MOVED_KEYS, SORTED_ROWS = 2, 3
 
 
+Switch = Literal[True] | None
+
+
 class Params(NamedTuple):
-    """A ``Growth`` as kernels take it."""
+    """A ``Growth`` as kernels take it.
+
+    Here and in ``Scratch``, the code for a field that is None is not compiled.
+    """
 
     formula: int  # The criterion's.
+    deviance: Switch  # Whether it is Poisson's, or shares its code,
+    poisson: Switch  # and whether it is Poisson's itself.
     max_features: int
     max_depth: int
     min_rows_to_split: int
     min_rows_in_leaf: int
     min_weight_share: float
     min_impurity_decrease: float
-    max_leaves: int  # 0 for no limit, and then the tree grows depth first.
-    n_combined: int
+    max_leaves: Any  # Without it, the tree grows depth first. These two are a number, 0 or None.
+    n_combined: Any
     random_cuts: bool
-    exact: bool
+    exact: Switch
     pool_reserve: int  # More than any one step can add to the pool.
 
 
@@ -89,8 +97,6 @@ class Merging(NamedTuple):
     totals: Span
 
 
-# Only some trees need the next two, or a BundleRoom. Functions take them as arguments of their own,
-# because Numba compiles no code under ``if argument is not None`` where the argument is None.
 class Monotony(NamedTuple):
     """The working space for monotonic constraints."""
 

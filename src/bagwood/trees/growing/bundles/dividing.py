@@ -12,7 +12,7 @@ from ..constraints import bound_children
 from ..leaves import write_leaf
 from ..partition import Sides, other_half
 from ..thresholds import record_split, threshold_share
-from ..workspace import N_NODES, NO_KEY, Monotony, Output, Params, Scratch, Split
+from ..workspace import N_NODES, NO_KEY, Output, Params, Scratch, Split
 from .room import Bundle, BundleRoom, Taken
 from .search import BEST
 from .waiting import wait
@@ -36,7 +36,6 @@ def divide(
     bundle: Bundle,
     splits: Split,
     seed: int,
-    monotony: Monotony | None,
 ) -> None:
     """Split the nodes that have a split. Each child becomes a leaf if it is pure, or else waits."""
     is_split, keys, least = splits.gain > -1, room.keys[BEST:], fill(NO_KEY, np.int32)
@@ -63,7 +62,7 @@ def divide(
         child += 2
     tree.ends[N_NODES] = child
     _move_rows(work, room, bundle.end, nodes, is_split, splits.cut, left.n_rows)
-    if monotony is not None:
+    if work.monotony is not None:
         starts, n_left = as_span(bundle.nodes.start), as_span(left.n_rows)
         for lane in marked(is_split):
             start, n_rows, feature = (
@@ -72,7 +71,7 @@ def divide(
                 int64(features[lane]),
             )
             bound_children(
-                monotony, data, params, work, start, n_rows, feature, int64(n_left[lane])
+                work.monotony, data, params, work, start, n_rows, feature, int64(n_left[lane])
             )
     _add_children(work, room, tree, nodes, is_split, left, 0, fill(0, np.int32))
     _add_children(work, room, tree, nodes, is_split, right, 1, left.n_rows)

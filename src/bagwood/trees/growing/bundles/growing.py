@@ -29,9 +29,9 @@ def grow_waiting(
         nodes = take_largest(room, n_rows)
         own_seed = int64(random_bits(seed, int64(largest(nodes.node))))
         bundle = load_bundle(data, params, work, room, nodes, n_rows * LANES)
-        splits = choose_splits(data, params, work, room, tree, bundle, own_seed, work.monotony)
+        splits = choose_splits(data, params, work, room, tree, bundle, own_seed)
         unsplit = (splits.gain == -1) & (nodes.n_rows > 0)
         if count(unsplit):
             make_leaves(data, params, work, room, tree, bundle, unsplit)
         if count(splits.gain > -1):
-            divide(data, params, work, room, tree, bundle, splits, own_seed, work.monotony)
+            divide(data, params, work, room, tree, bundle, splits, own_seed)

@@ -7,7 +7,7 @@ import numpy as np
 from ...._compiled.jit import inline, int64
 from ...._compiled.lanes import LANES, Lanes, absolute, convert, fill, load, where
 from ...._compiled.picking import as_span, marked
-from ...criteria import POISSON, half_deviance
+from ...criteria import half_deviance
 from ...preparing.training_set import RankedData
 from ..leaves import add_outputs, write_leaf
 from ..workspace import Output, Params, Scratch
@@ -26,7 +26,7 @@ def make_leaves(
 ) -> None:
     """Make the chosen nodes leaves. Each must have several classes, if it has any."""
     nodes, weights, means = as_span(bundle.nodes), as_span(bundle.weight), as_span(bundle.mean)
-    impurities = as_span(_impurity(params.formula, room, bundle) if data.n_targets else bundle.mean)
+    impurities = as_span(_impurity(params, room, bundle) if data.n_targets else bundle.mean)
     for lane in marked(chosen):
         value, n_rows, weight = means[lane], int64(nodes.n_rows[lane]), weights[lane]
         if not data.n_targets:
@@ -40,11 +40,11 @@ def make_leaves(
 
 
 @inline
-def _impurity(formula: int, room: BundleRoom, bundle: Bundle) -> Lanes:
+def _impurity(params: Params, room: BundleRoom, bundle: Bundle) -> Lanes:
     sums = fill(0, np.float64)
     for at in range(0, bundle.end, LANES):
         weights, moments = load(room.values, at), load(room.values, SHEET + at)
-        if formula == POISSON:
+        if params.poisson:
             terms = where(weights > 0, half_deviance(moments, weights * bundle.centre), 0)
             sums += convert(terms, np.float64)
         else:

@@ -66,6 +66,12 @@ class Bundle(NamedTuple):
     centre: Lanes  # and its mean in that unit.
 
 
+def fits_bundles(table: Any, max_features: int) -> bool:
+    """Whether a dense table is narrow enough: to see which features vary, bundles read them all."""
+    narrow = len(table.columns) <= MOST_FEATURES and table.row_width <= 64 + 16 * max_features
+    return narrow and len(table.source_rows) <= 2**29  # Places among the rows are int32 here.
+
+
 def allocate_bundles(data: RankedData, dtype: Any) -> BundleRoom:
     """One thread's room, for a search in this float type."""
     block_rows, columns = min(len(data.ranks.source_rows), BLOCK_ROWS), data.ranks.columns

@@ -19,11 +19,11 @@ from ...._compiled.lanes import (
 )
 from ...._compiled.random import random_bits, random_lanes
 from ...._compiled.spans import Span
-from ...criteria import POISSON, gain_from_terms, gain_term
+from ...criteria import gain_from_terms, gain_term
 from ...preparing.training_set import RankedData
 from ..constraints import LEAFY_ROWS, MORE_TRIALS
 from ..keys import key_above_all
-from ..workspace import NO_KEY, Monotony, Output, Params, Scratch, Split, precision
+from ..workspace import NO_KEY, Output, Params, Scratch, Split, precision
 from .constraints import constrain, limits_of
 from .features import draw_turns, load_keys, next_turn
 from .room import LEAST_REACH, MOST_FEATURES, SHEET, Bundle, BundleRoom
@@ -43,7 +43,6 @@ def choose_splits(
     tree: Output,
     bundle: Bundle,
     seed: int,
-    monotony: Monotony | None,
 ) -> Split:
     """Each node's best split, as lanes. Its keys are left in the sheet ``BEST``."""
     nodes, keys, zeros = bundle.nodes, room.keys, fill(0, np.int32)
@@ -66,7 +65,7 @@ def choose_splits(
             store(keys, BEST + at, where(better, load(keys, at), load(keys, BEST + at)))
         n_tried += varies  # Levels that share a place can leave a feature constant after all.
         n_trials = zeros + params.max_features
-        if monotony is not None:
+        if work.monotony is not None:
             wants_more = (best.gain == -1) & (nodes.n_rows >= LEAFY_ROWS)
             n_trials = where(wants_more, n_trials * MORE_TRIALS, n_trials)
         # Every split of two rows is perfect.
@@ -108,9 +107,7 @@ def _try_keys(
             trial, top = keys[MOVED:], where(least == 0, maximum(highest, place), highest)
             for at in range(0, bundle.end, LANES):
                 store(trial, at, where(load(keys, at) == 0, place, load(keys, at)))
-        gain, cut = _search(
-            params, work, room, bundle, features, trial, lowest, top, seed, work.monotony
-        )
+        gain, cut = _search(params, work, room, bundle, features, trial, lowest, top, seed)
         found = Split(gain, features, cut, zeros + missing_left)
         best = _either(_beats(work, gain, best.gain), found, best)
     return best, minimum(highest - least, 1)
@@ -127,7 +124,6 @@ def _search(
     lowest: Lanes,
     highest: Lanes,
     seed: int,
-    monotony: Monotony | None,
 ) -> tuple[Lanes, Lanes]:
     """Each node's best gain, or -1, and its cut."""
     cuts, end = keys, bundle.end
@@ -135,21 +131,21 @@ def _search(
         share = convert(random_lanes(seed, 0) >> 1, np.float64) * 2.0**-31
         cuts, end = work.cuts, LANES
         store(cuts, 0, lowest + convert(share * convert(highest - lowest, np.float64), np.int32))
-    if params.formula == POISSON:
+    if params.poisson:
         lowest, highest = _range_of_positives(room, keys, bundle.end)
     n_channels = bundle.n_channels + (params.min_rows_in_leaf > 1)
     for i in range(0, n_channels, 2):
         a, b = work.channels[i], work.channels[min(i + 1, n_channels - 1)]
         _sum_left_of(cuts, end, keys, room.values, a, b, room.left[i * SHEET :])
-    if monotony is not None:
-        limits = limits_of(monotony, room, bundle, features)
+    if work.monotony is not None:
+        limits = limits_of(work.monotony, room, bundle, features)
     best_gain, best_cut = fill(-1, room.left), fill(NO_KEY, np.int32)
     for at in range(0, end, LANES):
         cut, gain = load(cuts, at), _gain(params.formula, work, room, bundle, at)
-        if monotony is not None:
+        if work.monotony is not None:
             gain = constrain(params, work, room, bundle, limits, at, gain)
         gain = where(cut < highest, gain, -1)
-        if params.formula == POISSON:
+        if params.poisson:
             gain = where(cut < lowest, -1, gain)
         if params.min_rows_in_leaf > 1:
             n_left = convert(load(room.left, bundle.n_channels * SHEET + at), np.int32)
