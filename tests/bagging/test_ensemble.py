@@ -14,6 +14,7 @@ from bagwood.bagging import (
     Threads,
     aggregators,
     as_aggregator,
+    block_pass,
     count_threads,
     fit_ensemble,
     samplers,
@@ -95,6 +96,37 @@ def test_warm_start_and_threads_change_no_bit(aggregate):
     assert np.array_equal(whole, grown)
     assert np.array_equal(expected.predictions, oob.predictions, equal_nan=True)
     assert np.array_equal(expected.curve, oob.curve)
+
+
+class BlockGuesser(Guesser):
+    """The same members, judged by blocks of rows in a shuffled order."""
+
+    def arrange(self, members, rows):
+        return np.random.default_rng(0).permutation(np.arange(37)[rows])
+
+    def predict_left_out(self, members, left_out):
+        tables = [members[i][left_out.rows] for i in left_out.members]
+        return self.predict_held_out(tables, left_out.lists)
+
+
+@pytest.mark.parametrize("weights", [None, np.geomspace(1e-3, 1e5, 37)])
+@pytest.mark.parametrize("aggregate", ["mean", "vote", "numbers", "wild"])
+def test_judging_by_blocks_changes_no_bit(monkeypatch, aggregate, weights):
+    y = np.linspace(0, 1, 74).reshape(37, 2)
+    y[5] = 1e9 if aggregate == "wild" else 0
+    truth = Labels(np.arange(37) % 2, 2, weights)
+    if aggregate in {"numbers", "wild"}:
+        truth, aggregate = Numbers(y, 2, weights), "mean"
+    members, expected = fit(truth, aggregate, 20)
+    for name, size in ("_ROWS_PER_BLOCK", 11), ("_MOST_ROWS", 4), ("_PAIRS_PER_CALL", 28):
+        monkeypatch.setattr(block_pass, name, size)
+    options = {"executor": Threads(3), "aggregator": as_aggregator(aggregate), "truth": truth}
+    oob = fit_ensemble(BlockGuesser(2), RESAMPLING, 20, fitted=members[:7], **options)[1]
+    assert np.array_equal(oob.predictions, expected.predictions, equal_nan=True)
+    assert np.array_equal(oob.counts, expected.counts)
+    assert np.array_equal(oob.curve, expected.curve)
+    afresh = [fit(truth, aggregate, n_members)[1].curve[-1] for n_members in range(1, 21)]
+    np.testing.assert_allclose(oob.curve, afresh, rtol=1e-9, atol=2.0**-80 * np.ptp(y) ** 2)
 
 
 def test_the_mean_of_a_row_does_not_depend_on_the_other_rows():

@@ -1,4 +1,4 @@
-"""Finding a whole number's highest and lowest bit in kernels, where Numba has no way to."""
+"""Finding and counting a whole number's bits in kernels, where Numba has no way to."""
 
 from collections.abc import Callable
 from typing import Any
@@ -17,9 +17,14 @@ def _bit_length(_: Any, number: Any) -> Any:
 
 def _lowest_bit(_: Any, number: Any) -> Any:
     return types.int64(types.int64), lambda c, builder, s, args: builder.cttz(
-        *args, cgutils.true_bit
+        *args, cgutils.false_bit
     )
 
 
+def _bit_count(_: Any, number: Any) -> Any:
+    return types.int64(types.int64), lambda c, builder, s, args: builder.ctpop(*args)
+
+
 bit_length: Callable[[int], int] = intrinsic(_bit_length)
-lowest_bit: Callable[[int], int] = intrinsic(_lowest_bit)  # Its position. Not for 0.
+lowest_bit: Callable[[int], int] = intrinsic(_lowest_bit)  # Its position; 64 for 0.
+bit_count: Callable[[int], int] = intrinsic(_bit_count)

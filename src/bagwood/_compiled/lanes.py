@@ -262,6 +262,35 @@ def gather_words(_: Any, span: Any, indices: Any, start: Any, stride: Any) -> An
 
 
 @_intrinsic
+def gather_records(_: Any, span: Any, indices: Any, start: Any) -> Any:
+    """Like ``gather`` on records of 16 bytes: their halves, as floats and as whole numbers."""
+    assert span.dtype.size == 16
+    result = types.Tuple([LanesType(types.float64), LanesType(types.int64)])
+
+    def join(builder: Any, parts: list[Any]) -> Any:
+        if len(parts) == 1:
+            return parts[0]
+        front, back = (join(builder, parts[i:][: len(parts) // 2]) for i in (0, len(parts) // 2))
+        return builder.shuffle_vector(front, back, _ints(range(2 * front.type.count)))
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        records, pair = [], ir.VectorType(ir.DoubleType(), 2).as_pointer()
+        for lane in map(_I64, range(LANES)):
+            index = builder.load(address(context, builder, args[1], builder.add(args[2], lane)))
+            at = builder.bitcast(address(context, builder, args[0], index), pair)
+            records.append(builder.load(at, align=8))
+        # Dealt out in turn, the records need no shuffle across the halves of a register.
+        dealt = join(builder, records[::2]), join(builder, records[1::2])
+        places = [i - i % 2 + i % 2 * LANES for i in range(LANES)]
+        floats = builder.shuffle_vector(*dealt, _ints(places))
+        words = builder.shuffle_vector(*dealt, _ints([place + 1 for place in places]))
+        words = builder.bitcast(words, ir.VectorType(_I64, LANES))
+        return context.make_tuple(builder, result, [floats, words])
+
+    return result(span, indices, types.intp), emit
+
+
+@_intrinsic
 def add_pair(_: Any, span: Any, index: Any, a: Any, b: Any) -> Any:
     """Add to ``span[index]`` and ``span[index + 1]`` in one step."""
 
@@ -344,6 +373,16 @@ def _count(builder: Any, mask: Any) -> Any:
 def count(_: Any, mask: Any) -> Any:
     """How many lanes the mask marks."""
     return types.intp(_MASK), lambda c, builder, s, args: _count(builder, *args)
+
+
+@_intrinsic
+def as_bits(_: Any, mask: Any) -> Any:
+    """A mask as a whole number: bit ``i`` is lane ``i``."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.zext(builder.bitcast(args[0], ir.IntType(LANES)), _I64)
+
+    return types.int64(_MASK), emit
 
 
 @_intrinsic

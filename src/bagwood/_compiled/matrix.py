@@ -1,16 +1,13 @@
 """``Matrix``: how kernels read a table."""
 
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from .jit import inline, int64
-from .spans import Span, address
+from .prefetching import prefetch
+from .spans import Span
 from .variants import inline_unless
 
 
@@ -84,24 +81,11 @@ def cell(matrix: Matrix, row: int, feature: int) -> Any:
     return matrix.doubles[at] if len(matrix.doubles) else np.float64(matrix.singles[at])
 
 
-def _emit_prefetch(_: Any, span: Any, index: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        at = builder.bitcast(address(context, builder, *args), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [at.type, *[cgutils.int32_t] * 3])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [at, *map(cgutils.int32_t, (0, 3, 1))])  # To read, to keep, data.
-
-    return types.none(span, types.intp), emit
-
-
-_prefetch = cast(Any, intrinsic(_emit_prefetch))
-
-
 @inline_unless(SparseMatrix, lambda matrix, row, feature: None)
 def prefetch_cell(matrix: Matrix, row: int, feature: int) -> None:
     """Have a cell brought into the cache, without waiting for it."""
     at = row * matrix.row_step + feature * matrix.column_step
     if len(matrix.doubles):
-        _prefetch(matrix.doubles, at)
+        prefetch(matrix.doubles, at)
     else:
-        _prefetch(matrix.singles, at)
+        prefetch(matrix.singles, at)

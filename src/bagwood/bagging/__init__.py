@@ -11,6 +11,7 @@ from .draws import Draws, RowLists
 from .enough import AtLeast
 from .ensemble import Learner, fit_ensemble, map_row_blocks, run_members
 from .executors import Executor, Processes, Threads, count_threads, use_executor
+from .left_out import LeftOut
 from .out_of_bag import OutOfBag, Outputs
 from .resampling import Resampling
 from .samplers import Sampler, as_sampler
@@ -24,6 +25,7 @@ __all__ = [
     "Executor",
     "Labels",
     "Learner",
+    "LeftOut",
     "Numbers",
     "OutOfBag",
     "Outputs",

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .aggregators import Aggregator, Mean
+from .block_pass import BlockLearner, BlockPass
 from .draws import Draws, RowLists
 from .enough import AtLeast, StoppingRule
 from .executors import Executor, Threads, count_threads, plugged_in
@@ -21,6 +22,7 @@ from .truth import Truth
 
 T = TypeVar("T")
 Batch = TypeVar("Batch")
+Tally = RunningTally | BlockPass | MaskedPass
 
 _PROGRESS_DELAY = 2.0  # Seconds before a bar appears.
 _CELLS_PER_BLOCK = 2**19  # Members by rows by outputs that a thread aggregates at once.
@@ -150,16 +152,20 @@ def fit_ensemble(
     A count that is `AtLeast` needs it. ``check_room`` is told how many members are about to be
     fitted, and may refuse them.
     """
-    tally = None if truth is None else start_tally(truth, aggregator)
+    tally: Tally | None = None if truth is None else start_tally(truth, aggregator)
     n_fitted = 0 if fitted is None else len(fitted)
     rule = None
     if isinstance(n_members, AtLeast):
-        if tally is None:
+        if not isinstance(tally, RunningTally | MaskedPass):
             raise ValueError("The number of members can be chosen only if they are judged.")
         rule = StoppingRule(tally, ignored=resampling.outliers)
         stages = rule.stages(n_members)
     else:
         stages = iter([range(n_members)])
+        # Members are judged as they come only if a rule waits for it, or other machines can.
+        local = plugged_in.get() is None
+        if local and isinstance(tally, RunningTally) and isinstance(learner, BlockLearner):
+            tally = BlockPass(tally, learner)
 
     def run(members: range, existing: Any) -> Iterator[Batch]:
         task = _FitBatch(learner, existing, type(tally))
@@ -193,18 +199,20 @@ def gather_evidence(
     """The arguments of this kind of tally's ``add``, for a batch judged on the learner's rows."""
     if tally is RunningTally:
         return draws.held_out, learner.predict_held_out(batch, draws.held_out)
-    if tally is MaskedPass:
+    if tally in {BlockPass, MaskedPass}:
         return (np.packbits(draws.out_of_bag, axis=1),)
     return ()
 
 
 def finish_tally(
-    tally: RunningTally | MaskedPass | None,
+    tally: Tally | None,
     learner: Learner[Batch],
     ensemble: Batch,
     executor: Executor,
 ) -> OutOfBag | None:
     """The out-of-bag results, once a tally has taken in every member."""
+    if isinstance(tally, BlockPass):
+        return tally.finish(ensemble, executor.n_workers)
     if isinstance(tally, MaskedPass):
         predict = partial(learner.predict_training, ensemble)
         return tally.finish(predict, plugged_in.get() or executor)

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._compiled.jit import inline, kernel
 from .aggregators import Aggregator, Floats, Mean, Vote
 from .draws import RowLists
 from .executors import Executor
+from .running_sums import Sums, add_members, error_bounds, start_sums
 from .truth import Numbers, Truth
 
 _CELLS_PER_BLOCK = 2**21  # Members by rows by outputs that a thread holds at once.
@@ -116,49 +116,17 @@ class MaskedPass:
         return predictions, counts, spread, terms
 
 
-class _Sums(NamedTuple):
-    y: Floats  # Rows by targets; empty for classes.
-    labels: NDArray[np.int32]  # Empty for regression.
-    weights: Floats  # Empty if all are equal.
-    outputs: Floats  # Rows by outputs.
-    counts: NDArray[np.int32]
-    leaders: NDArray[np.int32]  # Each row's likeliest class so far; empty for regression.
-    squares: Floats  # Each row's summed squared deviations of the first target.
-    totals: Floats  # The weighted loss, and the weight, of all rows seen.
-
-
 class RunningTally:
     """The shortcut for the mean and the vote: sums that take in one member after another."""
 
     def __init__(self, truth: Truth, votes: bool) -> None:
-        n_rows = len(truth.y)
         self.truth, self.votes = truth, votes
-        self.curves: list[Floats] = []
-        y = np.empty((0, 0)) if truth.n_classes else truth.y
-        labels = truth.y if truth.n_classes else np.empty(0)
-        self.sums = _Sums(
-            y=np.require(y, np.float64, ["C", "W"]),
-            labels=np.require(labels, np.int32, ["C", "W"]),
-            weights=np.require(
-                [] if truth.weights is None else truth.weights, np.float64, ["C", "W"]
-            ),
-            outputs=np.zeros((n_rows, truth.n_outputs)),
-            counts=np.zeros(n_rows, np.int32),
-            leaders=np.zeros(n_rows if truth.n_classes else 0, np.int32),
-            squares=np.zeros(0 if truth.n_classes else n_rows),
-            totals=np.zeros(2),
-        )
+        self.sums = start_sums(truth, slice(None), error_bounds(truth))
+        self.changes: list[Floats] = []
 
     def add(self, held_out: RowLists, outputs: Outputs) -> None:
         """Take in the next members."""
-        values = np.require(outputs.values, np.float64, ["C", "W"])
-        classes = np.require(outputs.classes, np.int32, ["C", "W"])
-        if self.votes:
-            classes = classes.copy() if len(classes) else np.full(len(values), -1, np.int32)
-            classes[classes < 0] = values.argmax(axis=1)
-        self.curves.append(np.empty(len(held_out.starts) - 1))
-        held_out = RowLists._make(np.require(array, None, ["C", "W"]) for array in held_out)
-        _add_members(self.sums, held_out, Outputs(values, classes), self.curves[-1])
+        self.changes.append(self.add_to(self.sums, held_out, outputs))
 
     def so_far(self, rows: slice) -> tuple[Floats, NDArray[Any]]:
         """Some rows' predictions and counts until now."""
@@ -168,67 +136,28 @@ class RunningTally:
 
     def finish(self) -> OutOfBag:
         """The results."""
-        sums, curve = self.sums, np.concatenate(self.curves)
+        sums = self.sums
         with np.errstate(invalid="ignore", over="ignore"):
+            loss, weight = np.concatenate(self.changes).cumsum(axis=0).sum(axis=2).T
+            curve = loss.clip(0) / weight
             predictions = np.divide(sums.outputs, sums.counts[:, None], out=sums.outputs)
             spread = np.sqrt(sums.squares / sums.counts) if _has_spread(self.truth) else None
             # Afresh, so that the headline figure is free of the running total's rounding.
             curve[-1] = np.divide(*self.truth.error_terms(predictions, slice(None)))
         return OutOfBag(predictions, sums.counts, curve, spread)
 
+    def add_to(self, sums: Sums, held_out: RowLists, outputs: Outputs) -> Floats:
+        """Add members to any rows' sums; what each changes in the error."""
+        values = np.require(outputs.values, np.float64, ["C", "W"])
+        classes = np.require(outputs.classes, np.int32, ["C", "W"])
+        if self.votes:
+            classes = classes.copy() if len(classes) else np.full(len(values), -1, np.int32)
+            classes[classes < 0] = values.argmax(axis=1)
+        held_out = RowLists._make(np.require(array, None, ["C", "W"]) for array in held_out)
+        changes = np.empty((len(held_out.starts) - 1, 2, 2))
+        add_members(sums, held_out, classes, values, changes)
+        return changes
+
 
 def _has_spread(truth: Truth) -> bool:
     return isinstance(truth, Numbers) and truth.n_outputs == 1
-
-
-@kernel
-def _add_members(sums: _Sums, held_out: RowLists, outputs: Outputs, curve: Floats) -> None:
-    line = 0
-    total_loss, total_weight = sums.totals[0], sums.totals[1]
-    for member in range(len(curve)):
-        for i in range(held_out.starts[member], held_out.starts[member + 1]):
-            row = np.uint32(held_out.rows[np.uint64(i)])
-            certain = outputs.classes[np.uint64(i)] if len(outputs.classes) else -1
-            seen, before = sums.counts[row] > 0, _loss(sums, row)
-            if certain >= 0:
-                _add_class(sums, row, np.uint32(certain))
-            else:
-                _add_values(sums, row, outputs.values[line])
-                line += 1
-            sums.counts[row] += 1
-            weight = sums.weights[row] if len(sums.weights) else 1.0
-            total_loss += weight * (_loss(sums, row) - (before if seen else 0.0))
-            total_weight += 0.0 if seen else weight
-        curve[member] = max(total_loss, 0.0) / total_weight
-    sums.totals[0], sums.totals[1] = total_loss, total_weight
-
-
-@inline
-def _loss(sums: _Sums, row: Any) -> Any:
-    if len(sums.leaders):
-        return np.float64(sums.leaders[row] != sums.labels[row])
-    loss, n_targets = 0.0, sums.y.shape[1]
-    for target in range(n_targets):
-        loss += (sums.outputs[row, target] / sums.counts[row] - sums.y[row, target]) ** 2
-    return loss / n_targets
-
-
-@inline
-def _add_class(sums: _Sums, row: Any, label: Any) -> None:
-    votes, leader = sums.outputs[row], np.uint32(sums.leaders[row])
-    to_beat = votes[leader]
-    votes[label] += 1
-    overtakes = (votes[label] > to_beat) | (votes[label] == to_beat) & (label < leader)
-    sums.leaders[row] = label if overtakes else leader
-
-
-@inline
-def _add_values(sums: _Sums, row: Any, values: Floats) -> None:
-    totals, count, leader = sums.outputs[row], sums.counts[row], 0
-    if count and len(sums.squares):  # Welford's update does not cancel far from 0.
-        sums.squares[row] += (values[0] - totals[0] / count) ** 2 * count / (count + 1)
-    for output in range(len(values)):
-        totals[output] += values[output]
-        leader = output if totals[output] > totals[leader] else leader
-    if len(sums.leaders):
-        sums.leaders[row] = leader

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -10,24 +10,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._compiled.jit import compiled_for
 from .._compiled.matrix import as_matrix
-from ..bagging import Outputs, RowLists, Threads, count_threads
-from .layout import NODE, RawTrees
+from ..bagging import LeftOut, Outputs, RowLists, Threads
+from .layout import NODE, RawTrees, some_trees
 from .leaf_notes import LeafNotes
 from .node_notes import join_node_notes
+from .predicting.dense import FEW_ROWS, DenseWalker
 from .predicting.sparse_walking import parties_for, route_sparse_lists, traverse_sparse
-from .predicting.staging import stage_room
-from .predicting.traversal import LEAVES, MEAN, MEMBERS, VOTE, read_leaves, route_lists, traverse
-from .predicting.walking import WALKERS, scratch_for
+from .predicting.traversal import LEAVES, MEAN, MEMBERS, VOTE, read_leaves
 
 Table = Any  # A contiguous or CSR matrix of float32 or float64, encoded as the training table was.
 
-_WALKS_WORTH_THREADS = 2**15
-_WALKS_PER_BLOCK = 2**22  # Soon done, so that Ctrl-C is heard.
-_FEW_ROWS = 16
-_CELLS_PER_STRIP = 2**16  # A strip of rows stays in the cache while all trees pass,
-_MOST_CELLS = 2**20  # unless the trees are so large that fetching them less often matters more.
+_SECONDS_PER_WALK = 1e-8
+_WALKS_PER_BLOCK = 2**23  # Soon done, so that Ctrl-C is heard.
+_OUTPUTS_PER_BLOCK = 2**21  # A block holds them twice.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -143,21 +139,47 @@ class Forest:
 
     def leaves_of_lists(self, X: Table, lists: RowLists) -> NDArray[np.int64]:
         """For each tree's own list of rows, the leaves reached, as indices of ``nodes``."""
-        leaves, room = np.empty(len(lists.rows), np.int64), stage_room(self.trees, 1)
-        if isinstance(X, np.ndarray):
-            route_lists(self.trees, as_matrix(X), lists, room, scratch_for(WALKERS, room), leaves)
-        else:
-            route_sparse_lists(self.trees, as_matrix(X), lists, parties_for(X), leaves)
+        leaves, matrix = np.empty(len(lists.rows), np.int64), as_matrix(X)
+        if not isinstance(X, np.ndarray):
+            route_sparse_lists(self.trees, matrix, lists, parties_for(X), leaves)
+            return leaves
+        for tree, root in enumerate(self.node_starts[:-1]):
+            leaves[lists.span(tree)] = root + self._dense.leaves(tree, matrix, lists.of(tree))
         return leaves
 
     def predict_lists(self, X: Table, lists: RowLists) -> Outputs:
         """Each tree's predictions for its own list of rows."""
-        leaves = self.leaves_of_lists(X, lists)
-        classes = np.empty(len(leaves) if self.n_classes else 0, np.int32)
-        values = np.zeros((len(leaves), self.n_outputs))  # Pure leaves leave it untouched.
-        return Outputs(
-            values[: read_leaves(self.trees, leaves, lists.starts, classes, values)], classes
-        )
+        fields = self.nodes["value"][self.leaves_of_lists(X, lists)]
+        return self._read_leaves(self.trees, fields, lists.starts)
+
+    def arrange(self, X: Table, rows: slice) -> NDArray[np.int64]:
+        """These rows' numbers, in an order in which they are soon predicted."""
+        numbers = np.arange(rows.start, rows.stop)
+        dense = isinstance(X, np.ndarray)
+        return numbers[self._dense.order(as_matrix(X), numbers)] if dense else numbers
+
+    def predict_left_out(self, X: Table, left_out: LeftOut) -> Outputs:
+        """Some trees' predictions for those of some rows that each left out."""
+        members, rows, words, lists = left_out
+        trees = some_trees(self.trees, members)
+        if isinstance(X, np.ndarray):
+            fields = self._dense.chosen(trees, as_matrix(X), rows, words, lists.starts)
+        else:
+            leaves, listed = np.empty(len(lists.rows), np.int64), rows[lists.rows].astype(np.int32)
+            lists = lists._replace(rows=listed)
+            route_sparse_lists(trees, as_matrix(X), lists, parties_for(X), leaves)
+            fields = self.nodes["value"][leaves]
+        return self._read_leaves(trees, fields, lists.starts)
+
+    def _read_leaves(self, trees: RawTrees, fields: NDArray[Any], starts: NDArray[Any]) -> Outputs:
+        if self.n_outputs == 1 and not self.n_classes:
+            return Outputs(fields[:, None])
+        values = np.zeros((np.count_nonzero(fields >= self.n_classes), self.n_outputs))
+        if not len(values):
+            return Outputs(values, fields.astype(np.int32))
+        classes = np.empty(len(fields) if self.n_classes else 0, np.int32)
+        read_leaves(trees, fields, starts, classes, values)
+        return Outputs(values, classes)
 
     def _traverse(
         self, X: Table, mode: int, output: NDArray[Any], n_jobs: int | None
@@ -165,47 +187,28 @@ class Forest:
         n_rows, n_features = X.shape
         if n_features != self.n_features:
             raise ValueError(f"X has {n_features} columns, but the trees read {self.n_features}.")
-        matrix, n_trees = as_matrix(X), len(self.node_starts) - 1
-        if not isinstance(X, np.ndarray):
+        matrix, dense = as_matrix(X), isinstance(X, np.ndarray)
+        if dense and n_rows <= FEW_ROWS:
+            self._dense.send_few(matrix, n_rows, mode, output)
+            return output
 
-            def run_sparse(rows: slice) -> None:
+        def run(rows: slice) -> None:
+            if dense:
+                self._dense.send_block(matrix, rows, mode, output)
+            else:
                 scratch = parties_for(X)
                 traverse_sparse(self.trees, matrix, rows.start, rows.stop, mode, scratch, output)
 
-            self._map_rows(run_sparse, n_rows, n_jobs)
-            return output
-        # Staged orders mean one tree at a time, which takes more rows to keep the walkers busy.
-        room = self._stage_room if n_rows > _FEW_ROWS or not self.n_orders else 0
-        if n_rows <= _FEW_ROWS:
-            scratch = scratch_for(n_rows + 1, room)
-            self._kernel(self.trees, matrix, 0, n_rows, mode, n_rows + 1, room, scratch, output)
-            return output
-        width = max(n_features, room // 2)
-        cells = min(max(_CELLS_PER_STRIP, width * len(self.nodes) // (8 * n_trees)), _MOST_CELLS)
-        height = min(n_rows, WALKERS * max(1, cells // (WALKERS * width)))
-
-        def run(rows: slice) -> None:
-            scratch = scratch_for(height, room)
-            traverse(self.trees, matrix, rows.start, rows.stop, mode, height, room, scratch, output)
-
-        self._map_rows(run, n_rows, n_jobs)
+        if n_walks := n_rows * len(self):
+            threads = Threads.for_work(n_jobs, n_walks * _SECONDS_PER_WALK)
+            work = max(n_walks / _WALKS_PER_BLOCK, output.size / _OUTPUTS_PER_BLOCK)
+            n_blocks = threads.n_workers * math.ceil(work / threads.n_workers)
+            threads.map_blocks(run, n_rows, math.ceil(n_rows / n_blocks))
         return output
 
-    def _map_rows(self, run: Callable[[slice], None], n_rows: int, n_jobs: int | None) -> None:
-        if n_walks := n_rows * len(self):
-            n_threads = count_threads(n_jobs) if n_walks > _WALKS_WORTH_THREADS else 1
-            n_rounds = math.ceil(n_walks / (n_threads * _WALKS_PER_BLOCK))
-            Threads(n_threads).map_blocks(run, n_rows, math.ceil(n_rows / (n_threads * n_rounds)))
-
     @cached_property
-    def _kernel(self) -> Callable[..., None]:
-        """``traverse`` without Numba's look at the types, which takes as long as one row does."""
-        matrix, output = as_matrix(np.empty((0, 0))), np.empty((0, 0, 0))
-        return compiled_for(traverse, self.trees, matrix, 0, 0, 0, 0, 0, scratch_for(0, 0), output)
-
-    @cached_property
-    def _stage_room(self) -> int:
-        return stage_room(self.trees, len(self))
+    def _dense(self) -> DenseWalker:
+        return DenseWalker(self.trees)
 
 
 class _Appender:

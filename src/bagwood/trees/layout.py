@@ -42,6 +42,13 @@ class RawTrees(NamedTuple):
     n_orders: int  # The transforms that every tree begins with; -1 if splits have their own too.
 
 
+def some_trees(trees: RawTrees, members: range) -> RawTrees:
+    """Consecutive trees, whose nodes keep their places."""
+    starts = slice(members.start, members.stop + 1)
+    node_starts, pool_starts = trees.node_starts[starts], trees.pool_starts[starts]
+    return trees._replace(node_starts=node_starts, pool_starts=pool_starts)
+
+
 @inline
 def source_of(node: Any) -> Any:
     """The feature or transform that a split reads; -1 in a leaf."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..bagging import Draws, Outputs, RowLists, stop_flag
+from ..bagging import Draws, LeftOut, Outputs, RowLists, stop_flag
 from ..data.sparse import take_rows
 from .criteria import ABSOLUTE, CRITERIA, ENTROPY, POISSON
 from .forest import Forest
@@ -139,6 +139,14 @@ class TreeLearner:
     def predict_held_out(self, members: Forest, held_out: RowLists) -> Outputs:
         """Each tree's predictions for its own list of training rows."""
         return members.predict_lists(self.training.X, held_out)
+
+    def arrange(self, members: Forest, rows: slice) -> NDArray[np.int64]:
+        """These training rows' numbers, in an order in which they are soon predicted."""
+        return members.arrange(self.training.X, rows)
+
+    def predict_left_out(self, members: Forest, left_out: LeftOut) -> Outputs:
+        """Some trees' predictions for those of some training rows that each left out."""
+        return members.predict_left_out(self.training.X, left_out)
 
     def predict_training(self, members: Forest, rows: slice) -> NDArray[np.float64]:
         """All trees' predictions for a block of training rows."""

@@ -35,9 +35,15 @@ def apply_transform(pool: Span, transform: int, matrix: Matrix, row: int) -> Any
     kind, feature, start, size = read_transform(pool, transform)
     if kind == COMBINED:
         return _combine(pool[start:], size, matrix, row)
+    return place_in_transform(pool, kind, start, size, cell(matrix, row, feature))
+
+
+@inline
+def place_in_transform(pool: Span, kind: int, start: int, size: int, level: float) -> Any:
+    """A level's place in an order of any kind."""
     if kind == LISTED:
-        return _listed_place(pool[start:], size, cell(matrix, row, feature))
-    return place_in_order(pool, kind, start, size, cell(matrix, row, feature))
+        return _listed_place(pool[start:], size, level)
+    return place_in_order(pool, kind, start, size, level)
 
 
 @inline

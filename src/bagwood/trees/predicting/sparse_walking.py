@@ -60,7 +60,7 @@ def traverse_sparse(
         for tree in range(n_trees):
             _walk(forest, tree, table, work, n_rows)
             members = range(tree, tree + 1)
-            write_results(forest, members, work.leaves, n_rows, mode, first, tree_step, out)
+            write_results(forest, members, work.leaves, n_rows, 6, mode, first, tree_step, out)
         _mark(table, work, n_rows, False)
     if mode >= MEAN:
         for i in range(start * trees.n_outputs, stop * trees.n_outputs):
