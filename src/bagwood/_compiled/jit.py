@@ -67,7 +67,7 @@ def inline(function: F) -> F:
 
 
 def subroutine(function: F) -> F:
-    """Compile a function that only kernels call, and that is too long or rare to merge."""
+    """Compile a function that only kernels call, and that is too long to copy into several."""
     return _helper(function, forceinline=False)  # If not given, it is taken from the first caller.
 
 
@@ -106,6 +106,12 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
 
     def _optimize_final_module(self) -> None:
         """LLVM's usual passes, without the round that Numba adds for reference counts."""
+        for function in self._final_module.functions:
+            if function.linkage == binding.Linkage.linkonce_odr:
+                function.linkage = binding.Linkage.internal  # If called once, it is then merged.
+        for variable in self._final_module.global_variables:
+            if variable.linkage == binding.Linkage.common:  # Environments, which are slow to load.
+                variable.linkage = binding.Linkage.linkonce_odr  # Those that are unused now go.
         tuning = binding.create_pipeline_tuning_options(speed_level=3)
         tuning.loop_unrolling = tuning.loop_vectorization = self.reshapes_loops
         tuning.slp_vectorization = False
@@ -137,11 +143,6 @@ class _Lower(Lower):  # type: ignore[misc]
         }
         counts = Counter(chain(*names.values()))
         self._singly_assigned_vars |= {name for name in names[self.firstblk] if counts[name] == 1}
-
-    def emit_environment_object(self) -> None:
-        """Leave a helper's to be declared if it is used, as it is by ``print``."""
-        if not self.flags.no_cpython_wrapper:
-            super().emit_environment_object()
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
