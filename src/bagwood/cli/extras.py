@@ -16,7 +16,11 @@ _FIGURES_AT_ONCE = 500_000
 
 @dataclass(frozen=True)
 class Extras:
-    """What to write besides the prediction."""
+    """What to write besides the prediction.
+
+    The model is a ``StoredModel``. Predictions and probabilities come from its state, since its
+    estimator would import scikit-learn, which takes longer than all the rest of a short run.
+    """
 
     probabilities: Annotated[
         bool, option("Add the probability of each class.", "--probabilities")
@@ -62,25 +66,25 @@ class Extras:
         for name in (field.name for field in fields(self) if is_survival(model)):
             if name != "at" and getattr(self, name):
                 raise ValueError(f"--{name} is not for a survival forest. Try --at TIME.")
-        is_classifier = hasattr(model, "classes_")
+        is_classifier = bool(classes_of(model))
         if self.probabilities and not is_classifier:
             raise ValueError("--probabilities is for classes. For numbers, try --interval 0.9.")
         for flag, given in ("--interval", self.interval is not None), ("--quantiles", self.levels):
             if given and is_classifier:
                 raise ValueError(f"{flag} is for numbers. For classes, try --probabilities.")
-            if given and not hasattr(model, "predict_interval"):
+            if given and not hasattr(model.estimator, "predict_interval"):
                 raise ValueError(f"{flag} needs a forest, and this model is a single tree.")
         for flag, given in ("--std", self.std), ("--quantiles", self.levels):
-            if given and hasattr(model, "parts_"):
+            if given and hasattr(model.estimator, "parts_"):
                 instead = "--probabilities" if is_classifier else "--interval 0.9"
                 raise ValueError(
                     f"{flag} is not for a blended forest. Try {instead}, or fit --model forest."
                 )
-        if self.std and not hasattr(model, "predict_std"):
+        if self.std and not hasattr(model.estimator, "predict_std"):
             raise ValueError("--std needs a forest that predicts numbers or classes.")
         if self.interval is not None and not 0 < self.interval < 1:
             raise ValueError(f"--interval takes a share such as 0.9, not {self.interval:g}.")
-        if self.levels and not getattr(model, "quantiles", False):
+        if self.levels and not model.parameters.get("quantiles"):
             raise ValueError(
                 "Quantiles need the training targets, which this model does not keep. Fit it again"
                 " with --quantiles, or use --interval 0.9, which needs none."
@@ -91,7 +95,7 @@ class Extras:
     def most_rows(self, model: Any) -> int:
         """How many rows to predict at once, given the figures that each needs."""
         figures: int = max(len(classes_of(model)), 1) * (
-            model.n_features_in_ if self.explain else 1
+            len(model.fitted_.schema.kinds) if self.explain else 1
         )
         return max(_FIGURES_AT_ONCE // (figures + len(self.levels) + len(self.times)), 100)
 
@@ -103,9 +107,9 @@ class Extras:
         if not (self.explain and (classes := classes_of(model))):
             return None
         if label is None:
-            label = bw.summary(model).positive
+            label = bw.summary(model.estimator).positive
         if label is None:  # With no out-of-bag results, base values tell the classes' shares.
-            label = classes[rarest_class(bw.shap_values(model, X[:1]).base_values[0])]
+            label = classes[rarest_class(bw.shap_values(model.estimator, X[:1]).base_values[0])]
         override = " Choose another with --positive CLASS." * (self.positive is None)
         console.note(f"Contributions are to the probability of the class {label!r}.{override}")
         return classes.index(label)
@@ -114,28 +118,33 @@ class Extras:
         """The prediction and the extras for a block of rows, by column name."""
         columns: dict[str, Any] = {}
         if is_survival(model):
-            columns |= {"risk": model.predict(X), "median": model.predict_median(X)}
+            columns["risk"] = model.estimator.predict(X)
+            columns["median"] = model.estimator.predict_median(X)
             if times := self.times:
                 names = (f"survival_{time:.15g}" for time in times)
-                columns.update(zip(names, model.predict_survival(X, times).T, strict=True))
-        elif self.probabilities:
-            shares = model.predict_proba(X)
-            columns["prediction"] = model.classes_[shares.argmax(axis=1)]
-            names = (f"probability_{label}" for label in model.classes_)
-            columns.update(zip(names, shares.T, strict=True))
+                columns.update(
+                    zip(names, model.estimator.predict_survival(X, times).T, strict=True)
+                )
         else:
-            columns["prediction"] = model.predict(X)
+            state = model.fitted_
+            outputs = state.outputs(X, model.parameters.get("n_jobs"))
+            columns["prediction"] = state.task.decode(outputs)
+            if self.probabilities:
+                names = (f"probability_{label}" for label in state.task.classes[0])
+                columns.update(zip(names, outputs.T, strict=True))
         if self.std:
-            errors = model.predict_std(X)
+            errors = model.estimator.predict_std(X)
             by_class = zip((f"std_{label}" for label in classes_of(model)), errors.T, strict=True)
             columns.update(by_class if errors.ndim > 1 else {"std": errors})
         if self.interval is not None:
-            columns["lower"], columns["upper"] = model.predict_interval(X, self.interval).T
+            columns["lower"], columns["upper"] = model.estimator.predict_interval(
+                X, self.interval
+            ).T
         if levels := self.levels:
             names = (f"quantile_{level:.15g}" for level in levels)
-            columns.update(zip(names, model.predict_quantiles(X, levels).T, strict=True))
+            columns.update(zip(names, model.estimator.predict_quantiles(X, levels).T, strict=True))
         if self.explain:
-            shap = bw.shap_values(model, X)
+            shap = bw.shap_values(model.estimator, X)
             values, base = shap.values, shap.base_values
             if explained is not None:
                 values, base = values[:, :, explained], base[:, explained]

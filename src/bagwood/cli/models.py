@@ -1,9 +1,10 @@
-"""What the commands ask of a model, and what ``fit`` keeps with it for the others."""
+"""What the commands ask of a model, and what ``fit`` keeps with it for the others.
+
+A model here is an estimator or a ``StoredModel``: both have ``fitted_`` and may have ``metadata_``.
+"""
 
 from pathlib import Path
 from typing import Any
-
-import bagwood as bw
 
 from .._wording import format_list
 from .arguments import as_number
@@ -13,17 +14,21 @@ _BOOLEANS = {"true": True, "yes": True, "false": False, "no": False}
 
 def load_model(path: Path) -> Any:
     """A stored model that predicts one column."""
-    from ..fitting import supervised_state
+    from ..fitting import fitted_state, supervised_state
+    from ..io.models.storing import open_file
 
-    model = bw.load(path)
-    if supervised_state(model).task.n_columns > 1 and not is_survival(model):
+    model = open_file(path)[0]
+    task = fitted_state(model).task
+    if not task.has_target:
+        supervised_state(model.estimator)  # Its refusal names the class.
+    if task.n_columns > 1 and not is_survival(model):
         raise ValueError("This model predicts several columns at once. Use it from Python.")
     return model
 
 
 def is_survival(model: Any) -> bool:
     """Whether a model predicts the time to an event."""
-    return hasattr(model, "predict_survival")
+    return bool(model.fitted_.task.name == "survival")
 
 
 def remember(model: Any, **options: Any) -> None:
@@ -34,12 +39,12 @@ def remember(model: Any, **options: Any) -> None:
 
 def remembered(model: Any, option: str) -> Any:
     """What ``fit`` kept as ``reading``, or under the name of an option; else None."""
-    return getattr(model, "metadata_", {}).get(option)
+    return (getattr(model, "metadata_", None) or {}).get(option)
 
 
 def classes_of(model: Any) -> list[Any]:
     """A model's classes. A regressor has none."""
-    return model.classes_.tolist() if hasattr(model, "classes_") else []
+    return [label for labels in model.fitted_.task.classes for label in labels.tolist()]
 
 
 def names_label(text: str, label: Any) -> bool:

@@ -52,7 +52,7 @@ def table_options(reading: Reading, model: Any = None) -> Options:
 
 def model_inputs(model: Any, names: list[str]) -> list[Wanted]:
     """The columns that a model takes, with the types and labels that it was fitted on."""
-    schema = model.schema_
+    schema = model.fitted_.schema
     if schema.names is None and len(names) != len(schema.kinds):
         raise TableError(
             f"the model was fitted on {len(schema.kinds)} columns without names, and this table"

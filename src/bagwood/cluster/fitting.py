@@ -17,7 +17,7 @@ from ..bagging import AtLeast, Draws, Learner, Resampling, Threads, count_thread
 from ..bagging.ensemble import finish_tally, gather_evidence, with_progress
 from ..bagging.out_of_bag import start_tally
 from ..bagging.resampling import resample_size
-from ..blending import BlendRecipe
+from ..blending.recipe import BlendRecipe
 from ..fitting import Fitted, Recipe, TrainingFacts, as_seed
 from ..fitting.draws import plan_draws, robust_share
 from ..fitting.fit import make_state, wants_out_of_bag

@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import bdtrc
 
 from .columns import LabelColumn
 from .levels import Level, as_level
@@ -82,7 +81,11 @@ class Category:
         if n_unseen == n_rows and self._looks_complete(n_rows):
             return True
         share = self._likely_share
-        return n_unseen > share * n_rows and bdtrc(n_unseen - 1, n_rows, share) < _FALSE_ALARMS
+        if n_unseen <= share * n_rows:
+            return False
+        from scipy.special import bdtrc
+
+        return bool(bdtrc(n_unseen - 1, n_rows, share) < _FALSE_ALARMS)
 
     def _looks_complete(self, n_unseen: int) -> bool:
         """Whether no level is rare, so that a row or two with nothing but unseen ones are news."""

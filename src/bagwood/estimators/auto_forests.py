@@ -11,7 +11,8 @@ from sklearn.utils import column_or_1d
 
 from .._messages import message
 from ..bagging import samplers
-from ..blending import Blend, BlendRecipe, Parts
+from ..blending import Blend, Parts
+from ..blending.recipe import BlendRecipe
 from ..data.sparse import take_rows
 from ..fitting import Recipe, fitted_state
 from ..tasks import TrainingData

@@ -17,7 +17,8 @@ from sklearn.utils.metaestimators import available_if
 
 from ..bagging import aggregators
 from ..fitting import Recipe, fitted_state
-from ..members import LearnerRecipe, Learners, MemberRecipe, TreeRecipe
+from ..members import MemberRecipe, TreeRecipe
+from ..members.learners import LearnerRecipe, Learners
 from ..members.outside_learner import Member
 from ..members.tables import take
 from ..tasks import TrainingData

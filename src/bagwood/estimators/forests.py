@@ -19,7 +19,6 @@ from .base import Classifier, Floats, Model, Regressor, lazy_on_dask
 from .dependence import RecursionOnRequest
 from .ensemble import Ensemble
 from .parameters import check_parameters
-from .single_trees import as_single_trees, tree_like
 from .tree_models import TreeModel
 
 
@@ -37,6 +36,8 @@ class ManyTrees(TreeModel):
     @property
     def estimator(self) -> Any:
         """An unfitted single tree with the forest's settings."""
+        from .single_trees import tree_like  # It imports much of scikit-learn.
+
         return tree_like(self)
 
     @property
@@ -48,6 +49,8 @@ class ManyTrees(TreeModel):
     @property
     def estimators_(self) -> list[Any]:
         """The trees, as read-only ``DecisionTree*`` estimators."""
+        from .single_trees import as_single_trees
+
         return as_single_trees(self, fitted_state(self))
 
 

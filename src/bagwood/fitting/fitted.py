@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.exceptions import NotFittedError
 
 from .._messages import message
 from ..bagging import Adjustments, Aggregator, OutOfBag, Resampling, Sampler
@@ -181,6 +180,8 @@ def fitted_state(model: Any) -> Fitted:
     name = type(model).__name__
     if not hasattr(type(model), "schema_"):
         raise TypeError(f"A bagwood estimator is needed here, and {name} is not one.")
+    from sklearn.exceptions import NotFittedError
+
     raise NotFittedError(  # In scikit-learn's words, which programs match.
         f"This {name} instance is not fitted yet. Call 'fit' with appropriate arguments before "
         "using this estimator."

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
+import sys
 import warnings
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
-from sklearn.feature_selection import SelectorMixin, VarianceThreshold
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import TargetEncoder
 from sklearn.utils import get_tags
 
 from .._wording import format_list
@@ -43,7 +41,7 @@ def last_step(
     >>> tree.schema_.labels, rows.tolist()
     (('x0_ash', 'x0_oak'), [[0.0, 1.0]])
     """
-    if not isinstance(model, Pipeline):
+    if not _is_pipeline(model):
         return model, X
     *steps, final = steps_of(model)
     state = fitted_state(final)
@@ -70,7 +68,7 @@ def last_step(
 
 def steps_of(model: Any) -> list[Any]:
     """The estimators that a row passes, with nested pipelines opened. The last is the model."""
-    if not isinstance(model, Pipeline):
+    if not _is_pipeline(model):
         return [model]
     used = (step for _, step in model.steps if step is not None and step != "passthrough")
     return [inner for step in used for inner in steps_of(step)]
@@ -78,12 +76,14 @@ def steps_of(model: Any) -> list[Any]:
 
 def fit_steps(steps: list[Any], X: Any, y: Any) -> Any:
     """Fit these transformers in turn, and return what the last gives."""
+    from sklearn.pipeline import make_pipeline
+
     return make_pipeline(*steps, "passthrough").fit_transform(X, y)
 
 
 def with_last_step(pipeline: Any, model: Any) -> Any:
     """The same pipeline, changed to end in this model; the model itself, if there is none."""
-    if not isinstance(pipeline, Pipeline):
+    if not _is_pipeline(pipeline):
         return model
     name, last = pipeline.steps[-1]
     pipeline.steps[-1] = name, with_last_step(last, model)
@@ -92,6 +92,8 @@ def with_last_step(pipeline: Any, model: Any) -> Any:
 
 def doubt_about(steps: list[Any]) -> str | None:
     """Why out-of-bag results may flatter, if a step learns from y and does not cross-fit."""
+    from sklearn.pipeline import make_pipeline
+
     parts = make_pipeline(*steps, "passthrough").get_params().values()
     names = dict.fromkeys(type(part).__name__ for part in parts if _learns_from_target(part))
     if not names:
@@ -102,7 +104,16 @@ def doubt_about(steps: list[Any]) -> str | None:
     )
 
 
+def _is_pipeline(model: Any) -> bool:
+    """There is none until its module is imported, which a short run should not wait for."""
+    module = sys.modules.get("sklearn.pipeline")
+    return module is not None and isinstance(model, module.Pipeline)
+
+
 def _learns_from_target(part: Any) -> bool:
+    from sklearn.feature_selection import SelectorMixin, VarianceThreshold
+    from sklearn.preprocessing import TargetEncoder
+
     if isinstance(part, SelectorMixin):  # Their tags do not all tell.
         return not isinstance(part, VarianceThreshold)
     if not (isinstance(part, BaseEstimator) and hasattr(part, "transform")):

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..bagging import samplers
 from ..estimators.auto_forests import AutoForestModel
-from ..estimators.bagging import Bagging
+from ..estimators.forests import ForestModel
 from ..fitting import Fitted
 from ..members.base import count_features
 
@@ -21,7 +21,7 @@ def describe_ensemble(model: Any, state: Fitted) -> tuple[str, dict[str, Any]]:
         learner = "tree" if model.estimator is None else type(model.estimator).__name__
         kind = f"Bagged {learner}"
         settings = {"members": count, "inputs_per_member": state.max_features}
-    elif isinstance(model, Bagging):
+    elif not isinstance(model, ForestModel):
         kind = "Bagged trees"
         if model.estimator is not None:
             settings["inputs_per_split"] = count_features(

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +15,10 @@ from ..bagging import Aggregator, Learner, OutOfBag, Outputs, Resampling, RowLis
 from ..data import Schema
 from ..tasks import Task, TrainingData
 from ..trees import Forest
-from .outside_learner import Member
 from .pruning import PruningPath
+
+if TYPE_CHECKING:
+    from .outside_learner import Member
 
 Floats = NDArray[np.float64]
 Inputs = tuple[Schema, Any, NDArray[np.uint64]]  # The schema, the encoded table, each row's hash.

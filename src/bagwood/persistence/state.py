@@ -19,8 +19,7 @@ from ..bagging.resampling import MAX_ROWS
 from ..blending import Blend
 from ..data import Fingerprint, Schema
 from ..fitting import Fitted, TrainingFacts
-from ..members import Learners, Members, SurvivalTrees, Trees
-from ..members.outside_learner import Member
+from ..members import Members, SurvivalTrees, Trees
 from ..members.pruning import PruningPath
 from ..tasks import Classification, NoTarget, Regression, Task
 from ..trees import CRITERIA
@@ -118,9 +117,7 @@ def read_state(stored: Record, version: int, read_learner: Callable[[Any], Any])
     elif forest is not None:
         members = Trees(forest, stored.optional_part("pruning_path", _read_path))
     else:
-        records = (Record(each, "learner") for each in stored.typed("learners", list))
-        members = Learners([_read_member(r, n_features, read_learner) for r in records], task)
-        stored.check(len(members), "learners", "is empty")
+        members = _read_learners(stored, task, n_features, read_learner)
     n_judged = 1 if blended else len(members)  # A blend is judged out of bag as a whole.
     leaks = tuple(stored.typed("leaks", list))
     stored.check(all(type(j) is int for j in leaks), "leaks", "holds what is no input")
@@ -221,13 +218,22 @@ def _read_training(stored: Record) -> TrainingFacts:
     )
 
 
-def _store_member(member: Member, store_learner: Callable[[Any], Any]) -> Stored:
+def _store_member(member: Any, store_learner: Callable[[Any], Any]) -> Stored:
     return {"model": store_learner(member.estimator), "features": member.features}
 
 
-def _read_member(stored: Record, n_features: int, read_learner: Callable[[Any], Any]) -> Member:
-    features = stored.optional("features", stored.bounded, (None,), 0, n_features - 1)
-    return Member(read_learner(stored["model"]), features)
+def _read_learners(
+    stored: Record, task: Task, n_features: int, read_learner: Callable[[Any], Any]
+) -> Members:
+    from ..members.learners import Learners
+    from ..members.outside_learner import Member
+
+    members = []
+    for each in (Record(fields, "learner") for fields in stored.typed("learners", list)):
+        features = each.optional("features", each.bounded, (None,), 0, n_features - 1)
+        members.append(Member(read_learner(each["model"]), features))
+    stored.check(members, "learners", "is empty")
+    return Learners(members, task)
 
 
 def _store_path(path: PruningPath) -> Stored:

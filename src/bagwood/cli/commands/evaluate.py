@@ -34,7 +34,7 @@ def evaluate(
     from ..held_out import read_held_out
     from ..unseen import telling_of_unseen_labels
 
-    model = load_model(model_file)
+    model = load_model(model_file).estimator
     target = target or fitted_state(model).training.target_name
     if target is None:
         raise ValueError("The model does not know the name of its target. Give --target COLUMN.")

@@ -91,7 +91,8 @@ class ModelFile(Result):
 
 def describe(path: str | os.PathLike[str]) -> ModelFile:
     """Check a model file, and list what it holds."""
-    model, version, release = open_file(path)
+    stored, version, release = open_file(path)
+    model = stored.estimator
     state: Fitted = model.fitted_
     schema = state.schema
     forests = [each for each in _models(state) if isinstance(each, Forest)]

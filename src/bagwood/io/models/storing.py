@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import os
 import struct
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +16,7 @@ import numpy as np
 from ... import __version__, estimators
 from ..._records import Record
 from ...blending import Blend
-from ...fitting import fitted_state
+from ...fitting import Fitted, fitted_state
 from ...persistence.migrations import VERSION
 from ...persistence.plain import OutsideCodeError, from_plain, to_plain
 from ...persistence.state import newer_version, read_state, store_state
@@ -42,6 +45,29 @@ _KIND_OF = {name: kind for kind, name in _KINDS.items()}
 
 # What the constructors of labels, schemas and samplers raise for arguments of the wrong sort.
 _FAULTS = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
+
+
+@dataclass(frozen=True, eq=False)
+class StoredModel:
+    """A model as its file has it. Its state can predict, with no wait for scikit-learn to load."""
+
+    source: str  # The file's name, for messages.
+    kind: str
+    parameters: dict[str, Any]
+    learner: StoredModel | None
+    metadata_: Any
+    fitted_: Fitted | None
+
+    @cached_property
+    def estimator(self) -> Any:
+        """The same as a scikit-learn estimator."""
+        learner = {"estimator": self.learner.estimator} if self.learner else {}
+        with _naming_damage(self.source):
+            model = getattr(estimators, _KINDS[self.kind])(**self.parameters | learner)
+        for name in "metadata_", "fitted_":
+            if (value := getattr(self, name)) is not None:
+                setattr(model, name, value)
+        return model
 
 
 def save(model: Any, path: str | os.PathLike[str], *, per_row: bool = False) -> None:
@@ -114,10 +140,10 @@ def load(path: str | os.PathLike[str]) -> Any:
     ...     bw.load(f"{folder}/t.bagwood")
     DecisionTreeRegressor()
     """
-    return open_file(path)[0]
+    return open_file(path)[0].estimator
 
 
-def open_file(path: str | os.PathLike[str]) -> tuple[Any, int, str]:
+def open_file(path: str | os.PathLike[str]) -> tuple[StoredModel, int, str]:
     """The model in a file, the version of its format, and the release that wrote it."""
     name = f"'{os.fspath(path)}'"
     with Path(path).expanduser().open("rb") as file:
@@ -130,16 +156,24 @@ def open_file(path: str | os.PathLike[str]) -> tuple[Any, int, str]:
                 remedy = "It looks like a pickle: if you trust it, open it with joblib.load."
             raise ValueError(f"{name} is not a bagwood model file. {remedy}")
         data = file.read()
-    try:
+    with _naming_damage(name):
         version, body = container.verify(data)
         if version <= VERSION:
             document = Record(container.read(body), "file")
             del data, body
-            model = _read_model(document["model"], version, fitted=True)
+            model = _read_model(document["model"], name, version, fitted=True)
             return model, version, document.typed("written_by", str)
-    except (*_FAULTS, struct.error) as error:
-        raise ValueError(f"{name} is damaged: {error}. Copy or save the model again.") from None
     raise newer_version(version, name)
+
+
+@contextmanager
+def _naming_damage(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (*_FAULTS, struct.error) as error:
+        if str(error).startswith(verdict := f"{name} is damaged"):  # Said of a bagged learner.
+            raise
+        raise ValueError(f"{verdict}: {error}. Copy or save the model again.") from None
 
 
 def _kind_of(model: Any) -> str | None:
@@ -165,18 +199,20 @@ def _store_model(model: Any, per_row: bool) -> dict[str, Any]:
     }
 
 
-def _read_model(fields: Any, version: int, fitted: bool) -> Any:
+def _read_model(fields: Any, source: str, version: int, fitted: bool) -> StoredModel:
     stored = Record(fields, "model")
     parameters = {name: from_plain(each) for name, each in stored.typed("parameters", dict).items()}
+    learner, state = None, None
     if stored["learner"] is not None:
-        parameters["estimator"] = _read_model(stored["learner"], version, fitted=False)
+        learner = _read_model(stored["learner"], source, version, fitted=False)
     kind = stored.choice("kind", _KINDS)
-    model = getattr(estimators, _KINDS[kind])(**parameters)
-    if stored["metadata"] is not None:
-        model.metadata_ = from_plain(stored["metadata"])
     if fitted or stored["state"] is not None:
-        read_learner = partial(_read_model, version=version, fitted=True)
-        model.fitted_ = state = stored.part("state", read_state, version, read_learner)
+        state = stored.part(
+            "state",
+            read_state,
+            version,
+            lambda member: _read_model(member, source, version, fitted=True).estimator,
+        )
         learners = state.members.learners
         suits = (
             bool(state.task.classes) == kind.endswith("classifier")
@@ -191,4 +227,4 @@ def _read_model(fields: Any, version: int, fitted: bool) -> Any:
         for member in learners if state.task.classes else ():
             known = np.isin(member.estimator.classes_, np.arange(len(state.task.classes[0])))
             stored.check(known.all(), "state", "has a learner of other classes")
-    return model
+    return StoredModel(source, kind, parameters, learner, from_plain(stored["metadata"]), state)
