@@ -13,8 +13,8 @@ from bagwood.cli import main
 atexit.register(lambda: pathlib.Path("modules.txt").write_text(" ".join(sys.modules)))
 main()
 """
-NEVER = "matplotlib duckdb dask jinja2 numba.np.linalg "
-NOT_TO_PREDICT = NEVER + "sklearn scipy.special scipy.linalg scipy.optimize rich"
+NEVER = "matplotlib duckdb dask jinja2 clevercsv numba.np.linalg "
+NOT_TO_PREDICT = NEVER + "sklearn scipy.sparse scipy.special scipy.linalg scipy.optimize rich"
 
 
 @pytest.mark.parametrize(

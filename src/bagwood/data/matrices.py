@@ -6,21 +6,21 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse import csc_array, csr_array, issparse
 
 from .._messages import PythonOnly, message
 from .names import column_name
-from .sparse import canonical
+from .sparse import canonical, is_sparse
 
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
 def as_floats(block: Any) -> Any:
     """A block of plain numbers as contiguous or CSR floats, with no copy if it is that already."""
-    if issparse(block):
+    if is_sparse(block):
         rows = canonical(block)
-        return csr_array((as_floats(rows.data), rows.indices, rows.indptr), rows.shape)
+        return scipy.sparse.csr_array((as_floats(rows.data), rows.indices, rows.indptr), rows.shape)
     if block.dtype in FLOATS and block.flags.forc and block.flags.aligned:
         return block
     with np.errstate(over="ignore"):
@@ -66,7 +66,9 @@ def _stack_sparse(columns: Iterable[NDArray[Any]], shape: tuple[int, int]) -> An
         rows.append(np.flatnonzero(values != 0).astype(np.int32))
         stored.append(as_floats(values[rows[-1]]))
     starts = np.cumsum([0, *map(len, rows)])
-    return as_floats(csc_array((np.concatenate(stored), np.concatenate(rows), starts), shape))
+    return as_floats(
+        scipy.sparse.csc_array((np.concatenate(stored), np.concatenate(rows), starts), shape)
+    )
 
 
 def _is_lossless(narrow: NDArray[Any], values: NDArray[Any]) -> bool:

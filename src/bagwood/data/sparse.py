@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, issparse
 
 from .._memory import available_memory
 from .columns import fits_float64
@@ -16,19 +17,24 @@ _CELLS_PER_ENTRY = 16  # A fuller table is faster dense, and takes only a few ti
 _MOST_ENTRIES = 2**31 - 1
 
 
+def is_sparse(X: Any) -> bool:
+    """Whether X is SciPy's sparse matrix. SciPy loads that module, slowly, only once it is used."""
+    return "scipy.sparse" in sys.modules and bool(scipy.sparse.issparse(X))
+
+
 def stays_sparse(shape: tuple[int, ...], n_entries: int) -> bool:
     """Whether a table that stores so many values is better left sparse."""
     return int(shape[0]) * int(shape[1]) > max(_FEW_CELLS, _CELLS_PER_ENTRY * int(n_entries))
 
 
-def canonical(X: Any) -> csr_array:
+def canonical(X: Any) -> scipy.sparse.csr_array:
     """X as CSR with 32-bit indices that ascend within a row. X itself is never changed."""
     if max(X.nnz, *X.shape) > _MOST_ENTRIES:
         raise ValueError(
             f"A sparse X can have up to {_MOST_ENTRIES:,} rows, columns and stored values, but "
             f"this has shape {X.shape} and stores {X.nnz:,}. Keep fewer rows or columns."
         )
-    rows = csr_array(X)
+    rows = scipy.sparse.csr_array(X)
     try:
         rows.check_format()  # Kernels trust the indices.
     except ValueError as error:
@@ -43,7 +49,7 @@ def canonical(X: Any) -> csr_array:
 
 def densify(X: Any) -> NDArray[Any]:
     """A table as an array, of float32 if it was sparse and that is smaller and loses nothing."""
-    if not issparse(X):
+    if not is_sparse(X):
         return np.asarray(X)
     if X.dtype.kind in "iuf" and X.dtype.itemsize > 4:
         X = X.tocsr()
@@ -63,7 +69,7 @@ def densify(X: Any) -> NDArray[Any]:
 
 def as_dense(part: Any) -> NDArray[Any]:
     """A small part of a table as an array, whether or not the table is sparse."""
-    return np.asarray(part.toarray() if issparse(part) else part)
+    return np.asarray(part.toarray() if is_sparse(part) else part)
 
 
 def dense_column(matrix: Any, j: int) -> NDArray[Any]:
@@ -73,17 +79,17 @@ def dense_column(matrix: Any, j: int) -> NDArray[Any]:
 
 def filled_columns(part: Any) -> tuple[NDArray[np.intp], NDArray[Any]]:
     """A few rows as an array without the columns that store nothing, and which are left."""
-    if not issparse(part):
+    if not is_sparse(part):
         return np.arange(part.shape[1]), np.asarray(part)
-    rows = csr_array(part)
+    rows = scipy.sparse.csr_array(part)
     columns, places = np.unique(rows.indices, return_inverse=True)
-    narrow = csr_array((rows.data, places, rows.indptr), (rows.shape[0], len(columns)))
+    narrow = scipy.sparse.csr_array((rows.data, places, rows.indptr), (rows.shape[0], len(columns)))
     return columns.astype(np.intp), narrow.toarray()
 
 
 def has_values(matrix: Any) -> NDArray[np.bool_]:
     """Which columns of an encoded table are not missing throughout."""
-    if not issparse(matrix):
+    if not is_sparse(matrix):
         return np.asarray(~np.isnan(np.fmax.reduce(matrix)))
     gaps = np.bincount(matrix.indices[np.isnan(matrix.data)], minlength=matrix.shape[1])
     return np.asarray(gaps < matrix.shape[0])
@@ -91,4 +97,4 @@ def has_values(matrix: Any) -> NDArray[np.bool_]:
 
 def take_rows(matrix: Any, rows: Any) -> Any:
     """Some rows of an encoded table, as kernels take them."""
-    return matrix[rows] if issparse(matrix) else np.ascontiguousarray(matrix[rows])
+    return matrix[rows] if is_sparse(matrix) else np.ascontiguousarray(matrix[rows])

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import narwhals as nw
 import narwhals.dependencies as libraries
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, issparse
 
 from .columns import EXACT_INTEGERS, fits_float64
 from .dicts import cells_of, holds_dicts, keys_of
 from .reading import is_polars_own
-from .sparse import densify, stays_sparse
+from .sparse import densify, is_sparse, stays_sparse
 
 _SHORT_COLUMN = 4096  # Rows that take about as long to convert as a column takes to hand over.
 _MANY_COLUMNS = 64  # From here, pandas hands over columns faster in groups than one by one.
@@ -50,7 +50,7 @@ def read_any(X: Any) -> Table:
         return from_array(X)
     if libraries.is_pandas_dataframe(X):
         return _from_pandas(X)
-    if issparse(X):
+    if is_sparse(X):
         return _from_sparse(X)
     if libraries.is_polars_dataframe(X):
         return _from_polars(X)
@@ -124,7 +124,7 @@ def _pandas_names(frame: Any) -> tuple[str, ...] | None:
 def _from_sparse(X: Any, names: tuple[str, ...] | None = None) -> Table:
     if X.ndim != 2 or not stays_sparse(X.shape, X.nnz):
         return from_array(densify(X), names)
-    rows = csr_array(X)
+    rows = scipy.sparse.csr_array(X)
     by_column = functools.cache(rows.tocsc)
     block = rows if rows.dtype.kind in "biuf" and fits_float64(rows.data) else None
     return Table(X.shape, names, lambda j: by_column()[:, [j]].toarray()[:, 0], block, True)

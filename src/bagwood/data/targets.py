@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import narwhals.dependencies as libraries
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
 
 from .._messages import PythonOnly, message
 from .._wording import format_list
 from .columns import LabelColumn, as_labels, as_numbers
 from .reading import is_polars_own, read_column
+from .sparse import is_sparse
 from .tables import read_any
 
 _SMALL_LABEL = 2**14
@@ -112,7 +112,7 @@ def _columns(values: Any, name: str, n_rows: int | None) -> list[Any]:
             "y is a survival target, whose censored times are neither numbers to predict nor "
             "classes. Use bw.RandomSurvivalForest."
         )
-    if issparse(values):
+    if is_sparse(values):
         raise ValueError(f"A sparse {name} is not supported. Pass {name}.toarray().")
     if (
         libraries.is_pandas_series(values)

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import issparse
 
 from ..bagging import Truth
 from ..data import Fingerprint, Schema
+from ..data.sparse import is_sparse
 from .task import Task
 
 
@@ -71,6 +71,6 @@ class TrainingData:
         ):
             return X
         try:
-            return None if issparse(X) else Schema.learn_and_encode(X)[1]
+            return None if is_sparse(X) else Schema.learn_and_encode(X)[1]
         except (ValueError, TypeError, MemoryError):
             return None

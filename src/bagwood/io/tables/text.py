@@ -60,6 +60,16 @@ def _possible_separators(sample: str) -> str:
     return ",;\t| " if all(" " in line for line in lines) or (in_columns and has_names) else ",;\t|"
 
 
+def _detect_dialect(sample: str, separators: str) -> Any:
+    """The library's verdict, which is slow to import. With only commas, there is none to give."""
+    if not set(sample) & (set(separators + "\\") - {","}):
+        return None
+    import clevercsv
+
+    shapes = re.sub(r"\d", "1", sample)  # the library judges each different cell, slowly
+    return clevercsv.Detector().detect(shapes, separators, method="consistency")
+
+
 def _single_spaces(text: str) -> str:
     """Aligned columns with one space between cells, and none around a row."""
     if not any(gap in f"\n{text}" for gap in ("\t", "  ", " \n", "\n ")):
@@ -72,14 +82,11 @@ class DelimitedText:
     """A text of separated values. Spaces as the separator may come in runs."""
 
     def __init__(self, file: TextIO, options: Options) -> None:
-        import clevercsv
-
         self._file, self._options, self._line = file, options, 1
         self._sample = self._read(_SAMPLE_SIZE).removeprefix("\ufeff")
         sample = "\n".join(self._sample[:_SAMPLE_SIZE].split("\n")[:100])
         candidates = options.separator or _possible_separators(sample)
-        shapes = re.sub(r"\d", "1", sample)  # the library judges each different cell, slowly
-        dialect = clevercsv.Detector().detect(shapes, candidates, method="consistency")
+        dialect = _detect_dialect(sample, candidates)
         # The library finds no dialect in one column, nor in a few short rows with odd quotes.
         everywhere = [mark for mark in ";\t" if all(mark in line for line in _table_lines(sample))]
         self.separator = (

@@ -8,8 +8,8 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse import csc_array, csr_array
 
 from ..._compiled.jit import kernel
 from ..._compiled.spans import Span
@@ -64,7 +64,9 @@ def rank_sparse(
         ranks[entries], zero_ranks[first:stop] = np.split(found, [entries.stop - entries.start])
 
     threads.map_blocks(rank, stored.nnz, _ENTRIES_PER_BLOCK)
-    ranked = csc_array((ranks, stored.indices, starts), (len(source_rows), len(features)))
+    ranked = scipy.sparse.csc_array(
+        (ranks, stored.indices, starts), (len(source_rows), len(features))
+    )
     stored = None  # Its values go before the second copy is made.
     # The grower reads a transform only of a category, and the last column's for their number.
     columns, categories = np.zeros(X.shape[1], _CATEGORY), np.flatnonzero(n_levels > 2)
@@ -80,7 +82,9 @@ def rank_sparse(
 def reorder_sparse(table: SparseRanks, source_rows: NDArray[np.int32]) -> SparseRanks:
     """The same ranks with the rows in another order."""
     shape = len(source_rows), len(table.features)
-    ranked = csr_array(table.by_row[::-1], shape)[np.argsort(table.source_rows)[source_rows]]
+    ranked = scipy.sparse.csr_array(table.by_row[::-1], shape)[
+        np.argsort(table.source_rows)[source_rows]
+    ]
     by_column, by_row = _entries(ranked.tocsc()), _entries(ranked)
     return table._replace(by_column=by_column, by_row=by_row, source_rows=source_rows)
 
