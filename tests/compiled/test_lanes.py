@@ -2,7 +2,7 @@ import numba
 import numpy as np
 import pytest
 
-from bagwood._compiled.lanes import load, running_sum, store, store_chosen
+from bagwood._compiled.lanes import gather_four_words, load, running_sum, store, store_chosen
 from bagwood._compiled.logarithms import log, log_ratio_parts
 from bagwood._compiled.picking import as_span, marked
 from bagwood._compiled.spans import spans
@@ -52,6 +52,19 @@ def test_chosen_lanes_are_packed_within_sixteen_items(dtype):
         end = positives(values, out)
         assert out[1:end].tolist() == values[values > 0].tolist()
         assert out[[0, 17, 18, 19]].tolist() == [-9] * 4
+
+
+def test_four_words_are_gathered_from_each_place():
+    @numba.njit
+    def read(table, rows, out):
+        words = gather_four_words(spans(table), spans(rows), 0, 7)
+        for i in range(4):
+            store(spans(out), 16 * i, words[i])
+
+    rng = np.random.default_rng(0)
+    table, rows = rng.integers(256, size=400, dtype=np.uint8), rng.integers(50, size=16, dtype="i4")
+    read(table, rows, out := np.empty((4, 16), np.int32))
+    assert np.array_equal(out.T, table[7 * rows[:, None] + np.arange(16)].view(np.int32))
 
 
 def test_marked_lanes_are_picked_in_order():

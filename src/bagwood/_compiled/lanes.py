@@ -229,17 +229,23 @@ def store_chosen(_: Any, span: Any, index: Any, lanes: Any, chosen: Any) -> Any:
     return types.intp(span, types.intp, LanesType(span.dtype), _MASK), emit
 
 
-def _gather(context: Any, builder: Any, args: Any, item: Any, extent: int) -> Any:
+def _load_each(context: Any, builder: Any, args: Any, item: Any, extent: int) -> list[Any]:
     # Sixteen plain loads: as fast as a gather instruction where that is fast, and never slow.
     span, indices, start, stride = args
-    vector = ir.Constant(ir.VectorType(item, LANES), ir.Undefined)
+    values = []
     for lane in range(LANES):
         if isinstance(indices.type, ir.VectorType):
             index = builder.extract_element(indices, _I32(lane))
         else:
             index = builder.load(address(context, builder, indices, builder.add(start, _I64(lane))))
         at = address(context, builder, span, builder.mul(builder.zext(index, _I64), stride), extent)
-        value = builder.load(builder.bitcast(at, item.as_pointer()), align=1)
+        values.append(builder.load(builder.bitcast(at, item.as_pointer()), align=1))
+    return values
+
+
+def _gather(context: Any, builder: Any, args: Any, item: Any, extent: int) -> Any:
+    vector = ir.Constant(ir.VectorType(item, LANES), ir.Undefined)
+    for lane, value in enumerate(_load_each(context, builder, args, item, extent)):
         vector = builder.insert_element(vector, value, _I32(lane))
     return vector
 
@@ -288,6 +294,28 @@ def gather_records(_: Any, span: Any, indices: Any, start: Any) -> Any:
         return context.make_tuple(builder, result, [floats, words])
 
     return result(span, indices, types.intp), emit
+
+
+@_intrinsic
+def gather_four_words(_: Any, span: Any, indices: Any, start: Any, stride: Any) -> Any:
+    """Like ``gather_words``, for the four int32s from each place on: four lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def join(a: Any, b: Any) -> Any:
+            return builder.shuffle_vector(a, b, _ints(range(2 * a.type.count)))
+
+        def mix(a: Any, b: Any, *pattern: int) -> Any:  # Within each quarter, which is cheap.
+            return builder.shuffle_vector(
+                a, b, _ints([q + i for q in (0, 4, 8, 12) for i in pattern])
+            )
+
+        rows = _load_each(context, builder, args, ir.VectorType(_I32, 4), 16)
+        a, b, c, d = (join(join(*rows[i:8:4]), join(*rows[8 + i :: 4])) for i in range(4))
+        pairs = [(mix(a, b, *half), mix(c, d, *half)) for half in ((0, 16, 1, 17), (2, 18, 3, 19))]
+        words = [mix(*pair, *half) for pair in pairs for half in ((0, 1, 16, 17), (2, 3, 18, 19))]
+        return context.make_tuple(builder, signature.return_type, words)
+
+    return types.UniTuple(_INTS, 4)(span, indices, types.intp, types.intp), emit
 
 
 @_intrinsic

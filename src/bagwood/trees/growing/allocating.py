@@ -15,6 +15,7 @@ from ..preparing.training_set import RankedData
 from .bundles.room import allocate_bundles
 from .sorting import DIGIT_BITS
 from .sum_trees import tree_room
+from .whole_rows import count_words, rows_worth_words
 from .workspace import (
     CHANNEL,
     COPIES,
@@ -62,6 +63,7 @@ def allocate_scratch(
     # Moments are made before any key is read, so one target's numbers can borrow the room.
     apart = data.n_targets > 1 or params.n_combined
     constrained, sorts = directions is not None, bool(params.exact or n_noted)
+    word_rows = rows_worth_words(data.ranks, params.max_features)
     return Scratch(
         capacity=capacity,
         rows=np.zeros(2 * capacity, np.int32),
@@ -79,6 +81,8 @@ def allocate_scratch(
         sortable=np.zeros(2 * max(capacity * sorts, n_levels) + 2**DIGIT_BITS, np.int64),
         levels=np.zeros(n_levels + 1, LEVEL),
         zeros=np.zeros(data.n_targets * capacity * bool(params.deviance), np.int32),
+        words=aligned_zeros(word_rows and word_rows * count_words(data.ranks), np.int32),
+        word_rows=word_rows,
         merging=Merging(*duplicates, data.targets, np.zeros(len(duplicates.firsts), TOTAL)),
         monotony=Monotony(directions, np.zeros(2 * capacity, BOUNDS)) if constrained else None,
         medians=_allocate_medians(data, capacity, n_noted, constrained) if n_noted else None,

@@ -211,6 +211,6 @@ def _order_categories(
     tree.ends[POOL_END] = TRANSFORM_SIZE * n_transforms
     for feature in range(data.n_features if n_transforms else 0):
         if columns[feature].n_levels:
-            read_ranks(data, work.rows, root.n_rows, feature, work.keys)
+            read_ranks(data, root, work, feature, work.keys, False)
             own_seed = int64(random_bits(seed, ~feature))
             order_for_tree(root, work, work.keys, feature, columns[feature], own_seed, tree)

@@ -40,6 +40,7 @@ from ..transforms import (
     write_transform,
 )
 from .categories import next_transform, order_for_node
+from .whole_rows import find_in_words, words_at
 from .workspace import NO_KEY, Node, Output, Params, Scratch, within
 
 _ROW_WISE_SHARE = 8  # Nodes with under 1/8 of the rows read the row-by-row copy.
@@ -64,7 +65,7 @@ def read_keys(
         _combine(data, params, node, work, tree, feature, seed)
         _key_numbers(work.numbers, node.n_rows, keys)
         return range_of(keys, node.n_rows)
-    lowest, highest = read_ranks(data, work.rows[node.start :], node.n_rows, feature, keys)
+    lowest, highest = read_ranks(data, node, work, feature, keys, node.n_rows <= work.word_rows)
     if not column.n_levels or lowest == highest:
         return lowest, highest
     if params.exact:
@@ -78,33 +79,34 @@ read_keys_apart = subroutine(read_keys.py_func)  # type: ignore[attr-defined]
 
 
 def _read_codes(
-    data: RankedData, rows: Span, n_rows: int, feature: int, keys: Span
+    data: RankedData, node: Node, work: Scratch, feature: int, keys: Span, from_words: bool
 ) -> tuple[int, int]:
     """Of a sparse table, only categories are read row by row. See ``sparse_keys`` for the rest."""
-    for i in range(n_rows):
-        code = cell(data.matrix, data.ranks.source_rows[rows[i]], feature)
+    for i in range(node.n_rows):
+        code = cell(data.matrix, data.ranks.source_rows[work.rows[node.start + i]], feature)
         keys[i] = code + 1 if code >= 0 else 0
-    return range_of(keys, n_rows)
+    return range_of(keys, node.n_rows)
 
 
 @inline_unless(SparseRanks, _read_codes)
 def read_ranks(
-    data: RankedData, rows: Span, n_rows: int, feature: int, keys: Span
+    data: RankedData, node: Node, work: Scratch, feature: int, keys: Span, from_words: bool
 ) -> tuple[int, int]:
-    """The keys are the feature's ranks."""
-    table, column = data.ranks, data.ranks.columns[feature]
-    row_wise = n_rows * _ROW_WISE_SHARE < len(table.source_rows)
+    """The keys are the feature's ranks, from the table or from the node's ``words``."""
+    table, column, n_rows = data.ranks, data.ranks.columns[feature], node.n_rows
+    row_wise, rows = n_rows * _ROW_WISE_SHARE < len(table.source_rows), work.rows[node.start :]
     ranks = table.data[column.by_row if row_wise else column.by_column :]
-    stride, mask = table.row_width if row_wise else column.width, column.mask
-    whole = (n_rows - 1) & -LANES  # The rows before the last group of lanes, which may not be full.
-    key = gather_words(ranks, rows, whole, stride) & mask
-    inside = within(whole, n_rows)
-    lowest, highest = where(inside, key, NO_KEY), where(inside, key, 0)
-    store(keys, whole, lowest)
-    for at in range(0, whole, LANES):
-        key = gather_words(ranks, rows, at, stride) & mask
-        store(keys, at, key)
-        lowest, highest = minimum(key, lowest), maximum(key, highest)
+    stride, size = table.row_width if row_wise else column.width, (n_rows + LANES - 1) & -LANES
+    runs, bit, mask = find_in_words(data, feature, work.words, size)
+    at = size - LANES  # The last lanes, which may not be full, are read first.
+    key = words_at(runs, size, bit, at) if from_words else gather_words(ranks, rows, at, stride)
+    inside = within(at, n_rows)
+    lowest, highest = where(inside, key & mask, NO_KEY), where(inside, key & mask, 0)
+    store(keys, at, lowest)
+    for at in range(0, size - LANES, LANES):
+        key = words_at(runs, size, bit, at) if from_words else gather_words(ranks, rows, at, stride)
+        store(keys, at, key & mask)
+        lowest, highest = minimum(key & mask, lowest), maximum(key & mask, highest)
     return int64(smallest(lowest)), int64(largest(highest))
 
 

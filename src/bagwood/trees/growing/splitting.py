@@ -15,6 +15,7 @@ from .search import search
 from .sparse_index import feature_in
 from .sparse_keys import enter_node, read_entries, read_whole, restore_channels
 from .thresholds import has_own_transform
+from .whole_rows import read_words
 from .workspace import MOVED_KEYS, NO_KEY, Node, Output, Params, Scratch, Split, precision
 
 _KEPT_KEYS = 2**16  # More would leave the cache.
@@ -55,6 +56,8 @@ def choose_split(
     # The first features' keys are kept, and the others share the last slot.
     last_slot = min(max(size, _KEPT_KEYS), MOVED_KEYS * work.capacity - size)
     last_slot *= work.sparse is None
+    if work.sparse is None and node.n_rows <= work.word_rows:
+        read_words(data, work.rows[node.start :], node.n_rows, work.words, size)
     n_tried, n_trials = 0, params.max_features
     if work.monotony is not None:
         n_trials = count_trials(work.monotony, params, node, -1)

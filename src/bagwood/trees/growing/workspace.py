@@ -136,6 +136,8 @@ class Scratch(NamedTuple):
     sortable: Span  # Only to sort: two halves, and then counters.
     levels: Span  # Only for categories, by key.
     zeros: Span  # Only for deviances: by target, NO_KEY for a row where it is 0, and else 0.
+    words: Span  # All the ranks of a node's rows,
+    word_rows: int  # if it has at most so many.
     merging: Merging
     monotony: Monotony | None
     medians: Medians | None

@@ -10,7 +10,6 @@ from ...._compiled.lanes import (
     fill,
     gather,
     gather_words,
-    lane_numbers,
     load,
     minimum,
     store,
@@ -18,29 +17,31 @@ from ...._compiled.lanes import (
 )
 from ...._compiled.picking import as_span, marked
 from ...._compiled.random import random_lanes
-from ...._compiled.spans import Span
 from ...preparing.training_set import RankedData
 from ...transforms import place_in_order, read_transform
+from ..whole_rows import by_row, find_in_words, read_words, words_at
 from ..workspace import NO_KEY, Output
 from .room import MOST_FEATURES, BundleRoom
 
 
 @inline
-def draw_turns(data: RankedData, room: BundleRoom, end: int, chosen: Lanes, seed: int) -> None:
-    """Give each feature that varies in a chosen node a random turn, which ends in its number."""
-    width = (data.ranks.row_width + LANES - 1) & -LANES
-    row_starts, differences = room.row_starts, room.differences
-    for byte in range(0, width, LANES):  # Here the lanes are sixteen bytes of one row.
-        ranks = _by_row(data)[byte:]
-        for lane in marked(chosen):
-            first, bits = load(ranks, row_starts[lane]), fill(0, ranks)
-            for at in range(LANES + lane, end, LANES):
-                bits |= load(ranks, row_starts[at]) ^ first
-            store(differences, lane * width + byte, bits)
+def draw_turns(data: RankedData, room: BundleRoom, end: int, seed: int) -> None:
+    """Give each feature that varies a random turn, which ends in its number."""
+    words, differences = room.words, room.differences
+    read_words(data, room.rows, end, words, end)
+    for word in range((data.ranks.row_width + 3) // 4):
+        run, bits = words[word * end :], fill(0, np.int32)
+        for at in range(LANES, end, LANES):
+            bits |= load(run, at) ^ load(run, 0)
+        store(differences, word * LANES, bits)
     for feature in range(data.n_features):
-        bits = gather_words(differences[room.offsets[feature] :], lane_numbers(), 0, width)
+        runs, bit, mask = find_in_words(data, feature, differences, LANES)
         turn = (random_lanes(seed, feature) >> 2) & -MOST_FEATURES | feature
-        store(room.turns, feature * LANES, where(bits & room.masks[feature] != 0, turn, NO_KEY))
+        store(
+            room.turns,
+            feature * LANES,
+            where(words_at(runs, LANES, bit, 0) & mask != 0, turn, NO_KEY),
+        )
 
 
 @inline
@@ -55,7 +56,7 @@ def next_turn(data: RankedData, room: BundleRoom, previous: Lanes) -> Lanes:
 @inline
 def load_keys(data: RankedData, room: BundleRoom, tree: Output, end: int, features: Lanes) -> None:
     """Fill the first sheet of keys, from each node's own feature."""
-    ranks, masks = _by_row(data), gather(room.masks, features, 0, 1)
+    ranks, masks = by_row(data), gather(room.masks, features, 0, 1)
     offsets = convert(gather(room.offsets, features, 0, 1), np.int64)
     for at in range(0, end, LANES):
         store(room.cells, at, load(room.row_starts, at) + offsets)
@@ -69,8 +70,3 @@ def load_keys(data: RankedData, room: BundleRoom, tree: Output, end: int, featur
             for at in range(lane, end, LANES):
                 key = int64(room.keys[at])
                 room.keys[at] = place_in_order(tree.pool, kind, start, size, key - 1) if key else 0
-
-
-@inline
-def _by_row(data: RankedData) -> Span:
-    return data.ranks.data[data.ranks.columns[0].by_row :]

@@ -11,6 +11,7 @@ from ...._compiled.lanes import LANES, Lanes, aligned_zeros
 from ...._compiled.spans import Span
 from ...layout import NODE
 from ...preparing.training_set import RankedData
+from ..whole_rows import count_words
 
 SMALL_ROWS = 30  # A bundle's search takes the square of this. From 24 to 36 are about as fast.
 BLOCK_ROWS = 2**13  # A subtree that has enough small nodes for the lanes, and stays in the cache.
@@ -38,7 +39,8 @@ class BundleRoom(NamedTuple):
     offsets: Span  # By feature: where its rank is in a row,
     masks: Span  # its bits there,
     transforms: Span  # and its order of levels, or -1. Empty if no feature has one.
-    differences: Span  # For each node a row of ranks, with the bits set that vary in it.
+    words: Span  # A sheet for each word of a row's ranks,
+    differences: Span  # and a line of the bits in it that vary.
     turns: Span  # A line for each feature: when it is to be tried.
     draft: Span  # A block's nodes, while they are numbered anew,
     pairs: Span  # and a number for each pair of them.
@@ -93,7 +95,8 @@ def allocate_bundles(data: RankedData, dtype: Any) -> BundleRoom:
         offsets=(columns["by_row"] - columns["by_row"][0]).astype(np.int32),
         masks=columns["mask"].copy(),
         transforms=transforms if transforms.max() >= 0 else transforms[:0],
-        differences=np.zeros((LANES + 1) * (data.ranks.row_width + LANES), np.uint8),
+        words=aligned_zeros(count_words(data.ranks) * SHEET, np.int32),
+        differences=aligned_zeros(count_words(data.ranks) * LANES, np.int32),
         turns=aligned_zeros(data.n_features * LANES, np.int32),
         draft=np.empty(2 * block_rows, NODE),
         pairs=np.empty(block_rows, np.int32),

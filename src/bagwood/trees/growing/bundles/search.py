@@ -50,7 +50,7 @@ def choose_splits(
     trying = (nodes.n_rows >= params.min_rows_to_split) & (nodes.depth < params.max_depth)
     trying &= bundle.reach > LEAST_REACH
     if count(trying):
-        draw_turns(data, room, bundle.end, trying, seed)
+        draw_turns(data, room, bundle.end, seed)
     while count(trying):
         turn = next_turn(data, room, turn)
         trying &= turn < NO_KEY
