@@ -16,7 +16,7 @@ from ..bagging import Resampling, samplers
 from ..fitting import Fitted, Recipe, fit, fitted_state
 from ..members.isolation import IsolationRecipe, weighed_rows
 from ..tasks import NoTarget, Task, TrainingData
-from ..trees.isolating import depth_limit, draw_features, mean_path_lengths
+from ..trees.isolating import depth_limit, draw_features
 from . import parameters
 from .base import Floats, Model, lazy_on_dask
 from .ensemble import Resampled
@@ -174,5 +174,4 @@ class IsolationForest(OutlierMixin, Resampled, Model):  # type: ignore[misc]
 
 def _scores(state: Fitted, matrix: Any, n_jobs: int | None) -> Floats:
     """``score_samples`` of an encoded table."""
-    lengths = mean_path_lengths(state.forest, matrix, depth_limit(state.training.m), n_jobs)
-    return np.asarray(-np.exp2(-lengths))
+    return np.asarray(-np.exp2(-state.forest.predict(matrix, n_jobs)[:, 0]))

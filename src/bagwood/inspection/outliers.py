@@ -20,7 +20,7 @@ from ..estimators.parameters import is_count
 from ..fitting import Fitted
 from ..members.isolation import free_text_inputs
 from ..trees.explaining.shapley import shapley_values
-from ..trees.isolating import IsolationLearner, depth_limit, mean_path_lengths
+from ..trees.isolating import IsolationLearner
 
 _LARGEST_BAG = 2**14
 _CHANCES = 5  # The times that a bag would draw an extreme row, if it drew with replacement.
@@ -144,7 +144,7 @@ def outliers(
         data = replace(data, weights=_favouring_extremes(data.X, data.schema))
     state = forest.set_params(max_samples=min(data.n_rows, _LARGEST_BAG)).fit_prepared(data).fitted_
     threads, unused = Threads(count_threads(n_jobs)), free_text_inputs(data.schema)
-    together = mean_path_lengths(state.forest, data.X, depth_limit(state.training.m), n_jobs)
+    together = state.forest.predict(data.X, n_jobs)[:, 0]
     alone, oddest_input = _shortest_by_one_input(state, data.X, unused, threads)
     oddness = np.exp2(-(together + alone) / 2)
 
@@ -170,7 +170,7 @@ def _shortest_by_one_input(
     def path_lengths(j: int) -> NDArray[np.float64]:
         column = np.ascontiguousarray(X[:, [j]])
         trees = IsolationLearner(column, state.schema.n_levels[[j]], slice(None), m, 1).fit(draws)
-        return mean_path_lengths(trees, column, depth_limit(m), 1)
+        return trees.predict(column)[:, 0]
 
     inputs = [j for j in range(X.shape[1]) if j not in unused]
     shortest, which = np.ones(len(X)), np.zeros(len(X), np.intp)

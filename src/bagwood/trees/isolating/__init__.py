@@ -5,6 +5,5 @@ and not from ranks. What comes out is a ``Forest`` like any other.
 """
 
 from .learner import IsolationLearner, depth_limit, draw_features
-from .scoring import mean_path_lengths
 
-__all__ = ["IsolationLearner", "depth_limit", "draw_features", "mean_path_lengths"]
+__all__ = ["IsolationLearner", "depth_limit", "draw_features"]
