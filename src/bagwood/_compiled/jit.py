@@ -255,6 +255,9 @@ class _Compiler(Compiler):  # type: ignore[misc]
             result = super().compile_extra(function)
         finally:
             if collecting:
+                if not gc.get_freeze_count():  # Count it all as old, or it is searched at once.
+                    gc.freeze()
+                    gc.unfreeze()
                 gc.enable()
         for environment in result._find_referenced_environments():
             result.library.codegen.set_env(environment.env_name, environment)
