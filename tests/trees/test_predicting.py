@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -8,6 +10,7 @@ from bagwood.bagging import RowLists
 from bagwood.bagging.aggregators import Mean, Vote
 from bagwood.bagging.left_out import find_left_out
 from bagwood.trees import Forest, Nodes
+from bagwood.trees.joining import Appender
 from bagwood.trees.predicting.repeats import distinct_rows
 from tests.trees.naive import KINDS, LEVELS, messy, naive_path
 
@@ -81,7 +84,7 @@ def outputs_at(forest, leaves):
 
 @settings(max_examples=25, deadline=None, derandomize=True)
 @given(
-    n_rows=st.sampled_from([1, 2, 16, 17, 31, 32, 63, 64, 65, 255, 256, 1024, 1025, 2100]),
+    n_rows=st.sampled_from([1, 2, 16, 17, 31, 32, 63, 64, 65, 255, 256, 1024, 1025, 4200]),
     among=st.sampled_from([(0, 150), (75, 150), (75, 130), (0, 130), (80, 83)]),
     order=st.sampled_from("CF"),
     seed=st.integers(0, 99),
@@ -118,3 +121,14 @@ def test_only_equal_rows_stand_for_each_other():
     firsts, places = distinct_rows(as_matrix(X), 4, slice(500, 3000))
     assert np.array_equal(X[firsts[places]], X[500:], equal_nan=True)
     assert len(firsts) < 1.1 * 4**4
+
+
+@pytest.mark.parametrize("n_helpers", [0, 1, 3])
+def test_appended_arrays_lie_end_to_end_however_the_room_grows(n_helpers):
+    sizes = [0, 1, 2**17, 5, *[2**18] * 8, 0, 3]
+    parts = [np.random.default_rng(i).random(size) for i, size in enumerate(sizes)]
+    with ThreadPoolExecutor(3) as pool:
+        appender = Appender(pool, n_helpers)
+        for part in parts:
+            appender.add(part)
+        assert np.array_equal(appender.finish().view(float), np.concatenate(parts))

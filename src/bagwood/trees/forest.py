@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from .._compiled.matrix import as_matrix
 from ..bagging import LeftOut, Outputs, RowLists, Threads
+from .joining import Appender
 from .layout import NODE, RawTrees, some_trees
 from .leaf_notes import LeafNotes
 from .node_notes import join_node_notes
@@ -89,20 +91,21 @@ class Forest:
         return leaf_starts, np.append(0, several.cumsum())
 
     @staticmethod
-    def join(parts: Iterable["Forest"]) -> "Forest":
+    def join(parts: Iterable["Forest"], n_threads: int = 1) -> "Forest":
         """Forests as one. Each is let go once copied, so the trees are never held twice."""
-        nodes, pool = _Appender(), _Appender()
         node_starts, pool_starts, notes = [np.zeros(1, np.int64)], [np.zeros(1, np.int64)], []
         n_orders, node_notes, n_nodes = sys.maxsize, [], []
-        for part in parts:
-            nodes.add(part.nodes)
-            pool.add(part.pool)
-            node_starts.append(part.node_starts[1:] + node_starts[-1][-1])
-            pool_starts.append(part.pool_starts[1:] + pool_starts[-1][-1])
-            notes.append(part.notes)
-            node_notes.append(part.node_notes)
-            n_nodes.append(part.n_nodes)
-            n_orders = min(n_orders, part.n_orders)
+        with ThreadPoolExecutor(n_threads, thread_name_prefix="bagwood") as helpers:
+            nodes, pool = Appender(helpers, n_threads - 1), Appender(helpers, n_threads - 1)
+            for part in parts:
+                nodes.add(part.nodes)
+                pool.add(part.pool)
+                node_starts.append(part.node_starts[1:] + node_starts[-1][-1])
+                pool_starts.append(part.pool_starts[1:] + pool_starts[-1][-1])
+                notes.append(part.notes)
+                node_notes.append(part.node_notes)
+                n_nodes.append(part.n_nodes)
+                n_orders = min(n_orders, part.n_orders)
         return replace(
             part,
             nodes=nodes.finish().view(NODE),
@@ -209,22 +212,3 @@ class Forest:
     @cached_property
     def _dense(self) -> DenseWalker:
         return DenseWalker(self.trees)
-
-
-class _Appender:
-    """Bytes that grow at the end, in place. Concatenating would take twice the memory."""
-
-    def __init__(self) -> None:
-        self.data, self.size = np.empty(0, np.uint8), 0
-
-    def add(self, more: NDArray[Any]) -> None:
-        if not self.size:  # Room costs nothing until used, and in one piece it gets large pages.
-            self.data = np.empty(min(512 * more.nbytes, 2**28), np.uint8)
-        start, self.size = self.size, self.size + more.nbytes
-        if self.size > len(self.data):
-            self.data.resize(self.size * 9 // 8, refcheck=False)  # Some systems copy to grow.
-        self.data[start : self.size] = more.view(np.uint8)
-
-    def finish(self) -> NDArray[np.uint8]:
-        self.data.resize(self.size, refcheck=False)
-        return self.data

@@ -102,7 +102,7 @@ class TreeLearner:
 
     def size_batches(self, n_threads: int) -> None:
         """Before the first fit: the more threads wait for the GIL, the less often each may ask."""
-        n_rows = _ROWS_PER_BATCH * min(n_threads, _MOST_SCALING)
+        self._n_threads, n_rows = n_threads, _ROWS_PER_BATCH * min(n_threads, _MOST_SCALING)
         self.batch_size = 1 if self.growth.output_noise else max(1, n_rows // len(self.training.y))
 
     def fit(self, draws: Draws) -> Forest:
@@ -132,7 +132,7 @@ class TreeLearner:
 
     def join(self, parts: Iterator[Forest]) -> Forest:
         """Consecutive batches as one forest."""
-        forest = Forest.join(parts)
+        forest = Forest.join(parts, self._n_threads)
         self._idle.clear()
         return forest
 

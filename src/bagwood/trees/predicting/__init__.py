@@ -1,6 +1,9 @@
 """From rows to leaves to predictions.
 
-``routing`` has the rule for one step, and ``staging`` a faster form of it for many rows.
-``walking`` takes many rows to their leaves together, and ``traversal`` adds up what is there.
-``sparse_walking`` does both for a sparse table.
+``routing`` has the rule for one step. For a dense table, ``dense`` drops ``repeats`` and sorts the
+rows, and the kernel in ``traversal`` takes them a tile at a time: it copies them into ``columns``,
+leads ``parties`` through the top of each tree, finishes their single ``walks``, and adds up the
+leaves. ``sparse_walking`` does all that for a sparse table.
+
+``staging`` and ``walking`` serve the detours of permutation importance, which copy row by row.
 """

@@ -11,10 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._compiled.jit import inline, subroutine
-from ..._compiled.matrix import Matrix, cell
+from ..._compiled.matrix import Matrix, cell, prefetch_cell
 from ..._compiled.spans import Span
 from ..layout import RawTrees
 from ..transforms import place_in_order, read_transform
+
+_ROWS_AHEAD = 8
 
 
 class Tile(NamedTuple):
@@ -36,6 +38,14 @@ def column_start(tile: Tile, inputs: Any) -> Any:
 
 
 @inline
+def copied_step(trees: RawTrees, at: int, tile: Tile, row: int) -> Any:
+    """``next_node`` for a row that has been copied, in a tree whose only transforms are orders."""
+    node = trees.nodes[at]
+    value = tile.cells[column_start(tile, np.int64(node.input)) + row]
+    return at + np.int64(node.skip) + np.int64(not value <= node.value)
+
+
+@inline
 def column_of(cells: Span, height: int, source: int) -> Span:
     """The column of a feature or an order."""
     return cells[2 * (1 + source) * height :]
@@ -49,6 +59,8 @@ def copy_rows(
     gaps = False
     for i in range(n_rows if height else 0):
         cells[i], row = -np.inf, rows[i]
+        for feature in (0, n_features - 1):  # Sorted rows lie anywhere in the table.
+            prefetch_cell(matrix, rows[min(i + _ROWS_AHEAD, n_rows - 1)], feature)
         for feature in range(n_features):
             value = column_of(cells, height, feature)[i] = cell(matrix, row, feature)
             gaps |= math.isnan(value)

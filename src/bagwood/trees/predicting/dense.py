@@ -14,16 +14,17 @@ from ..._compiled.matrix import Matrix, as_matrix
 from ..._compiled.words import WORD
 from ..layout import RawTrees, some_trees
 from .repeats import distinct_rows
-from .traversal import CHOSEN, FEWEST_FOR_PARTIES, LEAVES, Choice, traverse
+from .traversal import CHOSEN, FEWEST_FOR_PARTIES, LEAVES, traverse
 from .walks import N_WORDS, SLOTS
 
 FEW_ROWS = 16
 _FIRST_ROWS = [np.arange(n_rows) for n_rows in range(FEW_ROWS + 1)]
-_EVERY_ROW = Choice(np.empty(0, np.int64), np.empty(0, np.int64))
+_EVERY_ROW = np.empty(0, np.int64)
 
-_CELLS_PER_TILE = 2**16  # They stay in the cache while all trees pass.
+_ROWS_PER_TILE, _CELLS_PER_TILE = 2**10, 2**16  # They stay in the cache while all trees pass.
 _SAVED_BY_A_STEP = 2  # If rows are copied; roughly, in units of the time to copy one value.
 _ROWS_WORTH_SORTING, _TREES_WORTH_SORTING = 4 * WORD, 8
+_OUTPUTS_WORTH_A_WALK = 4  # Putting so many back in order takes what sorting saves on a walk.
 
 
 class DenseWalker:
@@ -49,20 +50,22 @@ class DenseWalker:
 
     def send_block(self, matrix: Matrix, block: slice, mode: int, output: NDArray[Any]) -> None:
         """Fill a block of the output's rows."""
-        rows, places = np.arange(block.start, block.stop), None
-        if self._sorting_pays(len(rows)):
-            places = np.arange(len(rows))
-            if self.trees.n_features < self.n_trees:  # Then looking takes little of the time.
-                rows, places = distinct_rows(matrix, self.trees.n_features, block)
-            order, ranks = self.order(matrix, rows), np.empty_like(rows)
-            ranks[order] = np.arange(len(rows))
-            rows, places = rows[order], ranks[places]
-        results = np.zeros((len(output), len(rows), output.shape[2]))
-        self._send(self.trees, matrix, rows, _EVERY_ROW, mode, results)
-        if places is None:
-            output[:, block] = results
-        else:
-            results.take(places, axis=1, out=output[:, block], mode="clip")
+        rows, own = np.arange(block.start, block.stop), output[:, block]
+        few_outputs = own.size < _OUTPUTS_WORTH_A_WALK * self.n_trees * len(rows)
+        if not (few_outputs and self._sorting_pays(len(rows))):
+            results = own if own.flags.c_contiguous else np.zeros(own.shape)
+            self._send(self.trees, matrix, rows, _EVERY_ROW, mode, results)
+            if results is not own:
+                own[:] = results
+            return
+        places = np.arange(len(rows))
+        if self.trees.n_features < self.n_trees:  # Then looking takes little of the time.
+            rows, places = distinct_rows(matrix, self.trees.n_features, block)
+        order, ranks = self.order(matrix, rows), np.empty_like(rows)
+        ranks[order] = np.arange(len(rows))
+        results = np.zeros((len(own), len(rows), own.shape[2]))
+        self._send(self.trees, matrix, rows[order], _EVERY_ROW, mode, results)
+        results.take(ranks[places], axis=1, out=own, mode="clip")  # That mode needs no buffer.
 
     def order(self, matrix: Matrix, rows: NDArray[np.int64]) -> NDArray[np.int64]:
         """Places among these rows, in an order in which neighbours are alike."""
@@ -88,16 +91,16 @@ class DenseWalker:
     ) -> NDArray[np.float64]:
         """The ``value`` fields that each of these trees gives the rows that its bits mark."""
         fields = np.empty((1, starts[-1], 1))
-        self._send(trees, matrix, rows, Choice(words.ravel(), starts[:-1].copy()), CHOSEN, fields)
+        self._send(trees, matrix, rows, np.append(starts[:-1], words), CHOSEN, fields)
         return fields.ravel()
 
     def _send(
-        self, trees: RawTrees, matrix: Matrix, rows: Any, choice: Choice, mode: int, output: Any
+        self, trees: RawTrees, matrix: Matrix, rows: Any, choice: Any, mode: int, output: Any
     ) -> None:
         share = output.size / max(len(rows), 1) if mode == CHOSEN else len(trees.node_starts) - 1
         copies = self._copying_pays(share)
-        copies &= trees.n_orders == 0 or len(rows) >= FEWEST_FOR_PARTIES
-        size = SLOTS
+        copies &= trees.n_orders >= 0 or len(rows) >= FEWEST_FOR_PARTIES
+        size = SLOTS if trees.n_orders > 0 else _ROWS_PER_TILE  # With orders, one tree walks.
         while copies and size > WORD and size * self.n_columns > _CELLS_PER_TILE:
             size //= 2
         # Whole words and a cache line, so that the columns do not compete for the same lines.

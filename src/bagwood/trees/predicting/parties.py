@@ -30,9 +30,10 @@ from ..transforms import (
     read_transform,
 )
 from .columns import Tile, column_of, column_start
+from .routing import prefetch_transform
 from .walks import LIST, SLOT_BITS, SLOTS, Walks
 
-_FEWEST = 8  # Rows that go on as a party,
+_FEWEST = 12  # Rows that go on as a party,
 _FEWEST_TO_COMBINE = 3  # or fewer, where a single step is dear.
 _AT_ONCE = 4  # Walks that are split off from a party.
 _BOTH_HALVES = 1 << 32 | 1
@@ -57,6 +58,10 @@ def lead_parties(trees: RawTrees, members: range, tile: Tile, chosen: Span, walk
             n_coming, n_small = _file(party, spot | first, fewest, coming, n_coming, small, n_small)
     while n_coming:
         large, coming, n_large, n_coming = coming, large, n_coming, 0
+        for items in range(2 * (trees.n_orders < 0)):
+            for i in range(n_large):
+                tree = members.start + ((large[LIST + i] & (SLOTS - 1)) >> tile.shift)
+                prefetch_transform(trees, tree, large[LIST + i] >> SLOT_BITS, items)
         for i in range(n_large):
             party, spot = large[i], large[LIST + i]
             node, slot = trees.nodes[spot >> SLOT_BITS], spot & (SLOTS - 1)

@@ -7,8 +7,18 @@ import numpy as np
 
 from ..._compiled.jit import inline
 from ..._compiled.matrix import Matrix, cell
+from ..._compiled.prefetching import prefetch
 from ..layout import RawTrees, source_of
-from ..transforms import FEATURE, TRANSFORM_SIZE, apply_transform
+from ..transforms import (
+    COMBINED,
+    FEATURE,
+    KIND,
+    SIZE,
+    START,
+    TERM_SIZE,
+    TRANSFORM_SIZE,
+    apply_transform,
+)
 
 
 @inline
@@ -39,6 +49,18 @@ def next_node(trees: RawTrees, tree: int, at: int, matrix: Matrix, row: int) -> 
     """
     node = trees.nodes[at]
     return child_for(node, at, split_value(trees, tree, node, matrix, row))
+
+
+@inline
+def prefetch_transform(trees: RawTrees, tree: int, at: int, items: int) -> None:
+    """Ask for the fields of a node's transform or, once those are at hand, for its items."""
+    pool = trees.pool[trees.pool_starts[tree] :]
+    fields = TRANSFORM_SIZE * (source_of(trees.nodes[at]) - trees.n_features)
+    if fields >= 0 and not items:
+        prefetch(pool, fields)
+    elif fields >= 0 and pool[fields + KIND] == COMBINED:
+        prefetch(pool, int(pool[fields + START]))
+        prefetch(pool, int(pool[fields + START] + TERM_SIZE * pool[fields + SIZE]) - 1)
 
 
 @inline

@@ -1,6 +1,6 @@
 """Sending rows down all trees, and adding up the leaves that they reach."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -24,13 +24,6 @@ CHOSEN = 4  # List their ``value`` fields, for the rows that each tree is to mee
 
 FEWEST_FOR_PARTIES = 32
 _LARGE_POOL = 2**16
-
-
-class Choice(NamedTuple):
-    """The rows that each tree is to meet."""
-
-    words: Span  # Words of rows by trees: a bit for each row.
-    ends: Span  # For each tree, where its list has got to in the output.
 
 
 @inline
@@ -72,7 +65,7 @@ def traverse(
     trees: RawTrees,
     matrix: Matrix,
     rows: Span,
-    choice: Choice,
+    choice: Span,
     mode: int,
     tile_size: int,
     height: int,
@@ -83,6 +76,9 @@ def traverse(
 
     Rows pass in tiles, which are copied into columns of this ``height`` if it is not 0. Each row
     meets the trees in order, so its sums do not depend on the rows around it.
+
+    ``choice`` is empty but for ``CHOSEN``. Then it holds where each tree's list is to start in the
+    output, which is used up, and after that ``LeftOut.words``.
     """
     forest, table, out, walks = spans(trees), spans(matrix), spans(output), walks_in(scratch)
     n_trees, tree_step = len(trees.node_starts) - 1, len(rows) * (mode <= MEMBERS)
@@ -90,7 +86,7 @@ def traverse(
         own, n_rows = spans(rows)[first:], min(tile_size, len(rows) - first)
         gaps = copy_rows(table, trees.n_features, own, n_rows, walks.cells, height)
         tile = Tile(table, own, n_rows, bit_length(n_rows - 1), walks.cells, height, 1 - gaps)
-        chosen = spans(choice.words)[first // WORD * n_trees :]
+        chosen = spans(choice)[(1 + first // WORD) * n_trees :]
         # Few rows meet several trees at once, unless the columns hold one tree's orders.
         together = 1 if height and trees.n_orders > 0 else SLOTS >> tile.shift
         for tree in range(0, n_trees, together):
@@ -105,7 +101,7 @@ def traverse(
             n_steps = 2 if height and n_rows >= FEWEST_FOR_PARTIES else n_steps
             finish_walks(forest, tree, tile, walks, n_walks, n_steps)
             if mode == CHOSEN:
-                _list_values(forest, members, tile, walks.leaves, chosen, spans(choice.ends), out)
+                _list_values(forest, members, tile, walks.leaves, chosen, spans(choice), out)
             else:
                 leaves, shift = walks.leaves, tile.shift
                 if mode != LEAVES and trees.n_outputs > 1 and len(trees.pool) > _LARGE_POOL:
@@ -177,7 +173,7 @@ def _list_values(
     for tree in members:
         own, end = leaves[(tree - members.start) << tile.shift :], ends[tree]
         for first in range(0, tile.n_rows, WORD):
-            word = chosen[first // WORD * len(ends) + tree]
+            word = chosen[first // WORD * (len(trees.node_starts) - 1) + tree]
             while word:
                 out[end] = trees.nodes[own[first + lowest_bit(word)]].value
                 word, end = word & (word - 1), end + 1

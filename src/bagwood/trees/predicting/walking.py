@@ -18,7 +18,6 @@ from .routing import next_node
 from .staging import Stage, staged_step
 
 WALKERS = 256
-_NODES_PER_LINE = 4
 _STEPS_PER_ROUND = 3  # Between rounds, the walks that have arrived are dropped.
 
 
@@ -45,14 +44,6 @@ def as_walks(scratch: Any, height: int) -> Walks:
     n, ints, floats = WALKERS, spans(scratch), spans(scratch.view(np.float64))
     strip, cells = ints[5 * n :], floats[5 * n + height :]
     return Walks(ints, ints[n:], ints[2 * n :], ints[3 * n :], ints[4 * n :], strip, cells)
-
-
-@inline
-def fetch_tree(trees: RawTrees, tree: int, n_rows: int, walks: Walks) -> None:
-    """Read a tree through, if so many rows will visit most of it: memory is fastest in order."""
-    first, stop = trees.node_starts[tree], trees.node_starts[tree + 1]
-    for at in range(first, stop if stop - first < 16 * n_rows else first, _NODES_PER_LINE):
-        walks.leaves[at % WALKERS] = trees.nodes[at].skip
 
 
 @inline

@@ -16,13 +16,14 @@ from ..._compiled.lanes import LANES, fill, gather, gather_records, load, store,
 from ..._compiled.prefetching import prefetch
 from ..._compiled.spans import Span, spans
 from ..layout import RawTrees
-from .columns import Tile, column_start
-from .routing import next_node
+from .columns import Tile, column_start, copied_step
+from .routing import next_node, prefetch_transform
 
-SLOT_BITS = 10
+SLOT_BITS = 12
 SLOTS = 1 << SLOT_BITS
 LIST = SLOTS + 72  # The room for each list: some over, and no multiple of a page.
 N_WORDS = 7 * LIST + 8  # Of the scratch space, besides the cells.
+_FEW_WALKS = 2 * LANES  # So few are sooner done one by one.
 _LOW = 2**32 - 1
 _STEPS_PER_ROUND = 3  # Between rounds, the walks that have arrived are dropped.
 
@@ -62,30 +63,31 @@ def finish_walks(
     trees: RawTrees, first_tree: int, tile: Tile, walks: Walks, n_walks: int, n_steps: int
 ) -> None:
     """Take the walks under way to their leaves. The first round has so many steps."""
-    names, nodes, in_lanes = walks.names, walks.nodes, tile.height > 0 and trees.n_orders >= 0
+    names, nodes, copied = walks.names, walks.nodes, tile.height > 0 and trees.n_orders >= 0
     while n_walks:
         store(nodes, n_walks, fill(nodes[0], nodes))  # Spare lanes repeat the first walk.
         store(names, n_walks, fill(names[0], names))
         for _ in range(n_steps):
-            if in_lanes:
+            if copied and n_walks > _FEW_WALKS:
                 _step_in_lanes(trees, tile, walks, n_walks)
-                continue
-            for i in range(n_walks):
-                tree = first_tree + (names[i] >> 32 >> tile.shift)
-                nodes[i] = next_node(trees, tree, nodes[i], tile.matrix, tile.rows[names[i] & _LOW])
-                prefetch(trees.nodes, nodes[i])
+            elif copied:
+                for i in range(n_walks):
+                    nodes[i] = copied_step(trees, nodes[i], tile, names[i] & _LOW)
+                    prefetch(trees.nodes, nodes[i])
+            else:
+                _step_by_the_rule(trees, first_tree, tile, walks, n_walks)
         kept = 0
         for i in range(n_walks):
             at, name = nodes[i], names[i]
             walks.leaves[name >> 32] = nodes[kept] = at
             names[kept] = name
             kept += trees.nodes[at].skip != 0
-        n_walks, n_steps = kept, _STEPS_PER_ROUND if in_lanes else 1
+        n_walks, n_steps = kept, _STEPS_PER_ROUND if copied else 1
 
 
 @inline
 def _step_in_lanes(trees: RawTrees, tile: Tile, walks: Walks, n_walks: int) -> None:
-    """``next_node`` for rows that have been copied. In two loops, no load waits for another."""
+    """``copied_step`` for all walks. In two loops, no load waits for another."""
     names, nodes, places, thresholds = walks.names, walks.nodes, walks.parties, walks.thresholds
     for i in range(0, n_walks, LANES):
         values, fields = gather_records(trees.nodes, nodes, i)  # ``input``, and ``skip`` above.
@@ -97,3 +99,18 @@ def _step_in_lanes(trees: RawTrees, tile: Tile, walks: Walks, n_walks: int) -> N
         store(nodes, i, where(goes_left, left, left + 1))
         for lane in range(LANES):
             prefetch(trees.nodes, nodes[i + lane])  # Many more of these overlap than of loads.
+
+
+@inline
+def _step_by_the_rule(
+    trees: RawTrees, first_tree: int, tile: Tile, walks: Walks, n_walks: int
+) -> None:
+    """``next_node`` for all walks."""
+    names, nodes = walks.names, walks.nodes
+    for items in range(2 * (trees.n_orders < 0)):
+        for i in range(n_walks):
+            prefetch_transform(trees, first_tree + (names[i] >> 32 >> tile.shift), nodes[i], items)
+    for i in range(n_walks):
+        tree, row = first_tree + (names[i] >> 32 >> tile.shift), tile.rows[names[i] & _LOW]
+        nodes[i] = next_node(trees, tree, nodes[i], tile.matrix, row)
+        prefetch(trees.nodes, nodes[i])
