@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import chain
-from operator import is_, is_not
+from operator import is_, is_not, pow
 from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
@@ -123,7 +123,10 @@ class _HelperLibrary(_Library):
     """A helper's LLVM code. Numba would also link it, optimise it and load it by itself."""
 
     def finalize(self) -> None:
-        self._finalized = True
+        self._finalized, self._shared_module = True, self._final_module  # No copy is needed.
+        for function in self._final_module.functions:
+            if not function.is_declaration and function.linkage == binding.Linkage.external:
+                function.linkage = binding.Linkage.linkonce_odr
 
     @property
     def codegen(self) -> Any:
@@ -143,6 +146,15 @@ class _Lower(Lower):  # type: ignore[misc]
         }
         counts = Counter(chain(*names.values()))
         self._singly_assigned_vars |= {name for name in names[self.firstblk] if counts[name] == 1}
+
+    def lower_binop(self, result: Any, expression: Any, operator: Any) -> Any:
+        """Emit arithmetic by the signature that typing found, which Numba would search again."""
+        signature, names = self.fndesc.calltypes[expression], (expression.lhs, expression.rhs)
+        if operator is pow or not all(kind in types.number_domain for kind in signature.args):
+            return super().lower_binop(result, expression, operator)
+        values = [*map(self._cast_var, names, signature.args)]
+        value = self.context.get_function(operator, signature)(self.builder, values)
+        return self.context.cast(self.builder, value, signature.return_type, result)
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
