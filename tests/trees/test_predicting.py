@@ -123,12 +123,12 @@ def test_only_equal_rows_stand_for_each_other():
     assert len(firsts) < 1.1 * 4**4
 
 
-@pytest.mark.parametrize("n_helpers", [0, 1, 3])
-def test_appended_arrays_lie_end_to_end_however_the_room_grows(n_helpers):
+@pytest.mark.parametrize(("n_helpers", "n_like_it"), [(0, 0), (1, 0), (3, 0), (3, 2**25)])
+def test_appended_arrays_lie_end_to_end_however_the_room_grows(n_helpers, n_like_it):
     sizes = [0, 1, 2**17, 5, *[2**18] * 8, 0, 3]
     parts = [np.random.default_rng(i).random(size) for i, size in enumerate(sizes)]
     with ThreadPoolExecutor(3) as pool:
         appender = Appender(pool, n_helpers)
         for part in parts:
-            appender.add(part)
+            appender.add(part, n_like_it)
         assert np.array_equal(appender.finish().view(float), np.concatenate(parts))

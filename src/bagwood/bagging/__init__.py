@@ -9,7 +9,7 @@ from .adjustments import Adjustments
 from .aggregators import Aggregator, as_aggregator
 from .draws import Draws, RowLists
 from .enough import AtLeast
-from .ensemble import Learner, fit_ensemble, map_row_blocks, run_members
+from .ensemble import Batches, Learner, fit_ensemble, map_row_blocks, run_members
 from .executors import Executor, Processes, Threads, count_threads, use_executor
 from .left_out import LeftOut
 from .out_of_bag import OutOfBag, Outputs
@@ -21,6 +21,7 @@ __all__ = [
     "Adjustments",
     "Aggregator",
     "AtLeast",
+    "Batches",
     "Draws",
     "Executor",
     "Labels",

@@ -111,6 +111,17 @@ class _OnDraws(Generic[T]):
         return self.task(self.resampling.draws(members))
 
 
+@dataclass(frozen=True)
+class Batches(Iterator[Batch]):
+    """Batches as they come, for a learner that would like to make room for all members first."""
+
+    parts: Iterator[Batch]
+    n_members: int  # At least.
+
+    def __next__(self) -> Batch:
+        return next(self.parts)
+
+
 class Learner(Protocol[Batch]):
     """Fits members to resamples of the training data, which it holds.
 
@@ -189,7 +200,7 @@ def fit_ensemble(
         if spare := range(stage.stop, n_fitted):  # A warm start may have more than enough.
             yield from run(spare, fitted)
 
-    ensemble = learner.join(parts())
+    ensemble = learner.join(Batches(parts(), n_members))
     return ensemble, finish_tally(tally, learner, ensemble, Threads(executor.n_workers))
 
 

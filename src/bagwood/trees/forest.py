@@ -91,15 +91,18 @@ class Forest:
         return leaf_starts, np.append(0, several.cumsum())
 
     @staticmethod
-    def join(parts: Iterable["Forest"], n_threads: int = 1) -> "Forest":
-        """Forests as one. Each is let go once copied, so the trees are never held twice."""
+    def join(parts: Iterable["Forest"], n_threads: int = 1, n_trees: int = 0) -> "Forest":
+        """Forests as one. Each is let go once copied, so the trees are never held twice.
+
+        ``n_trees`` is how many there will be, if that is known.
+        """
         node_starts, pool_starts, notes = [np.zeros(1, np.int64)], [np.zeros(1, np.int64)], []
         n_orders, node_notes, n_nodes = sys.maxsize, [], []
         with ThreadPoolExecutor(n_threads, thread_name_prefix="bagwood") as helpers:
             nodes, pool = Appender(helpers, n_threads - 1), Appender(helpers, n_threads - 1)
             for part in parts:
-                nodes.add(part.nodes)
-                pool.add(part.pool)
+                nodes.add(part.nodes, n_trees / max(len(part), 1))
+                pool.add(part.pool, n_trees / max(len(part), 1))
                 node_starts.append(part.node_starts[1:] + node_starts[-1][-1])
                 pool_starts.append(part.pool_starts[1:] + pool_starts[-1][-1])
                 notes.append(part.notes)

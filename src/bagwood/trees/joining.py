@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._memory import available_memory
+
 _BYTES_WORTH_A_THREAD = 2**20
 
 
@@ -21,19 +23,22 @@ class Appender:
         self.data, self.size = np.empty(0, np.uint8), 0
         self.pool, self.n_helpers, self.copies = pool, n_helpers, deque[Future[None]]()
 
-    def add(self, more: NDArray[Any]) -> None:
-        """Append an array, which must not change until ``finish``."""
+    def add(self, more: NDArray[Any], n_like_it: float = 0) -> None:
+        """Append an array, one of about so many. It must not change until ``finish``."""
         if not self.size:  # Room costs nothing until used, and in one piece it gets large pages.
-            self.data = np.empty(min(512 * more.nbytes, 2**28), np.uint8)
+            room, expected = min(512 * more.nbytes, 2**28), int(1.2 * n_like_it * more.nbytes)
+            if expected > room:  # Growing would lose those pages, and prediction would be slower.
+                room = max(room, min(expected, available_memory()))
+            self.data = np.empty(room, np.uint8)
         start, self.size = self.size, self.size + more.nbytes
         if self.size > len(self.data):
             self._resize(self.size * 5 // 4)  # Some systems copy to grow.
-        room = self.data[start : self.size]
+        place = self.data[start : self.size]
         if self.n_helpers and more.nbytes >= _BYTES_WORTH_A_THREAD:
             self._wait(self.n_helpers - 1)
-            self.copies.append(self.pool.submit(np.copyto, room, more.view(np.uint8)))
+            self.copies.append(self.pool.submit(np.copyto, place, more.view(np.uint8)))
         else:
-            room[:] = more.view(np.uint8)
+            place[:] = more.view(np.uint8)
 
     def finish(self) -> NDArray[np.uint8]:
         """All the bytes."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..bagging import Draws, LeftOut, Outputs, RowLists, stop_flag
+from ..bagging import Batches, Draws, LeftOut, Outputs, RowLists, stop_flag
 from ..data.sparse import take_rows
 from .criteria import ABSOLUTE, CRITERIA, ENTROPY, POISSON
 from .forest import Forest
@@ -132,7 +132,8 @@ class TreeLearner:
 
     def join(self, parts: Iterator[Forest]) -> Forest:
         """Consecutive batches as one forest."""
-        forest = Forest.join(parts, self._n_threads)
+        n_trees = parts.n_members if isinstance(parts, Batches) else 0
+        forest = Forest.join(parts, self._n_threads, n_trees)
         self._idle.clear()
         return forest
 
