@@ -63,7 +63,7 @@ def peaks_with_many_classes(oob_score):
         lambda n: bw.oob_importance(forest, X[:n], y[:n] % (n // 10)),
     ]
     for step in steps:  # Loads the kernels.
-        step(100)
+        step(300)
     return [peak_growth(partial(step, len(X))) / MB for step in steps]
 
 
