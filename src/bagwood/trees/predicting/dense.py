@@ -4,6 +4,8 @@ Of a large block, only the distinct rows walk. They are sorted by their leaves i
 so that neighbours are alike: they stay in parties longer, and share the nodes that they load.
 """
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from numpy.typing import NDArray
 from ..._compiled.jit import compiled_for
 from ..._compiled.matrix import Matrix, as_matrix
 from ..._compiled.words import WORD
-from ..layout import RawTrees, some_trees
+from ..layout import NODE, RawTrees, some_trees
 from .repeats import distinct_rows
 from .traversal import CHOSEN, FEWEST_FOR_PARTIES, LEAVES, traverse
 from .walks import N_WORDS, SLOTS
@@ -27,6 +29,18 @@ _ROWS_WORTH_SORTING, _TREES_WORTH_SORTING = 4 * WORD, 8
 _OUTPUTS_WORTH_A_WALK = 4  # Putting so many back in order takes what sorting saves on a walk.
 
 
+@cache
+def _compiled_traverse() -> Callable[..., None]:
+    """``traverse`` without Numba's look at the types, which takes as long as one row does.
+
+    All forests have the same types, and finding the code takes longer than growing a small tree.
+    """
+    nodes, starts, pool = (np.frombuffer(b"", kind) for kind in (NODE, np.int64, np.float64))
+    trees = RawTrees(nodes, starts, pool, starts, 0, 0, 0, 0)  # Read-only, as a forest's are.
+    matrix, rows, output = as_matrix(np.empty((0, 0))), _FIRST_ROWS[0], np.empty((0, 0, 0))
+    return compiled_for(traverse, trees, matrix, rows, _EVERY_ROW, 0, 0, 0, rows, output)
+
+
 class DenseWalker:
     """Calls ``traverse`` for one forest."""
 
@@ -38,9 +52,7 @@ class DenseWalker:
         self.saved_by_a_walk = _SAVED_BY_A_STEP * depth * (1 + 2 * (trees.n_orders != 0))
         # Orders mean one tree at a time, and other transforms gain only in parties.
         self.copies_few = trees.n_orders == 0 and self._copying_pays(self.n_trees)
-        # Without Numba's look at the types, which takes as long as one row does.
-        matrix, rows, output = as_matrix(np.empty((0, 0))), _FIRST_ROWS[0], np.empty((0, 0, 0))
-        self.kernel = compiled_for(traverse, trees, matrix, rows, _EVERY_ROW, 0, 0, 0, rows, output)
+        self.kernel = _compiled_traverse()
 
     def send_few(self, matrix: Matrix, n_rows: int, mode: int, output: NDArray[Any]) -> None:
         """Fill the output for a table of up to ``FEW_ROWS`` rows."""
