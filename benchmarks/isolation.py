@@ -4,6 +4,7 @@ python -m benchmarks.isolation [speed] [auc] [planted]
 """
 
 import sys
+import time
 from functools import partial
 
 import numpy as np
@@ -25,11 +26,12 @@ SETS = [
 
 
 def speed():
+    timed = partial(race, clock=time.process_time)
     for shape in SHAPES:
         X = np.random.default_rng(0).standard_normal(shape, np.float32)
         models = {name: forest(n_jobs=1, random_state=0) for name, forest in FORESTS.items()}
-        fits = race({name: partial(model.fit, X) for name, model in models.items()})
-        scores = race({name: partial(model.score_samples, X) for name, model in models.items()})
+        fits = timed({name: partial(model.fit, X) for name, model in models.items()})
+        scores = timed({name: partial(model.score_samples, X) for name, model in models.items()})
         (our_fit, their_fit), (our_score, their_score) = fits.values(), scores.values()
         both = (their_fit + their_score) / (our_fit + our_score)
         ratios = their_fit / our_fit, their_score / our_score, both
