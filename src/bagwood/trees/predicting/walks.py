@@ -13,9 +13,10 @@ import numpy as np
 
 from ..._compiled.jit import inline
 from ..._compiled.lanes import LANES, fill, gather, gather_records, load, store, where
+from ..._compiled.matrix import prefetch_cell
 from ..._compiled.prefetching import prefetch
 from ..._compiled.spans import Span, spans
-from ..layout import RawTrees
+from ..layout import RawTrees, source_of
 from .columns import Tile, column_start, copied_step
 from .routing import next_node, prefetch_transform
 
@@ -24,6 +25,7 @@ SLOTS = 1 << SLOT_BITS
 LIST = SLOTS + 72  # The room for each list: some over, and no multiple of a page.
 N_WORDS = 7 * LIST + 8  # Of the scratch space, besides the cells.
 _FEW_WALKS = 2 * LANES  # So few are sooner done one by one.
+_CELLS_AT_HAND = 2**16  # Of the table, in the cache. Of more, a step's cells are asked for first.
 _LOW = 2**32 - 1
 _STEPS_PER_ROUND = 3  # Between rounds, the walks that have arrived are dropped.
 
@@ -110,6 +112,9 @@ def _step_by_the_rule(
     for items in range(2 * (trees.n_orders < 0)):
         for i in range(n_walks):
             prefetch_transform(trees, first_tree + (names[i] >> 32 >> tile.shift), nodes[i], items)
+    for i in range(n_walks if tile.n_rows * trees.n_features > _CELLS_AT_HAND else 0):
+        feature = min(max(source_of(trees.nodes[nodes[i]]), 0), trees.n_features - 1)
+        prefetch_cell(tile.matrix, tile.rows[names[i] & _LOW], feature)
     for i in range(n_walks):
         tree, row = first_tree + (names[i] >> 32 >> tile.shift), tile.rows[names[i] & _LOW]
         nodes[i] = next_node(trees, tree, nodes[i], tile.matrix, row)
