@@ -4,6 +4,7 @@ from scipy.stats import kstest, uniform
 from sklearn.tree import DecisionTreeRegressor
 
 from bagwood.trees import (
+    Nodes,
     impurity_decrease,
     node_statistics,
 )
@@ -89,3 +90,13 @@ def test_counts_hold_past_the_precision_of_float32(grow):
     statistics = node_statistics(grow(X, y))
     assert statistics.weight.tolist() == statistics.rows.tolist() == [n_rows, n_rows - 5, 5]
     assert statistics.value[2].tolist() == [0.4, 0.6]
+
+
+@pytest.mark.parametrize("outlier", [np.inf, -np.inf, 1e12])
+def test_combinations_route_rows_as_they_were_grown_beside_outliers(grow, outlier):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(300, 3)), rng.normal(size=300)
+    X[:5, 0], y[:5] = outlier, 10
+    tree = grow(X, y, n_combined=2, max_depth=4)
+    leaves = tree.apply(X)[0]
+    assert np.array_equal(Nodes(tree).statistics.rows[leaves], np.bincount(leaves)[leaves])

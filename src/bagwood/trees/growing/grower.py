@@ -21,7 +21,7 @@ from .channels import sum_up_node, target_at
 from .constraints import bound_children, free_root, handicap
 from .keys import read_ranks
 from .leaves import compact_notes, make_leaf, write_leaf
-from .partition import measure_sides, other_half, partition
+from .partition import measure_sides, other_half, partition, with_nearest_numbers
 from .poisson import has_two_positives
 from .queue import drop_first, enqueue
 from .splitting import choose_split
@@ -132,6 +132,8 @@ def _grow(
                 entry.gain /= handicap(params)
             if split.gain > -1 and not entry.gain < params.min_impurity_decrease * root_weight:
                 sides = measure_sides(node, work, keys, split)
+                if params.n_combined:
+                    sides = with_nearest_numbers(node, work, keys, sides)
                 entry.n_left = partition(node, work, keys, split.cut)
                 share = threshold_share(params, node_seed)
                 record_split(data, params, work, tree, entry.node, split.feature, sides, share)

@@ -63,6 +63,18 @@ def measure_sides(node: Node, work: Scratch, keys: Span, split: Split) -> Sides:
 
 
 @inline
+def with_nearest_numbers(node: Node, work: Scratch, keys: Span, sides: Sides) -> Sides:
+    """Unequal numbers of a combination can share a key: take the rows truly nearest to the cut."""
+    below, above, row_below, row_above = -np.inf, np.inf, sides.row_below, sides.row_above
+    for i in range(node.n_rows):
+        if keys[i] == sides.key_below and work.numbers[i] >= below:
+            below, row_below = work.numbers[i], int64(work.rows[node.start + i])
+        if keys[i] == sides.key_above and work.numbers[i] <= above:
+            above, row_above = work.numbers[i], int64(work.rows[node.start + i])
+    return Sides(row_below, row_above, sides.key_below, sides.key_above, sides.missing_left)
+
+
+@inline
 def other_half(work: Scratch, start: int) -> int:
     """Where the children of the node that starts here have their rows."""
     return start + work.capacity if start < work.capacity else start - work.capacity
