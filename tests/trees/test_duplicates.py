@@ -66,3 +66,29 @@ def test_leaves_count_every_duplicate_and_keep_equal_targets_exactly(grow):
     assert (tree.predict(X)[X[:, 0] == 1] == 0.1).all()
     squares = np.bincount(leaves, (y - tree.predict(X)[:, 0]) ** 2)[leaves]
     np.testing.assert_allclose((found.impurity * found.weight)[leaves], squares, 1e-5)
+
+
+def test_constrained_trees_split_few_distinct_rows_as_they_do_many(grow):
+    rng = np.random.default_rng(0)
+    X = rng.integers(2, size=(1000, 2)) * 1.0
+    y = X[:, 1] - X[:, 0]  # No cut of the first feature is allowed, so the second must be tried.
+    forest = grow(X, y, 10, max_features=1, monotonic_cst=(1, 0))
+    assert (np.diff(forest.node_starts) == 3).all()
+
+
+def test_rows_with_equal_means_keep_their_own_medians(grow):
+    X, y = np.repeat([[0.0], [1]], 600, axis=0), np.r_[np.tile([0.0, 0, 3], 200), np.ones(600)]
+    assert grow(X, y, median_leaves=True).predict(X[[0, -1]]).ravel().tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("step", [40, 41, 42, 43])
+def test_a_large_node_of_few_distinct_rows_is_cut_as_finely(grow, step):
+    X = np.tile(np.arange(100.0), 20)[:, None]
+    assert grow(X, (X[:, 0] > step) * 1.0, max_depth=1).nodes["value"][0] == step + 0.5
+
+
+def test_very_unequal_weights_leave_the_deviation_of_duplicates_right(grow):
+    X, y = np.arange(400.0).repeat(2)[:, None], np.random.default_rng(0).normal(size=800)
+    tree = grow(X, y, weights=np.tile([1e-18, 1], 400))
+    impurity = Nodes(tree).statistics.impurity[tree.apply(X[::2])[0]]
+    np.testing.assert_allclose(impurity, 1e-18 * (y[::2] - y[1::2]) ** 2, 1e-5)

@@ -229,7 +229,9 @@ class TreeLearner:
         """Whether the trees would be the same with each set of duplicates as one row."""
         growth, training = self.growth, self.training
         counts_rows = growth.min_samples_leaf > 1 or growth.min_samples_split > 2
-        unusual = growth.exact or growth.output_noise
+        counts_rows |= self._directions is not None  # Large nodes try more features.
+        # Sets with equal means are not told apart, though their medians may differ.
+        unusual = growth.exact or growth.output_noise or growth.median_leaves
         by_sums = CRITERIA[growth.criterion].formula <= ENTROPY and training.n_targets <= 1
         return by_sums and not (counts_rows or unusual or training.is_sparse)
 

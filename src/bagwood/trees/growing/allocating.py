@@ -83,11 +83,17 @@ def allocate_scratch(
         zeros=np.zeros(data.n_targets * capacity * bool(params.deviance), np.int32),
         words=aligned_zeros(word_rows and word_rows * count_words(data.ranks), np.int32),
         word_rows=word_rows,
-        merging=Merging(*duplicates, data.targets, np.zeros(len(duplicates.firsts), TOTAL)),
+        merging=_allocate_merging(data, duplicates),
         monotony=Monotony(directions, np.zeros(2 * capacity, BOUNDS)) if constrained else None,
         medians=_allocate_medians(data, capacity, n_noted, constrained) if n_noted else None,
         bundles=allocate_bundles(data, dtype) if bundled else None,
     )
+
+
+def _allocate_merging(data: RankedData, duplicates: Duplicates) -> Merging:
+    n_sets = len(duplicates.firsts)
+    rows_per_set = len(duplicates.sets) / n_sets if n_sets else 1.0
+    return Merging(*duplicates, data.targets, np.zeros(n_sets, TOTAL), rows_per_set)
 
 
 def _allocate_medians(data: RankedData, capacity: int, n_nodes: int, constrained: bool) -> Medians:

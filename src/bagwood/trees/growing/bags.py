@@ -33,18 +33,19 @@ def list_bag(data: RankedData, work: Scratch, counts: Span) -> int:
 
 @subroutine
 def _list_merged(data: RankedData, work: Scratch, counts: Span) -> int:
-    sets, firsts, y, totals = work.merging
+    sets, firsts, y, totals, _ = work.merging
     n_rows = 0
     for i in range(len(totals)):
         totals[i].n_rows, totals[i].weight, totals[i].mean, totals[i].squares = 0, 0.0, 0.0, 0.0
     for row in range(len(sets)):
         total, weight = totals[sets[row]], counts[data.ranks.source_rows[row]]
         total.n_rows += weight > 0
-        total.weight += weight
-        if len(y):  # Welford's update: equal targets keep their bits.
+        earlier, total.weight = total.weight, total.weight + weight
+        if len(y):  # West's update: equal targets keep their bits, and no square is negative.
             deviation = y[row] - total.mean
-            total.mean += deviation * (weight / max(total.weight, 1e-300))
-            total.squares += weight * (y[row] - total.mean) * deviation
+            step = deviation * (weight / max(total.weight, 1e-300))
+            total.mean += step
+            total.squares += earlier * step * deviation
     for i in range(len(totals)):
         work.rows[n_rows], work.values[n_rows] = firsts[i], totals[i].weight
         n_rows += totals[i].n_rows > 0

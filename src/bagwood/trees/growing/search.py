@@ -90,7 +90,8 @@ def search(
             params, node, work, keys, lowest, highest, allowed, least_weight, to_beat, feature
         )
     else:
-        bin_bits = 8 if params.exact or n_rows >= 1000 else 6 if n_rows >= 128 else 5
+        n_unmerged = n_rows * work.merging.rows_per_set  # Or merging would coarsen the cuts.
+        bin_bits = 8 if params.exact or n_unmerged >= 1000 else 6 if n_unmerged >= 128 else 5
         shift = max(0, bit_length(highest - lowest) - bin_bits)
         n_cuts = ((highest - lowest) >> shift) + 1
         for at in range(0, n_cuts, LANES):

@@ -49,10 +49,7 @@ CHANNEL = np.dtype(
         ("stop", np.int64),
         ("values", np.int64),  # and where in Scratch.values the node's first row has its value.
         ("label", np.int64),
-        (
-            "mean",
-            np.float64,
-        ),  # A class's share, or a target's mean; for absolute error, its median.
+        ("mean", np.float64),  # A class's share, or a target's mean (absolute error: median).
         ("scale", np.float64),  # What deviations from it are multiplied by, in the moments.
         ("centre", np.float64),  # Only for Poisson: that mean in the unit of the moments,
         ("n_positive", np.int64),  # and the rows whose target is above 0.
@@ -95,6 +92,7 @@ class Merging(NamedTuple):
     firsts: Span
     y: Span  # The true targets, while those that the grower reads are means. Empty for classes.
     totals: Span
+    rows_per_set: float  # On average; 1 if they are not merged.
 
 
 class Monotony(NamedTuple):

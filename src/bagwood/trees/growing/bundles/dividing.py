@@ -21,7 +21,7 @@ from .waiting import wait
 class _Side(NamedTuple):
     n_rows: Lanes
     weight: Lanes
-    target: Lanes  # That of all its rows, or NaN.
+    target: Lanes  # The one that all its rows have, or NaN if they differ.
     row: Lanes  # The one nearest to the cut,
     key: Lanes  # and its key.
 
@@ -40,9 +40,7 @@ def divide(
     """Split the nodes that have a split. Each child becomes a leaf if it is pure, or else waits."""
     is_split, keys, least = splits.gain > -1, room.keys[BEST:], fill(NO_KEY, np.int32)
     gap_key = where(splits.missing_left == 0, least, 0)
-    for at in range(
-        0, bundle.end, LANES
-    ):  # After this, the rows to go left have keys up to the cut.
+    for at in range(0, bundle.end, LANES):  # Then the rows to go left have keys up to the cut.
         least = minimum(load(keys, at), least)
         store(keys, at, where(load(keys, at) == 0, gap_key, load(keys, at)))
     left = _measure(room, bundle.end, splits.cut, True)

@@ -13,10 +13,10 @@ from ...layout import NODE
 from ...preparing.training_set import RankedData
 from ..whole_rows import count_words
 
-SMALL_ROWS = 30  # A bundle's search takes the square of this. From 24 to 36 are about as fast.
+SMALL_ROWS = 30  # The most of a node in a bundle, whose search is quadratic. 24 to 36 are as fast.
 BLOCK_ROWS = 2**13  # A subtree that has enough small nodes for the lanes, and stays in the cache.
-MOST_FEATURES = 2**10
-LEAST_REACH = 1e-300  # That of a node whose targets are all equal.
+MOST_FEATURES = 2**10  # A feature's number must fit in the low bits of its turn.
+LEAST_REACH = 1e-300  # The ``Bundle.reach`` of a node whose targets are all equal.
 SHEET = (SMALL_ROWS + 1) * LANES  # With a line to spare, since cuts are taken in twos.
 ENTRY_NODE, ENTRY_START, ENTRY_DEPTH, ENTRY_SIZE = range(4)  # Of a node that waits.
 
@@ -27,7 +27,7 @@ class BundleRoom(NamedTuple):
     waiting: Span  # For each number of rows, a stack of entries
     stack_size: int  # with room for so many,
     n_waiting: Span  # and how many it holds.
-    taken: Span  # Two lines: which entries are in hand, and their numbers of rows.
+    taken: Span  # Which entries are in hand, and their numbers of rows: each a line and a spare.
     rows: Span  # These four are sheets. A node's last row is repeated, without weight.
     row_starts: Span  # Among the ranks that lie row by row,
     cells: Span  # and there, of the feature on trial.
@@ -64,7 +64,7 @@ class Bundle(NamedTuple):
     first_scored: int
     n_channels: int
     mean: Lanes  # These three only for a target.
-    reach: Lanes  # The unit of its moments,
+    reach: Lanes  # Its farthest from the first row's, which is the unit of its moments,
     centre: Lanes  # and its mean in that unit.
 
 

@@ -28,7 +28,7 @@ from .constraints import constrain, limits_of
 from .features import draw_turns, load_keys, next_turn
 from .room import LEAST_REACH, MOST_FEATURES, SHEET, Bundle, BundleRoom
 
-MOVED, BEST = SHEET, 2 * SHEET  # Among the keys.
+MOVED, BEST = SHEET, 2 * SHEET  # Where those sheets start in ``BundleRoom.keys``.
 # Of tied splits the first feature wins, and its lowest cut, whatever the rounding. To that end a
 # gain is lowered in step with the weight on the left, and a later feature must win by a margin.
 _SLOPE, _MARGIN = 32, 48  # Times the precision.
