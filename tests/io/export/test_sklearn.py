@@ -109,7 +109,8 @@ def test_shap_explains_it(kind):
     values = explainer.shap_values(X)
     np.testing.assert_allclose(values, bw.shap_values(ours, X).values, atol=1e-9)
     np.testing.assert_allclose(explainer.shap_interaction_values(X).sum(2), values, atol=1e-9)
-    against = shap.TreeExplainer(theirs, X[:20])
+    # Against a background, shap rounds the thresholds and the rows, but not the background itself.
+    against = shap.TreeExplainer(theirs, X[:20].astype(np.float32))
     np.testing.assert_allclose(against.expected_value, predicted[:20].mean(0), atol=1e-9)
     total = against.shap_values(X).sum(1) + against.expected_value
     np.testing.assert_allclose(total, predicted, atol=1e-6)
