@@ -69,6 +69,12 @@ def test_weights_of_any_size_grow_the_same_tree(grow, scale):
     assert 0 < impurity_decrease(tree).sum() < np.inf
 
 
+def test_targets_beyond_float32_have_finite_impurities(grow):
+    X, y = messy()
+    impurity = node_statistics(grow(X, y * 1e100, max_depth=3)).impurity
+    assert impurity[0] == pytest.approx(y.var() * 1e200)
+
+
 def test_a_pool_that_runs_out_is_enlarged(grow):
     X, y = np.arange(4000.0)[:, None], np.arange(4000) % 400
     shares = grow(X, y, 2, min_samples_leaf=2).predict(X)

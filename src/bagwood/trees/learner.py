@@ -28,6 +28,7 @@ from .transforms import TERM_SIZE, TRANSFORM_SIZE
 _ROWS_PER_BATCH = 2**17  # Enough work that Python's share of a call is small.
 _MOST_SCALING = 8  # Of that with the threads. Larger batches would take much memory.
 _LARGE_TREE = 2**21  # Nodes that are handed over as they lie, because a copy would show.
+_LARGEST_SINGLE = 1e37
 _LARGEST_EXPONENT = 512  # Leaves' weights keep their unit up to 2**512, so that sums stay finite.
 
 
@@ -85,8 +86,10 @@ class TreeLearner:
         training.ranks(stretched=growth.random_cuts)  # Now, before threads or workers need them.
         self._scales = training.scales(needed=growth.n_combined > 1)
         self._absolute = CRITERIA[growth.criterion].formula == ABSOLUTE
-        # In float32, one wild target would drown all gains in absolute error.
-        self._dtype = np.float64 if growth.exact or self._absolute else np.float32
+        # In float32, one wild target would drown all gains in absolute error, and the leaves'
+        # deviations could overflow.
+        huge = max(training.y.max(), -float(training.y.min())) > _LARGEST_SINGLE
+        self._dtype = np.float64 if growth.exact or self._absolute or huge else np.float32
         constrained = any(growth.monotonic_cst or ())
         self._directions = np.array(growth.monotonic_cst, np.int8) if constrained else None
         self._duplicates = (

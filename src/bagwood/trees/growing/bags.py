@@ -69,4 +69,4 @@ def unmerge(
     for at in range(start, start + n_rows):
         total = merged_into(work, at)
         n_merged, squares = n_merged + total.n_rows, squares + total.squares
-    return n_merged, math.sqrt(float(deviation) ** 2 + squares / weight)
+    return n_merged, math.sqrt(deviation * deviation + squares / weight)
