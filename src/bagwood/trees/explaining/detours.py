@@ -11,19 +11,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._compiled.bits import bit_length
 from ..._compiled.jit import inline, subroutine
 from ..._compiled.matrix import Matrix
 from ..._compiled.spans import Span
 from ..forest import Forest
 from ..layout import RawTrees
+from ..predicting.columns import Tile, column_of, copied_step, copy_orders, copy_rows
 from ..predicting.routing import feature_of, next_node
-from ..predicting.staging import Stage, stage_orders, stage_room, stage_rows, staged_step
-from ..predicting.walking import Walks, walk_to_leaves
+from ..predicting.walks import Walks, begin_at_roots, finish_walks
 from ..transforms import TRANSFORM_SIZE
 
 BLOCK = 128  # Rows under way together, so that their loads overlap.
 _STEPS_PER_ROUND = 3  # Between rounds, the detours that have arrived are set aside.
 _FEW_GROUPS = 5
+_COPIES_WORTH_A_WALK = 24  # Of single values; three times as many where categories mispredict.
 
 
 class _Positions(NamedTuple):
@@ -40,7 +42,7 @@ class Detours(NamedTuple):
     own_leaves: Span
     arrived: _Positions
     rows: Span  # The block's rows and, right after them, their donors.
-    room: int  # The cells that a staged row takes; 0 if staging would not pay.
+    height: int  # Of the columns that rows are copied into; 0 if that would not pay.
     cells: Span
     own: _Positions
     under_way: _Positions
@@ -54,21 +56,22 @@ class _Block(NamedTuple):
 
     trees: RawTrees
     tree: int
-    matrix: Matrix
-    stage: Stage
+    tile: Tile  # The rows and their donors.
     n_rows: int
 
 
 def allocate_detours(forest: Forest, group_of_feature: NDArray[np.intp]) -> Detours:
     """Room for `find_detours`."""
-    n_groups, room = int(group_of_feature.max()) + 1, stage_room(forest.trees, 2)
+    n_groups, n_orders = int(group_of_feature.max()) + 1, forest.n_orders
+    saved = 2 * (_COPIES_WORTH_A_WALK * (1 + 2 * (n_orders > 0)) - 2 * n_orders)
+    height = 2 * BLOCK + 8 if n_orders >= 0 and forest.n_features < saved else 0
     most = BLOCK * n_groups + 1
     return Detours(
         own_leaves=np.empty(BLOCK, np.int64),
         arrived=_Positions(*np.empty((3, most), np.int64)),
         rows=np.empty(2 * BLOCK, np.int64),
-        room=room,
-        cells=np.empty(2 * BLOCK * room),
+        height=height,
+        cells=np.empty(2 * height * (1 + forest.n_features + n_orders)),
         own=_Positions(*np.empty((3, BLOCK), np.int64)),
         under_way=_Positions(*np.empty((3, most), np.int64)),
         started=np.zeros(most, np.bool_),
@@ -86,10 +89,13 @@ def find_detours(
     for order in range(trees.n_orders):  # A category's order belongs to the category's group.
         feature = int(trees.pool[trees.pool_starts[tree] + TRANSFORM_SIZE * order + 1])
         groups[trees.n_features + order] = groups[feature]
-    stage = stage_rows(trees, matrix, work.rows, 2 * n_rows, work.cells, work.room)
-    stage_orders(trees, tree, stage, 0, 2 * n_rows)
-    block = _Block(trees, tree, matrix, stage, n_rows)
-    if stage.width and work.n_groups <= _FEW_GROUPS:
+    gaps = copy_rows(matrix, trees.n_features, work.rows, 2 * n_rows, work.cells, work.height)
+    tile = Tile(
+        matrix, work.rows, 2 * n_rows, bit_length(n_rows), work.cells, work.height, 1 - gaps
+    )
+    copy_orders(trees, tree, tile)
+    block = _Block(trees, tree, tile, n_rows)
+    if tile.height and work.n_groups <= _FEW_GROUPS:
         return _walk_every_group(block, work, walks)
     n_detours = _walk_own_paths(block, work)
     _walk_detours(block, work, n_detours)
@@ -100,9 +106,9 @@ def find_detours(
 
 @inline
 def _step(block: _Block, work: Detours, at: int, place: int) -> Any:
-    if block.stage.width:
-        return staged_step(block.trees, at, block.stage, place * block.stage.width)
-    return next_node(block.trees, block.tree, at, block.matrix, work.rows[place])
+    if block.tile.height:
+        return copied_step(block.trees, at, block.tile, place)
+    return next_node(block.trees, block.tree, at, block.tile.matrix, work.rows[place])
 
 
 @inline
@@ -160,11 +166,14 @@ def _walk_detours(block: _Block, work: Detours, n_walks: int) -> None:
 
 @subroutine
 def _walk_every_group(block: _Block, work: Detours, walks: Walks) -> int:
-    """Walk the staged rows as they are, and with each group swapped; how many end elsewhere."""
+    """Walk the copied rows as they are, and with each group swapped; how many end elsewhere."""
     members, n_arrived = range(block.tree, block.tree + 1), 0
+    size = block.trees.node_starts[block.tree + 1] - block.trees.node_starts[block.tree]
+    n_steps = bit_length(size) - 1
     for group in range(-1, work.n_groups):  # No feature is in group -1, so it swaps nothing.
         _swap_with_donors(block, work, group)
-        walk_to_leaves(block.trees, members, block.matrix, block.stage, walks, 0, block.n_rows)
+        n_walks = begin_at_roots(block.trees, members, block.n_rows, block.tile.shift, walks)
+        finish_walks(block.trees, block.tree, block.tile, walks, n_walks, n_steps)
         _swap_with_donors(block, work, group)
         for place in range(block.n_rows):
             if group < 0:
@@ -177,13 +186,13 @@ def _walk_every_group(block: _Block, work: Detours, walks: Walks) -> int:
 
 @inline
 def _swap_with_donors(block: _Block, work: Detours, group: int) -> None:
-    cells, width, halved = block.stage
-    donors = cells[block.n_rows * width :]
-    for column in range(width):
-        if work.group_of_source[column >> (1 - halved)] == group:
-            for place in range(block.n_rows):
-                at = place * width + column
-                cells[at], donors[at] = donors[at], cells[at]
+    tile, n_rows = block.tile, block.n_rows
+    for source in range(block.trees.n_features + block.trees.n_orders):
+        if work.group_of_source[1 + source] == group:
+            for twin in range(2 - tile.no_twins):
+                own = column_of(tile.cells, tile.height, source)[twin * tile.height :]
+                for i in range(n_rows):
+                    own[i], own[n_rows + i] = own[n_rows + i], own[i]
 
 
 @inline

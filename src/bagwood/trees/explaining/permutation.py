@@ -17,7 +17,7 @@ from ...bagging import RowLists
 from ..forest import Forest, Table
 from ..layout import RawTrees
 from ..predicting.traversal import leaf_outputs
-from ..predicting.walking import as_walks, scratch_for
+from ..predicting.walks import N_WORDS, walks_in
 from .detours import BLOCK, Detours, allocate_detours, find_detours
 
 N_SUMS = 3  # For each bin and group: the linear sum, the shift, and the members' squared changes.
@@ -85,7 +85,7 @@ def loss_rises(
     most = np.minimum(np.diff(forest.node_starts) // 2, detours.n_groups).sum()
     members, groups = np.empty((2, most), np.int64)
     rises = MemberRises(members, groups, np.zeros((most, forest.n_classes or 1)))
-    walkers, matrix = scratch_for(0, 0), as_matrix(X)
+    walkers, matrix = np.empty(N_WORDS, np.int64), as_matrix(X)
     n = _sum_rises(forest.trees, matrix, terms, held_out, donors, scratch, walkers, rises, bin_sums)
     return MemberRises(members[:n], groups[:n], rises.sums[:n])
 
@@ -122,7 +122,7 @@ def _sum_rises(
             for place in range(n_rows):
                 detours.rows[place] = spans(held_out.rows)[first + place]
                 detours.rows[n_rows + place] = spans(donors)[first + place]
-            n_detours = find_detours(trees, tree, matrix, n_rows, detours, as_walks(walkers, 0))
+            n_detours = find_detours(trees, tree, matrix, n_rows, detours, walks_in(walkers))
             for place in range(n_rows):
                 own = _judge_leaf(
                     trees, tree, detours.own_leaves[place], terms, detours.rows[place]

@@ -4,6 +4,4 @@
 rows, and the kernel in ``traversal`` takes them a tile at a time: it copies them into ``columns``,
 leads ``parties`` through the top of each tree, finishes their single ``walks``, and adds up the
 leaves. ``sparse_walking`` does all that for a sparse table.
-
-``staging`` and ``walking`` serve the detours of permutation importance, which copy row by row.
 """

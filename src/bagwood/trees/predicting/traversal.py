@@ -95,7 +95,7 @@ def traverse(
             if mode == CHOSEN or (height and n_rows >= FEWEST_FOR_PARTIES):
                 n_walks = lead_parties(forest, members, tile, chosen, walks)
             else:
-                n_walks = begin_at_roots(forest, members, tile, walks)
+                n_walks = begin_at_roots(forest, members, n_rows, tile.shift, walks)
             # From the roots, the first round is as long as a balanced tree of this size is deep.
             n_steps = bit_length(forest.node_starts[tree + 1] - forest.node_starts[tree]) - 1
             n_steps = 2 if height and n_rows >= FEWEST_FOR_PARTIES else n_steps

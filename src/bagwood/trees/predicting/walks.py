@@ -50,14 +50,14 @@ def walks_in(scratch: Any) -> Walks:
 
 
 @inline
-def begin_at_roots(trees: RawTrees, members: range, tile: Tile, walks: Walks) -> int:
+def begin_at_roots(trees: RawTrees, members: range, n_rows: int, shift: int, walks: Walks) -> int:
     """Start a walk for each of these trees and each row; how many."""
     n_trees = members.stop - members.start
-    for row in range(tile.n_rows):
+    for row in range(n_rows):
         for i in range(n_trees):
-            walks.names[row * n_trees + i] = (i << tile.shift | row) << 32 | row
+            walks.names[row * n_trees + i] = (i << shift | row) << 32 | row
             walks.nodes[row * n_trees + i] = trees.node_starts[members.start + i]
-    return tile.n_rows * n_trees
+    return n_rows * n_trees
 
 
 @inline
