@@ -2,9 +2,10 @@ import numba
 import numpy as np
 import pytest
 
-from bagwood._compiled.lanes import gather_four_words, load, running_sum, store, store_chosen
+from bagwood._compiled.lanes import load, running_sum, store
 from bagwood._compiled.logarithms import log, log_ratio_parts
 from bagwood._compiled.picking import as_span, marked
+from bagwood._compiled.scattered import gather_four_words, store_chosen
 from bagwood._compiled.spans import spans
 
 both_widths = pytest.mark.parametrize("dtype", [np.float32, np.float64])

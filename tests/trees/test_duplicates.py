@@ -44,7 +44,7 @@ def test_merged_rows_give_the_same_trees(grow, seed, classes, max_depth):
     options = {"n_levels": [0, 0, 6, 0], "bootstrap": True, "max_depth": max_depth}
     merged = grow(X, y, weights=weights, **options)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(learner.TreeLearner, "_may_merge", lambda self: False)
+        patch.setattr(learner, "may_merge", lambda growth, training: False)
         plain = grow(X, y, weights=weights, **options)
     assert np.array_equal(merged.pool[:10], plain.pool[:10])  # The order of the levels.
     ours, theirs = (Nodes(tree).statistics for tree in (merged, plain))

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from .._compiled.bits import lowest_bit
 from .._compiled.jit import kernel
-from .._compiled.lanes import LANES, as_bits, gather, load
+from .._compiled.lanes import LANES, as_bits, load
+from .._compiled.scattered import gather
 from .._compiled.spans import Span, spans
 from .._compiled.words import WORD
 from .draws import RowLists

@@ -17,7 +17,8 @@ from .decoding import (
     impurity_shares,
 )
 from .forest import Forest
-from .learner import Growth, TreeLearner
+from .growth import Growth
+from .learner import TreeLearner
 from .preparing.training_set import TrainingSet
 from .pruning import WeakestLinks, collapse, node_risks, prune, weakest_links
 from .statistics import node_statistics

@@ -1,7 +1,6 @@
 """Trees as a learner for the bagging engine."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,13 +8,13 @@ from numpy.typing import NDArray
 
 from ..bagging import Batches, Draws, LeftOut, Outputs, RowLists, stop_flag
 from ..data.sparse import take_rows
-from .criteria import ABSOLUTE, CRITERIA, ENTROPY, POISSON
+from .criteria import ABSOLUTE, CRITERIA
 from .forest import Forest
 from .growing.allocating import allocate_output, allocate_scratch
-from .growing.bundles.room import fits_bundles
 from .growing.grower import grow_trees
 from .growing.sparse_keys import with_sparse_room
-from .growing.workspace import Output, Params, Scratch
+from .growing.workspace import Output, Scratch
+from .growth import Growth, count_orders, kernel_params, may_merge
 from .layout import NODE
 from .leaf_notes import LeafNotes
 from .leaf_rules import with_median_leaves
@@ -23,54 +22,12 @@ from .monotony import with_monotone_leaves
 from .preparing.duplicates import NO_DUPLICATES
 from .preparing.training_set import RankedData, TrainingSet
 from .pruning import prune
-from .transforms import TERM_SIZE, TRANSFORM_SIZE
 
 _ROWS_PER_BATCH = 2**17  # Enough work that Python's share of a call is small.
 _MOST_SCALING = 8  # Of that with the threads. Larger batches would take much memory.
 _LARGE_TREE = 2**21  # Nodes that are handed over as they lie, because a copy would show.
 _LARGEST_SINGLE = 1e37
 _LARGEST_EXPONENT = 512  # Leaves' weights keep their unit up to 2**512, so that sums stay finite.
-
-
-@dataclass(frozen=True)
-class Growth:
-    """How trees are grown. The caller has checked the values, and turned shares into counts.
-
-    Names that scikit-learn's trees have mean the same here. Row counts are of distinct rows.
-
-    Attributes
-    ----------
-    exact : bool
-        Try every cut in float64, and order a category's levels in each node: a single tree.
-    random_cuts : bool
-        Try one random threshold for each feature: extremely randomised trees.
-    n_combined : int
-        Above 1, numeric splits read a random combination of so many standardised features.
-    output_noise : float
-        For each tree, add normal noise of so many standard deviations to a regression target,
-        or redraw this share of the class labels from the classes' frequencies.
-    median_leaves : bool
-        Leaves predict the weighted median of their rows.
-    monotonic_cst : tuple of int, optional
-        For each feature 1, -1 or 0, as one target or the second of two classes must rise with it,
-        must fall, or is free. Constrained features must be numeric, and not be combined.
-    """
-
-    max_features: int
-    criterion: str = "squared_error"
-    max_depth: int | None = None
-    min_samples_split: int = 2
-    min_samples_leaf: int = 1
-    min_weight_fraction_leaf: float = 0.0
-    min_impurity_decrease: float = 0.0
-    max_leaf_nodes: int | None = None
-    ccp_alpha: float = 0.0
-    exact: bool = False
-    random_cuts: bool = False
-    n_combined: int = 1
-    output_noise: float = 0.0
-    median_leaves: bool = False
-    monotonic_cst: Any = None
 
 
 class TreeLearner:
@@ -92,12 +49,9 @@ class TreeLearner:
         self._dtype = np.float64 if growth.exact or self._absolute or huge else np.float32
         constrained = any(growth.monotonic_cst or ())
         self._directions = np.array(growth.monotonic_cst, np.int8) if constrained else None
-        self._duplicates = (
-            training.duplicates(stretched=growth.random_cuts)
-            if self._may_merge()
-            else NO_DUPLICATES
-        )
-        self._bundled = self._suits_bundles()
+        self._params, self._duplicates = kernel_params(growth, training), NO_DUPLICATES
+        if may_merge(growth, training):
+            self._duplicates = training.duplicates(stretched=growth.random_cuts)
         self._idle: list[tuple[Scratch, Output]] = []  # Reused: fresh memory is slow to touch.
 
     def __getstate__(self) -> dict[str, Any]:
@@ -157,20 +111,14 @@ class TreeLearner:
         return members.predict_members(take_rows(self.training.X, rows))
 
     def _grow(self, data: RankedData, weights: Any, seeds: Any, exponents: Any) -> Forest:
-        params, stop = self._params(), stop_flag()
+        params, stop = self._params, stop_flag()
         try:
             work, out = self._idle.pop()
         except IndexError:
             out = self._output()
             n_noted = len(out.nodes) * self._absolute
             work = allocate_scratch(
-                data,
-                params,
-                self._dtype,
-                self._directions,
-                n_noted,
-                self._duplicates,
-                self._bundled,
+                data, params, self._dtype, self._directions, n_noted, self._duplicates
             )
             work = with_sparse_room(work, data) if self.training.is_sparse else work
         if work.medians is not None:
@@ -205,77 +153,15 @@ class TreeLearner:
             n_features=data.n_features,
             n_classes=self.training.n_classes,
             n_outputs=self.training.n_classes or data.n_targets,
-            n_orders=self._count_orders(),
+            n_orders=count_orders(self.growth, self.training),
             criterion=CRITERIA[self.growth.criterion].name,
             node_notes=work.medians and work.medians.notes[: len(nodes)].copy(),
         )
         self._idle.append((work, self._output()._replace(pool=out.pool) if large else out))
         return forest
 
-    def _suits_bundles(self) -> bool:
-        """Whether bundles can grow these trees' small nodes, and would be faster."""
-        growth, training = self.growth, self.training
-        if (
-            training.is_sparse
-            or training.n_targets > 1
-            or self._absolute
-            or self._count_orders() < 0
-        ):
-            return False
-        by_gain = growth.max_leaf_nodes or growth.min_impurity_decrease
-        table = training.ranks(stretched=growth.random_cuts)
-        return not (by_gain or growth.min_weight_fraction_leaf) and fits_bundles(
-            table, growth.max_features
-        )
-
-    def _may_merge(self) -> bool:
-        """Whether the trees would be the same with each set of duplicates as one row."""
-        growth, training = self.growth, self.training
-        counts_rows = growth.min_samples_leaf > 1 or growth.min_samples_split > 2
-        counts_rows |= self._directions is not None  # Large nodes try more features.
-        # Sets with equal means are not told apart, though their medians may differ.
-        unusual = growth.exact or growth.output_noise or growth.median_leaves
-        by_sums = CRITERIA[growth.criterion].formula <= ENTROPY and training.n_targets <= 1
-        return by_sums and not (counts_rows or unusual or training.is_sparse)
-
     def _output(self) -> Output:
         return allocate_output(self.batch_size * len(self.training.y), self._dtype)
-
-    def _count_orders(self) -> int:
-        """What ``layout`` calls ``n_orders``."""
-        n_categories = int(np.count_nonzero(self.training.n_levels > 2))
-        own_transforms = self.growth.n_combined > 1 or (self.growth.exact and n_categories)
-        return -1 if own_transforms else n_categories
-
-    def _params(self) -> Params:
-        growth, training = self.growth, self.training
-        n_rows, levels = len(training.y), training.n_levels
-        limited = growth.max_leaf_nodes is not None and growth.max_leaf_nodes < n_rows
-        transforms = TRANSFORM_SIZE * (np.count_nonzero(levels) + 2) + 2 * levels.sum()
-        formula = CRITERIA[growth.criterion].formula
-        off = None if self._bundled else 0  # One grower serves all trees that have no bundles.
-        return Params(
-            # Numba compiles for each type. A bool can only be SQUARES or ENTROPY, so their grower
-            # is free of all other formulas' code.
-            formula=bool(formula) if formula <= ENTROPY else formula,
-            deviance=formula >= POISSON or None,
-            poisson=formula == POISSON or None,
-            max_features=int(growth.max_features),
-            max_depth=int(min(growth.max_depth or n_rows, n_rows)),
-            min_rows_to_split=int(
-                min(max(growth.min_samples_split, 2 * growth.min_samples_leaf), n_rows + 1)
-            ),
-            min_rows_in_leaf=int(min(growth.min_samples_leaf, n_rows)),
-            min_weight_share=float(growth.min_weight_fraction_leaf),
-            min_impurity_decrease=float(growth.min_impurity_decrease),
-            max_leaves=int(growth.max_leaf_nodes or 0) if limited else off,
-            n_combined=int(growth.n_combined) if growth.n_combined > 1 else off,
-            random_cuts=bool(growth.random_cuts),
-            exact=bool(growth.exact) or None,
-            pool_reserve=int(
-                transforms + TERM_SIZE * growth.n_combined + training.n_classes + training.n_targets
-            ),
-        )
 
 
 def _check_counts(y: NDArray[Any], growth: Growth) -> None:

@@ -47,7 +47,6 @@ def allocate_scratch(
     directions: Any,
     n_noted: int,
     duplicates: Duplicates,
-    bundled: bool,
 ) -> Scratch:
     """One thread's working space, for a search in this float type.
 
@@ -86,7 +85,7 @@ def allocate_scratch(
         merging=_allocate_merging(data, duplicates),
         monotony=Monotony(directions, np.zeros(2 * capacity, BOUNDS)) if constrained else None,
         medians=_allocate_medians(data, capacity, n_noted, constrained) if n_noted else None,
-        bundles=allocate_bundles(data, dtype) if bundled else None,
+        bundles=allocate_bundles(data, dtype) if params.bundled else None,
     )
 
 

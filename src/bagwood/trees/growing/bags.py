@@ -8,7 +8,8 @@ import math
 from typing import Any
 
 from ..._compiled.jit import inline, subroutine
-from ..._compiled.lanes import LANES, gather, lane_numbers, store_chosen
+from ..._compiled.lanes import LANES, lane_numbers
+from ..._compiled.scattered import gather, store_chosen
 from ..._compiled.spans import Span
 from ..preparing.training_set import RankedData
 from .workspace import Scratch

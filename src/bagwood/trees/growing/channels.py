@@ -21,7 +21,6 @@ from ..._compiled.lanes import (
     convert,
     count,
     fill,
-    gather,
     largest,
     load,
     maximum,
@@ -29,6 +28,7 @@ from ..._compiled.lanes import (
     total,
     where,
 )
+from ..._compiled.scattered import gather
 from ..criteria import class_impurity, deviance_unit
 from ..preparing.training_set import RankedData
 from .absolute import sum_up_medians

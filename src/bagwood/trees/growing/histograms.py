@@ -1,17 +1,8 @@
 """Totalling channels in bins of keys, two channels at a time."""
 
 from ..._compiled.jit import inline
-from ..._compiled.lanes import (
-    LANES,
-    add_pair,
-    fill,
-    lane_numbers,
-    last,
-    load,
-    running_sum,
-    store,
-    unzip,
-)
+from ..._compiled.lanes import LANES, fill, lane_numbers, last, load, running_sum, store, unzip
+from ..._compiled.scattered import add_pair
 from ..._compiled.spans import Span
 from .workspace import COPIES, MAX_CUTS, SORTED_ROWS, Node, Scratch
 

@@ -10,8 +10,6 @@ from ..._compiled.lanes import (
     Lanes,
     convert,
     fill,
-    gather,
-    gather_words,
     largest,
     load,
     maximum,
@@ -22,6 +20,7 @@ from ..._compiled.lanes import (
 )
 from ..._compiled.matrix import cell
 from ..._compiled.random import random_below, random_unit
+from ..._compiled.scattered import gather, gather_words
 from ..._compiled.spans import Span
 from ..._compiled.variants import inline_unless
 from ..preparing.sparse_ranks import SparseRanks

@@ -15,10 +15,10 @@ from ..._compiled.lanes import (
     minimum,
     smallest,
     store,
-    store_chosen,
     total,
     where,
 )
+from ..._compiled.scattered import store_chosen
 from ..._compiled.spans import Span
 from .workspace import NO_KEY, Node, Scratch, Split
 

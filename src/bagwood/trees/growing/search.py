@@ -19,7 +19,6 @@ from ..._compiled.lanes import (
     Lanes,
     convert,
     fill,
-    gather,
     lane_numbers,
     largest,
     last,
@@ -31,6 +30,7 @@ from ..._compiled.lanes import (
     where,
 )
 from ..._compiled.random import random_below
+from ..._compiled.scattered import gather
 from ..._compiled.spans import Span
 from .absolute import FEW_CUTS, rate_few_cuts, sweep
 from .constraints import is_constrained

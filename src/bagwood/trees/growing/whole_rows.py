@@ -7,7 +7,8 @@ import math
 from typing import Any
 
 from ..._compiled.jit import inline
-from ..._compiled.lanes import LANES, Lanes, gather_four_words, load, store
+from ..._compiled.lanes import LANES, Lanes, load, store
+from ..._compiled.scattered import gather_four_words
 from ..._compiled.spans import Span
 from ..preparing.ranks import RankTable
 from ..preparing.training_set import RankedData

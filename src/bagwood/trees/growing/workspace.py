@@ -40,6 +40,7 @@ class Params(NamedTuple):
     n_combined: Any
     random_cuts: bool
     exact: Switch
+    bundled: bool  # Whether small nodes are split in bundles.
     pool_reserve: int  # More than any one step can add to the pool.
 
 

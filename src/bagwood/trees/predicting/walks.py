@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._compiled.jit import inline
-from ..._compiled.lanes import LANES, fill, gather, gather_records, load, store, where
+from ..._compiled.lanes import LANES, fill, load, store, where
 from ..._compiled.matrix import prefetch_cell
 from ..._compiled.prefetching import prefetch
+from ..._compiled.scattered import gather, gather_records
 from ..._compiled.spans import Span, spans
 from ..layout import RawTrees, source_of
 from .columns import Tile, column_start, copied_step

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...._compiled.jit import inline
-from ...._compiled.lanes import LANES, Lanes, convert, fill, gather, load, where
+from ...._compiled.lanes import LANES, Lanes, convert, fill, load, where
 from ...._compiled.picking import as_span
+from ...._compiled.scattered import gather
 from ..constraints import are_in_order, handicap
 from ..workspace import Monotony, Params, Scratch, precision
 from .room import SHEET, Bundle, BundleRoom

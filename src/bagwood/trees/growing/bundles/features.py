@@ -3,20 +3,10 @@
 import numpy as np
 
 from ...._compiled.jit import inline, int64
-from ...._compiled.lanes import (
-    LANES,
-    Lanes,
-    convert,
-    fill,
-    gather,
-    gather_words,
-    load,
-    minimum,
-    store,
-    where,
-)
+from ...._compiled.lanes import LANES, Lanes, convert, fill, load, minimum, store, where
 from ...._compiled.picking import as_span, marked
 from ...._compiled.random import random_lanes
+from ...._compiled.scattered import gather, gather_words
 from ...preparing.training_set import RankedData
 from ...transforms import place_in_order, read_transform
 from ..whole_rows import by_row, find_in_words, read_words, words_at

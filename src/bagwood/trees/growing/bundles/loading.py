@@ -10,7 +10,6 @@ from ...._compiled.lanes import (
     convert,
     count,
     fill,
-    gather,
     largest,
     load,
     maximum,
@@ -18,6 +17,7 @@ from ...._compiled.lanes import (
     store,
     where,
 )
+from ...._compiled.scattered import gather
 from ...preparing.training_set import RankedData
 from ..channels import set_channel
 from ..workspace import Params, Scratch

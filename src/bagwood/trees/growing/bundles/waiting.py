@@ -3,7 +3,8 @@
 import numpy as np
 
 from ...._compiled.jit import inline
-from ...._compiled.lanes import LANES, fill, gather, lane_numbers, load, store
+from ...._compiled.lanes import LANES, fill, lane_numbers, load, store
+from ...._compiled.scattered import gather
 from .room import ENTRY_DEPTH, ENTRY_NODE, ENTRY_SIZE, ENTRY_START, SMALL_ROWS, BundleRoom, Taken
 
 
