@@ -96,7 +96,8 @@ def test_coverage_is_even_where_the_spread_cannot_tell():
 
 @pytest.mark.parametrize("case", intervals.CASES)
 def test_hard_cases_are_covered(case):
-    repeats = 12 if case in intervals.UNSTEADY else 4
+    # The steep case is also judged by tenths, of only 50 rows a repeat.
+    repeats = 12 if case in intervals.UNSTEADY or "steep" in case else 4
     assert [p for p in intervals.promises(case, "bootstrap", repeats) if not p.held] == []
 
 
