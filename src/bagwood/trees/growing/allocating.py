@@ -73,7 +73,7 @@ def allocate_scratch(
         cuts=aligned_zeros(MAX_CUTS, np.int32),
         left=aligned_zeros((n_channels + 1) * MAX_CUTS, dtype),
         bins=aligned_zeros(2 * COPIES * MAX_CUTS, dtype),
-        features=np.zeros(data.n_features, np.int32),
+        features=np.zeros((data.n_features + LANES - 1) & -LANES, np.int32),
         stack=np.zeros(params.max_depth + 2, FRONTIER),
         pending=np.zeros(_PENDING_THRESHOLDS, PENDING),
         queue=np.zeros(params.max_leaves or 0, FRONTIER),

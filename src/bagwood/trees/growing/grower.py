@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..._compiled.jit import inline, int64, short_loops_kernel, subroutine
-from ..._compiled.lanes import LANES
+from ..._compiled.lanes import LANES, lane_numbers, store
 from ..._compiled.random import random_bits
 from ..._compiled.spans import Span, spans
 from ..preparing.training_set import RankedData
@@ -74,8 +74,8 @@ def _grow(
     stop: Span,
     first_node: int,
 ) -> bool:
-    for feature in range(len(work.features)):
-        work.features[feature] = feature
+    for at in range(0, len(work.features), LANES):
+        store(work.features, at, lane_numbers() + at)
     if work.monotony is not None:
         free_root(work.monotony)
     tree.ends[N_NODES], tree.ends[POOL_END], tree.ends[N_PENDING] = 1, 0, 0

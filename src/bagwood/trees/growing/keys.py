@@ -43,6 +43,7 @@ from .whole_rows import find_in_words, words_at
 from .workspace import NO_KEY, Node, Output, Params, Scratch, within
 
 _ROW_WISE_SHARE = 8  # Nodes with under 1/8 of the rows read the row-by-row copy.
+_SHORT = 128  # Unless a whole column has so few rows that it takes a cache line or two.
 _STEPS = 2**24  # Keys over the range of a combination.
 _LARGEST = np.finfo(np.float64).max
 
@@ -93,7 +94,10 @@ def read_ranks(
 ) -> tuple[int, int]:
     """The keys are the feature's ranks, from the table or from the node's ``words``."""
     table, column, n_rows = data.ranks, data.ranks.columns[feature], node.n_rows
-    row_wise, rows = n_rows * _ROW_WISE_SHARE < len(table.source_rows), work.rows[node.start :]
+    row_wise, rows = (
+        n_rows * _ROW_WISE_SHARE + _SHORT < len(table.source_rows),
+        work.rows[node.start :],
+    )
     ranks = table.data[column.by_row if row_wise else column.by_column :]
     stride, size = table.row_width if row_wise else column.width, (n_rows + LANES - 1) & -LANES
     runs, bit, mask = find_in_words(data, feature, work.words, size)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..._compiled.jit import inline, int64
 from ..._compiled.lanes import LANES, count, fill, largest, smallest, where
+from ..._compiled.prefetching import prefetch
 from ..._compiled.random import random_bits, random_index
 from ..._compiled.spans import Span
 from ..preparing.training_set import RankedData
@@ -19,6 +20,7 @@ from .whole_rows import read_words
 from .workspace import MOVED_KEYS, NO_KEY, Node, Output, Params, Scratch, Split, precision
 
 _KEPT_KEYS = 2**16  # More would leave the cache.
+_WIDE = 2**10  # Of more features, one that is drawn is seldom in the cache.
 
 
 @inline
@@ -65,6 +67,8 @@ def choose_split(
         drawn, untried = _draw_feature(last + 1, seed, n_constant, n_tried), last - n_tried
         column = feature = int64(features[drawn])
         own_seed, keys = _seed_for(column, seed), work.keys[min(n_tried * size, last_slot) :]
+        if work.bundles is None and work.sparse is None and n_constant + n_tried + _WIDE < last:
+            _ask_ahead(data, features, seed, n_constant, n_tried)
         if work.sparse is not None:
             least_gain = largest(best_gains) + rounding
             lowest, highest, n_rows = read_entries(
@@ -119,6 +123,16 @@ def choose_split(
     elif gain > -1 and (overwritten or has_own_transform(data, params, feature)):
         read_keys_apart(data, params, node, work, tree, feature, _seed_for(column, seed), keys)
     return Split(np.float64(gain), feature, int64(cut), missing_left == 1), keys, n_constant
+
+
+@inline
+def _ask_ahead(data: RankedData, features: Span, seed: int, n_constant: int, n_tried: int) -> None:
+    """Prefetch the ranks of the feature that is likely next, and the record of the one after."""
+    ahead = features[_draw_feature(data.n_features, seed, n_constant, n_tried + 1)]
+    prefetch(data.ranks.data, data.ranks.columns[ahead].by_column)
+    prefetch(data.ranks.data, data.ranks.columns[ahead].by_column + 63)
+    ahead = features[_draw_feature(data.n_features, seed, n_constant, n_tried + 2)]
+    prefetch(data.ranks.columns, ahead)
 
 
 @inline
