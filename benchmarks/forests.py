@@ -2,7 +2,7 @@
 
 python -m benchmarks.forests [--peers Intel ...] [--sets banana ...] [--chart FILE.png]
 
-Times are medians of 7 fits or 9 predictions, or of 3 fits for the peers that take seconds. Beside
+Times are medians of 5 fits or 9 predictions; the peers that take seconds are fitted once. Beside
 the fit without out-of-bag results, which is the peers' default, bagwood's is timed with them, which
 is its own. One row is a NumPy row through ``predict``, for 20 rows in turn. Peak memory is the
 growth of a fresh process's resident memory, the model included, and ``--no-memory`` skips it.
@@ -69,9 +69,9 @@ def time_fits(name, models, X, y):
     """Each library's seconds, and what out-of-bag results multiply bagwood's by."""
     fits = {key: partial(model.fit, X, y) for key, model in models.items()}
     slow = {key: fits.pop(key) for key in SLOW_TO_FIT if key in fits}
-    seconds = race(fits | {"default": partial(make(OURS, name, X, oob_score=True).fit, X, y)}, 7)
+    seconds = race(fits | {"default": partial(make(OURS, name, X, oob_score=True).fit, X, y)}, 5)
     with_oob = seconds.pop("default") / seconds[OURS]
-    return seconds | race(slow, warm_up=False), with_oob
+    return seconds | race(slow, 1, warm_up=False), with_oob
 
 
 def measure(name, libraries, memory):
