@@ -69,7 +69,7 @@ def time_fits(name, models, X, y):
     """Each library's seconds, and what out-of-bag results multiply bagwood's by."""
     fits = {key: partial(model.fit, X, y) for key, model in models.items()}
     slow = {key: fits.pop(key) for key in SLOW_TO_FIT if key in fits}
-    seconds = race(fits | {"default": partial(make(OURS, name, X, oob_score=True).fit, X, y)}, 5)
+    seconds = race(fits | {"default": partial(make(OURS, name, X, oob_score="auto").fit, X, y)}, 5)
     with_oob = seconds.pop("default") / seconds[OURS]
     return seconds | race(slow, 1, warm_up=False), with_oob
 

@@ -99,17 +99,16 @@ def bound_children(
     params: Params,
     work: Scratch,
     start: int,
-    n_rows: int,
+    sizes: tuple[int, int],
     feature: int,
-    n_left: int,
 ) -> None:
     """Set the bounds of a node's children, whose rows are in place. It may change the channels."""
     bounds, direction = monotony.bounds, monotony.directions[feature]
     left = other_half(work, start)
-    right, left_value, right_value = left + n_left, 0.0, 0.0
+    right, left_value, right_value = left + sizes[0], 0.0, 0.0
     if direction:
-        left_value = _value(data, params, work, left, n_left)
-        right_value = _value(data, params, work, right, n_rows - n_left)
+        left_value = _value(data, params, work, left, sizes[0])
+        right_value = _value(data, params, work, right, sizes[1])
     hand_down(bounds[start], bounds[left], bounds[right], direction, left_value, right_value)
 
 

@@ -26,7 +26,7 @@ from .poisson import has_two_positives
 from .queue import drop_first, enqueue
 from .splitting import choose_split
 from .thresholds import look_up_thresholds, record_split, threshold_share
-from .workspace import N_NODES, N_PENDING, POOL_END, Node, Output, Params, Scratch
+from .workspace import N_NODES, N_PENDING, POOL_END, Node, Output, Params, Scratch, Split
 
 
 @short_loops_kernel
@@ -90,10 +90,8 @@ def _grow(
         if work.bundles is not None and n_stacked == floor:
             if not grow_waiting(data, params, work, work.bundles, tree, int64(seed)):
                 return False
-            n_nodes, floor = tree.ends[N_NODES] - first_in_block, -1
-            number_depth_first(
-                tree.nodes[first_in_block:], n_nodes, work.bundles.draft, work.bundles.pairs
-            )
+            number_depth_first(work.bundles, tree, first_in_block)
+            floor = -1
             continue
         if params.max_leaves or tree.ends[N_PENDING] == len(work.pending):
             look_up_thresholds(data, work, tree)  # Before a waiting split can become a leaf.
@@ -131,23 +129,10 @@ def _grow(
             if work.monotony is not None and work.monotony.directions[split.feature]:
                 entry.gain /= handicap(params)
             if split.gain > -1 and not entry.gain < params.min_impurity_decrease * root_weight:
-                sides = measure_sides(node, work, keys, split)
-                if params.n_combined:
-                    sides = with_nearest_numbers(node, work, keys, sides)
-                entry.n_left = partition(node, work, keys, split.cut)
                 share = threshold_share(params, node_seed)
-                record_split(data, params, work, tree, entry.node, split.feature, sides, share)
-                if work.monotony is not None:
-                    bound_children(
-                        work.monotony,
-                        data,
-                        params,
-                        work,
-                        node.start,
-                        node.n_rows,
-                        split.feature,
-                        entry.n_left,
-                    )
+                entry.n_left = _divide(
+                    data, params, node, work, tree, entry.node, split, keys, share
+                )
                 if params.max_leaves:
                     enqueue(work.queue, n_queued, entry)
                     n_queued += 1
@@ -157,6 +142,30 @@ def _grow(
         make_leaf(data, params, node, work, tree, entry.node)
     look_up_thresholds(data, work, tree)
     return True
+
+
+@inline
+def _divide(
+    data: RankedData,
+    params: Params,
+    node: Node,
+    work: Scratch,
+    tree: Output,
+    index: int,
+    split: Split,
+    keys: Span,
+    share: float,
+) -> int:
+    """Record a split, and make its children's rows ready; how many go left."""
+    sides = measure_sides(node, work, keys, split)
+    if params.n_combined:
+        sides = with_nearest_numbers(node, work, keys, sides)
+    n_left = partition(node, work, keys, split.cut)
+    record_split(data, params, work, tree, index, split.feature, sides, share)
+    if work.monotony is not None:
+        sizes = n_left, node.n_rows - n_left
+        bound_children(work.monotony, data, params, work, node.start, sizes, split.feature)
+    return n_left
 
 
 @inline

@@ -15,7 +15,8 @@ def sum_bins(
 ) -> None:
     """Fill ``work.left`` with each channel's running total over bins of ``2**shift`` keys.
 
-    A bin is two neighbouring slots of ``work.bins``, which is zero before and after.
+    A bin is two neighbouring slots of ``work.bins``, which is zero before and after. Rows
+    take turns among its copies.
     """
     slots, size = work.keys[SORTED_ROWS * work.capacity :], 2 * ((n_bins + LANES - 1) & -LANES)
     copy_starts = (lane_numbers() & (COPIES - 1)) * size
@@ -23,11 +24,8 @@ def sum_bins(
         store(slots, at, ((load(keys, at) - lowest) >> shift << 1) + copy_starts)
     for i in range(0, n_channels, 2):
         a, b = work.channels[i], work.channels[min(i + 1, n_channels - 1)]
-        values_a, values_b, first = (
-            work.values[a.values :],
-            work.values[b.values :],
-            min(a.start, b.start),
-        )
+        values_a, values_b = work.values[a.values :], work.values[b.values :]
+        first = min(a.start, b.start)
         for start in range(first, b.stop, STRIP):
             stop = min(start + STRIP, b.stop)
             if a.start == b.start and a.stop == b.stop:

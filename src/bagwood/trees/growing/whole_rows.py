@@ -1,4 +1,4 @@
-"""Reading all features of some rows at once, which for sixteen bytes costs what one feature does.
+"""Reading all features of some rows at once: sixteen bytes cost little more than one feature.
 
 The rows' ranks are taken as 32-bit *words*, and the same word of every row is put in one run.
 """
@@ -24,10 +24,9 @@ def count_words(table: RankTable) -> int:
 
 def rows_worth_words(table: Any, max_features: int) -> int:
     """The most rows of a node for which reading words is faster than reading what is drawn."""
-    if (
-        not isinstance(table, RankTable)
-        or 3 * math.ceil(table.row_width / _CHUNK) > 2 * max_features
-    ):
+    if not isinstance(table, RankTable):
+        return 0
+    if 3 * math.ceil(table.row_width / _CHUNK) > 2 * max_features:  # A chunk costs 1.5 features.
         return 0
     return min(_MOST_WORDS // count_words(table), len(table.source_rows) + LANES) & -LANES
 
@@ -54,7 +53,7 @@ def read_words(data: RankedData, rows: Span, n_rows: int, words: Span, step: int
 
 @inline
 def find_in_words(data: RankedData, feature: int, words: Span, step: int) -> tuple[Span, int, int]:
-    """The runs from that where a feature's ranks begin, their first bit there, and their mask."""
+    """Where a feature's ranks are: the runs from theirs on, their first bit, and their mask."""
     byte = data.ranks.columns[feature].by_row - data.ranks.columns[0].by_row
     return words[(byte >> 2) * step :], 8 * (byte & 3), data.ranks.columns[feature].mask
 

@@ -50,10 +50,9 @@ def divide(
     sides = as_span(Sides(left.row, right.row, left.key, right.key, missing_left))
     nodes, features, child = as_span(bundle.nodes), as_span(splits.feature), tree.ends[N_NODES]
     for lane in marked(is_split):
-        index, share = int64(nodes.node[lane]), threshold_share(params, seed + lane)
-        record_split(
-            data, params, work, tree, index, int64(features[lane]), _at(sides, lane), share
-        )
+        index, feature = int64(nodes.node[lane]), int64(features[lane])
+        share = threshold_share(params, seed + lane)
+        record_split(data, params, work, tree, index, feature, _at(sides, lane), share)
         tree.nodes[index].skip = child - index
         # From here on, ``nodes`` are the left children.
         nodes.node[lane], nodes.start[lane] = child, other_half(work, int64(nodes.start[lane]))
@@ -61,16 +60,11 @@ def divide(
     tree.ends[N_NODES] = child
     _move_rows(work, room, bundle.end, nodes, is_split, splits.cut, left.n_rows)
     if work.monotony is not None:
-        starts, n_left = as_span(bundle.nodes.start), as_span(left.n_rows)
+        starts = as_span(bundle.nodes.start)
+        n_left, n_right = as_span(left.n_rows), as_span(right.n_rows)
         for lane in marked(is_split):
-            start, n_rows, feature = (
-                int64(starts[lane]),
-                int64(nodes.n_rows[lane]),
-                int64(features[lane]),
-            )
-            bound_children(
-                work.monotony, data, params, work, start, n_rows, feature, int64(n_left[lane])
-            )
+            start, sizes = int64(starts[lane]), (int64(n_left[lane]), int64(n_right[lane]))
+            bound_children(work.monotony, data, params, work, start, sizes, int64(features[lane]))
     _add_children(work, room, tree, nodes, is_split, left, 0, fill(0, np.int32))
     _add_children(work, room, tree, nodes, is_split, right, 1, left.n_rows)
 
@@ -93,10 +87,8 @@ def _measure(room: BundleRoom, end: int, cut: Lanes, on_left: bool) -> _Side:
     row, nearest = n_rows, fill(0 if on_left else NO_KEY, np.int32)
     for at in range(0, end, LANES):
         inside = load(keys, at) <= cut if on_left else load(keys, at) > cut
-        weights, key = (
-            where(inside, load(room.values, at), 0),
-            where(inside, load(keys, at), nearest),
-        )
+        weights = where(inside, load(room.values, at), 0)
+        key = where(inside, load(keys, at), nearest)
         n_rows, weight = where(weights > 0, n_rows + 1, n_rows), weight + weights
         nearer = key > nearest if on_left else key < nearest
         row, nearest = where(nearer, load(room.rows, at), row), where(nearer, key, nearest)

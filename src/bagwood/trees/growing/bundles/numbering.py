@@ -4,15 +4,18 @@ Then a walk's last steps share cache lines, and model files need not store the n
 """
 
 from ...._compiled.jit import int64, subroutine
-from ...._compiled.spans import Span
+from ..workspace import N_NODES, Output
+from .room import BundleRoom
 
 
 @subroutine
-def number_depth_first(nodes: Span, n_nodes: int, draft: Span, pairs: Span) -> None:
-    """Reorder all the descendants of one node. Its two children come first, and stay there.
+def number_depth_first(room: BundleRoom, tree: Output, first: int) -> None:
+    """Reorder the nodes from ``first`` on. They descend from one, whose children stay in front.
 
     A leaf counts as its own child, so that no branch depends on which nodes are leaves.
     """
+    nodes, n_nodes = tree.nodes[first:], tree.ends[N_NODES] - first
+    draft, pairs = room.draft, room.pairs
     for at in range(n_nodes - 2, -1, -2):  # Each pair's item is first how many nodes it heads,
         draft[at], draft[at + 1], pairs[at >> 1] = nodes[at], nodes[at + 1], 0
         below = pairs[(at + nodes[at].skip) >> 1] + pairs[(at + 1 + nodes[at + 1].skip) >> 1]
