@@ -55,8 +55,12 @@ REASONS = {
         "test_almost_constant_feature": r"feature_importances_\[0\] == 0",
         "test_big_input": _NO_ERROR,
     },
-    # Both of its cuts leave an absolute error of 1.5.
-    "Ties between equally good splits": {"test_mae": r"ACTUAL: array\(\[1.086957, 1.153846, 0\. "},
+    "Ties between equally good splits": {
+        "test_mae": r"ACTUAL: array\(\[1.086957, 1.153846, 0\. ",  # Both cuts leave 1.5.
+        # With several outputs or a limit on leaves, trees have no bundles and draw otherwise.
+        "test_class_weights": r"clf2.feature_importances_, clf3.feature_importances_",
+        "test_importances": r"clf.feature_importances_, clf2.feature_importances_",
+    },
     # If its first fit is slow, members go to other processes, where the test cannot watch them.
     "`n_jobs=None`": {
         "test_metadata_routing_with_dynamic_method_selection": r"pairs: \[\('fit', 'fit'\)\]"

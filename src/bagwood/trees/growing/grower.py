@@ -170,9 +170,11 @@ def _divide(
 
 @inline
 def _is_pure(data: RankedData, work: Scratch, entry: Any) -> bool:
-    """Whether it is plain that the node is: by its one row, or by its first and last class."""
-    first, last = work.rows[entry.start], work.rows[entry.start + entry.n_rows - 1]
-    return bool(first == last or (not data.n_targets and data.labels[first] == data.labels[last]))
+    """Whether the node's rows all have one target. The last is the likeliest to differ."""
+    first, at = target_at(data, work, entry.start), entry.start + entry.n_rows - 1
+    while at > entry.start and target_at(data, work, at) == first:
+        at -= 1
+    return bool(at == entry.start)
 
 
 @inline

@@ -21,7 +21,7 @@ from ...._compiled.scattered import gather
 from ...preparing.training_set import RankedData
 from ..channels import set_channel
 from ..workspace import Params, Scratch
-from .room import LEAST_REACH, SHEET, Bundle, BundleRoom, Taken
+from .room import SHEET, Bundle, BundleRoom, Taken
 
 
 @inline
@@ -70,7 +70,7 @@ def _sum_up_target(work: Scratch, room: BundleRoom, end: int, weight: Lanes) -> 
     """Returns its mean, and the unit of its moments."""
     set_channel(work, 0, 0, end, 0)
     set_channel(work, 1, 0, end, SHEET)
-    origin, sums, reach = load(room.targets, 0), fill(0, np.float64), fill(LEAST_REACH, np.float64)
+    origin, sums, reach = load(room.targets, 0), fill(0, np.float64), fill(1e-300, np.float64)
     for at in range(LANES, end, LANES):
         deviation = load(room.targets, at) - origin
         sums += convert(load(room.values, at), np.float64) * deviation

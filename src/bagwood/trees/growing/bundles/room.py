@@ -16,7 +16,6 @@ from ..whole_rows import count_words
 SMALL_ROWS = 30  # The most of a node in a bundle, whose search is quadratic. 24 to 36 are as fast.
 BLOCK_ROWS = 2**13  # A subtree that has enough small nodes for the lanes, and stays in the cache.
 MOST_FEATURES = 2**10  # A feature's number must fit in the low bits of its turn.
-LEAST_REACH = 1e-300  # The ``Bundle.reach`` of a node whose targets are all equal.
 SHEET = (SMALL_ROWS + 1) * LANES  # With a line to spare, since cuts are taken in twos.
 ENTRY_NODE, ENTRY_START, ENTRY_DEPTH, ENTRY_SIZE = range(4)  # Of a node that waits.
 

@@ -26,7 +26,7 @@ from ..keys import key_above_all
 from ..workspace import NO_KEY, Output, Params, Scratch, Split, precision
 from .constraints import constrain, limits_of
 from .features import draw_turns, load_keys, next_turn
-from .room import LEAST_REACH, MOST_FEATURES, SHEET, Bundle, BundleRoom
+from .room import MOST_FEATURES, SHEET, Bundle, BundleRoom
 
 MOVED, BEST = SHEET, 2 * SHEET  # Where those sheets start in ``BundleRoom.keys``.
 # Of tied splits the first feature wins, and its lowest cut, whatever the rounding. To that end a
@@ -48,7 +48,6 @@ def choose_splits(
     nodes, keys, zeros = bundle.nodes, room.keys, fill(0, np.int32)
     best, turn, n_tried = Split(fill(-1, room.left), zeros, zeros, zeros), zeros - 1, zeros
     trying = (nodes.n_rows >= params.min_rows_to_split) & (nodes.depth < params.max_depth)
-    trying &= bundle.reach > LEAST_REACH
     if count(trying):
         draw_turns(data, room, bundle.end, seed)
     while count(trying):
